@@ -1,0 +1,1 @@
+"""Users' files as tables, lists and texts, and the mentions in them."""

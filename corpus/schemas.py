@@ -1,0 +1,46 @@
+"""The Arrow schemas of what is read from a corpus."""
+
+import pyarrow as pa
+
+_SLOT = [("row", pa.int32()), ("col", pa.int32())]
+_SPAN = [("start", pa.int32()), ("end", pa.int32())]
+
+TABLES = pa.schema(
+    [
+        ("source", pa.string()),
+        ("url", pa.string()),
+        ("table_id", pa.string()),
+        ("title", pa.string()),
+        ("caption", pa.string()),
+        # One string a column, or empty.
+        ("header", pa.list_(pa.string())),
+        # Every row of the source, header rows too, so that grid[row][col] is a record's cell.
+        ("grid", pa.list_(pa.list_(pa.string()))),
+        # The numbers of the rows that hold data.
+        ("body", pa.list_(pa.int32())),
+        # Whether like entities run along rows, with their labels in the first column.
+        ("across", pa.bool_()),
+        # Slots that repeat a cell spanning from above or from the left.
+        ("covered", pa.list_(pa.struct(_SLOT))),
+        # Spaces in a cell's text that stand for a new line, paragraph or list item.
+        ("breaks", pa.list_(pa.struct([*_SLOT, ("at", pa.int32())]))),
+        ("anchors", pa.list_(pa.struct([*_SLOT, *_SPAN, ("href", pa.string())]))),
+    ]
+)
+
+# Sorted by table, row and column.
+MENTIONS = pa.schema(
+    [
+        # The position of the mention's table among the tables of its block.
+        ("table", pa.int32()),
+        *_SLOT,
+        ("mention", pa.string()),
+        *_SPAN,
+        # The absolute URL of a hyperlink on the mention, if it has one.
+        ("href", pa.string()),
+        # A reviewer's answer, which linking keeps: an entity id, "NIL", or null for none.
+        ("pinned", pa.string()),
+    ]
+)
+
+REJECTS = pa.schema([("source", pa.string()), ("url", pa.string()), ("reason", pa.string())])

@@ -1,0 +1,1 @@
+"""Knowledge bases: sources, the memory-mapped index, and candidate lookup."""

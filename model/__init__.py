@@ -1,0 +1,1 @@
+"""The linking methods and their training."""

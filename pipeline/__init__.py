@@ -1,0 +1,1 @@
+"""Jobs, runners, the command line and the Python API."""
