@@ -1,0 +1,5 @@
+import sys
+
+from tablelink.pipeline.cli import main
+
+sys.exit(main())

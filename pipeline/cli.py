@@ -1,0 +1,80 @@
+"""The `tablelink` command."""
+
+import argparse
+import importlib
+import logging
+import os
+import pkgutil
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from tablelink.corpus.errors import TablelinkError
+from tablelink.pipeline import commands
+
+FAILED = 1
+UNUSABLE = 2
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation could swallow one of Beam's options.
+        super().__init__(**settings, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(UNUSABLE, f"tablelink: {message}; see `{self.prog} --help`\n")
+
+
+def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="tablelink", description="Link the cells of web tables to a knowledge base."
+    )
+    parser.add_argument("--version", action="version", version=version("tablelink"))
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").add_parser(subparsers)
+    args, unknown = parser.parse_known_args(argv)
+    if "beam_args" in args:
+        args.beam_args = unknown
+    elif unknown:
+        parser.error(f"unknown option {unknown[0]}")
+    return args
+
+
+def configure_logging() -> None:
+    """Shows tablelink's own messages and no library's, unless TABLELINK_DEBUG is set."""
+    if os.environ.get("TABLELINK_DEBUG"):
+        logging.basicConfig(level=logging.INFO)
+        return
+    warnings.simplefilter("ignore")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    logging.getLogger().addHandler(logging.NullHandler())
+    own = logging.getLogger("tablelink")
+    own.setLevel(logging.INFO)
+    own.handlers = [logging.StreamHandler()]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parse_args(argv)
+    configure_logging()
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again at exit, and would complain of the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CLOSED_PIPE
+    except (TablelinkError, OSError) as error:
+        if os.environ.get("TABLELINK_DEBUG"):
+            raise
+        print("tablelink:", *str(error).splitlines(), file=sys.stderr)
+        return getattr(error, "exit_code", FAILED if isinstance(error, OSError) else UNUSABLE)
+    except KeyboardInterrupt:
+        print("tablelink: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return 0
