@@ -11,7 +11,10 @@ TABLES = pa.schema(
         ("url", pa.string()),
         ("table_id", pa.string()),
         ("title", pa.string()),
+        # The table's own caption or title row, else its section.
         ("caption", pa.string()),
+        # The headings that it stands under, outermost first, joined by " -- ".
+        ("section", pa.string()),
         # One string a column, or empty.
         ("header", pa.list_(pa.string())),
         # Every row of the source, header rows too, so that grid[row][col] is a record's cell.
@@ -25,6 +28,8 @@ TABLES = pa.schema(
         # Spaces in a cell's text that stand for a new line, paragraph or list item.
         ("breaks", pa.list_(pa.struct([*_SLOT, ("at", pa.int32())]))),
         ("anchors", pa.list_(pa.struct([*_SLOT, *_SPAN, ("href", pa.string())]))),
+        # Whether it only lays out a page or navigates, so that nothing but targets is linked in it.
+        ("layout", pa.bool_()),
     ]
 )
 
@@ -43,4 +48,12 @@ MENTIONS = pa.schema(
     ]
 )
 
+# The lines of cells, in which names are still to be found, with the hyperlinks in each.
+LINES = MENTIONS.append(TABLES.field("anchors"))
+
 REJECTS = pa.schema([("source", pa.string()), ("url", pa.string()), ("reason", pa.string())])
+
+# A null `mention` is the whole cell. Only gold labels and corrections have an `entity`.
+TARGETS = pa.schema(
+    [("table_id", pa.string()), *_SLOT, ("mention", pa.string()), ("entity", pa.string())]
+)

@@ -1,0 +1,67 @@
+"""The cells of a block of tables as flat arrays, so that no step loops over cells in Python."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Room for any offset in a cell, so that cell * STRIDE + offset sorts by cell, then by offset.
+STRIDE = 1 << 24
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells are numbered through the block, by table, row and column."""
+
+    tables: pa.Table
+    text: pa.Array
+    # The number of each table's first row, and of each row's first cell. Both end with the total.
+    first_row: np.ndarray
+    first_cell: np.ndarray
+
+    @classmethod
+    def of(cls, tables: pa.Table) -> "Cells":
+        grids = tables["grid"].combine_chunks()
+        rows = grids.flatten()
+        return cls(tables, rows.flatten(), _starts(grids), _starts(rows))
+
+    def number(self, table: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
+        """The numbers of cells, or -1 for those outside their table."""
+        last = len(self.first_cell) - 1
+        line = np.minimum(self.first_row[table] + row, last)
+        cell = self.first_cell[line] + col
+        inside = line < self.first_row[table + 1]
+        return np.where(inside & (cell < self.first_cell[np.minimum(line + 1, last)]), cell, -1)
+
+    def place(self, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The tables, rows and columns of cells."""
+        line = np.searchsorted(self.first_cell, cell, "right") - 1
+        table = np.searchsorted(self.first_row, line, "right") - 1
+        return table, line - self.first_row[table], cell - self.first_cell[line]
+
+    def marks(self, column: str) -> tuple[np.ndarray, pa.StructArray]:
+        """All of `covered`, `breaks` or `anchors`, with the number of each one's cell."""
+        lists = self.tables[column].combine_chunks()
+        items, table = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
+        return self.number(
+            table, items.field("row").to_numpy(), items.field("col").to_numpy()
+        ), items
+
+    def in_body(self) -> np.ndarray:
+        """Which cells hold data of their own: not headers, labels, repeats of a span or layout."""
+        body = self.tables["body"].combine_chunks()
+        table = pc.list_parent_indices(body).to_numpy()
+        lines = self.first_row[table] + body.flatten().to_numpy()
+        is_data = np.zeros(len(self.first_cell) - 1, bool)
+        is_data[lines] = ~self.tables["layout"].to_numpy()[table]
+        widths = np.diff(self.first_cell)
+        mask = np.repeat(is_data, widths)
+        labelled = lines[self.tables["across"].to_numpy()[table]]
+        mask[self.first_cell[labelled[widths[labelled] > 0]]] = False
+        mask[self.marks("covered")[0]] = False
+        return mask
+
+
+def _starts(lists: pa.ListArray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(pc.list_value_length(lists).to_numpy(), dtype=np.int64)])

@@ -1,0 +1,120 @@
+"""The tables of an HTML page, with their captions and sections."""
+
+from collections.abc import Iterator
+
+from tablelink.corpus.errors import InputError
+from tablelink.corpus.html_document import Document, Element, is_menu, parse
+from tablelink.corpus.html_grid import read_grid
+from tablelink.corpus.html_lists import read_list
+from tablelink.corpus.html_text import is_inset, visible_text
+from tablelink.corpus.limits import check_cells, read_limited
+from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Stream, Table
+
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_LISTS = ("ul", "ol")
+_PROSE_CHARACTERS = 600
+
+
+def read_html(stream: Stream) -> Iterator[Page]:
+    url = stream.path if stream.path.startswith(("http://", "https://")) else ""
+    yield Page(stream.path, url, read_limited(stream.file, "the page"))
+
+
+def read_page(
+    content: bytes | str,
+    url: str = "",
+    source: str = "",
+    options: ReadOptions | None = None,
+) -> Iterator[Table | Reject | PageRead]:
+    """The tables of a page in memory."""
+    return page_tables(Page(source or url, url, content), options or ReadOptions())
+
+
+def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | PageRead]:
+    try:
+        document = parse(page)
+    except InputError as error:
+        yield Reject(page.source, page.url, str(error))
+        return
+    yield PageRead(page.source, page.url)
+    title = document.title or next(map(visible_text, document.root.iter("h1")), "")
+    menus: dict[Element, bool] = {}
+    cells = 0
+    for name, element, section in _find(document, options):
+        table_id = f"{page.url or page.source}#{name}"
+        is_list = element.tag != "table"
+        furniture = _in_menu(element, menus)
+        if furniture and (is_list or not options.layout):
+            continue
+        try:
+            table = read_list(element, document) if is_list else read_grid(element, document)
+            if table is None:
+                continue
+            # The limit holds for a page too, or many tables just under it would get past it.
+            cells += sum(map(len, table.grid))
+            check_cells(cells)
+        except InputError as error:
+            yield Reject(page.source, page.url, f"table {table_id} and those after it: {error}")
+            return
+        table.layout = furniture or (not is_list and _is_layout(element, table))
+        if table.layout and not options.layout:
+            continue
+        caption = element.find("caption")
+        table.caption = (caption is not None and visible_text(caption)) or table.caption or section
+        table.source, table.url, table.table_id = page.source, page.url, table_id
+        table.title, table.section = title, section
+        yield table
+
+
+def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, str]]:
+    """Each table or list, with the end of its id and the headings above it."""
+    found = []
+    headings: list[Element] = []
+    texts: dict[Element, str] = {}
+    tables = lists = 0
+    for element in document.root.iter("table", *_HEADINGS, *(_LISTS if options.lists else ())):
+        tag = element.tag
+        if tag in _HEADINGS:
+            if not is_menu(element.getparent()) and element.getparent().get("id") != "toctitle":
+                headings = [*(above for above in headings if above.tag < tag), element]
+            continue
+        if tag == "table":
+            name, tables = str(tables), tables + 1
+        else:
+            name, lists = f"list-{lists}", lists + 1
+        # An <h1> is the page's title, and says something new only where it stands alone.
+        path = [above for above in headings if above.tag != "h1"] or headings
+        for above in path:
+            if above not in texts:
+                texts[above] = visible_text(above)
+        found.append((name, element, " -- ".join(filter(None, map(texts.get, path)))))
+    return found
+
+
+def _in_menu(element: Element, known: dict[Element, bool]) -> bool:
+    """Whether an element is or lies in a menu. `known` keeps each ancestor from being asked twice."""
+    path = []
+    while element is not None and element not in known:
+        path.append(element)
+        element = element.getparent()
+    inside = element is not None and known[element]
+    for below in reversed(path):
+        known[below] = inside = inside or is_menu(below)
+    return inside
+
+
+def _is_layout(element: Element, table: Table) -> bool:
+    if not table.body or element.get("role") in ("presentation", "none"):
+        return True
+    if table.header or table.across:
+        return False
+    if len(table.body) < 2 or (
+        next(element.iterancestors("td"), None) is not None and is_inset(element)
+    ):
+        return True
+    cells = [cell for row in table.rows for cell in row if cell]
+    frames = sum(not is_inset(inner) for inner in element.iterdescendants("table"))
+    controls = sum(1 for _ in element.iter("input", "select", "textarea"))
+    if len(cells) < 3 or (frames and len(table.body) < 5) or 2 * controls >= len(cells):
+        return True
+    return len(table.body) < 5 and max(map(len, cells)) > _PROSE_CHARACTERS

@@ -1,0 +1,95 @@
+"""Parsing an HTML page, and what belongs to the page as a whole."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+from urllib.parse import urljoin
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from tablelink.corpus.errors import InputError
+from tablelink.corpus.limits import MAX_PAGE_BYTES, too_large
+from tablelink.corpus.table import Page
+
+# An lxml element. Its stubs type every tag and attribute as text or bytes, though here all are text.
+Element: TypeAlias = Any
+
+_MENU_TAGS = frozenset({"nav", "footer", "menu"})
+_MENU_ROLES = frozenset({"navigation", "menu", "menubar", "tablist", "contentinfo", "banner"})
+_MENU_NAME = re.compile(
+    r"(?:^|\s)(?:(?:(?:main|top|site|side|sub|left|page|vertical)[-_]?)?nav(?:bar|box|igation)?"
+    r"|(?:main|top|site|side|sub|nav|dropdown)[-_]?menu|menu(?:bar)?|navbox-\S+|breadcrumbs?"
+    r"|pagination|pager|toc|(?:site[-_]?)?footer|catlinks|references|reflist|[atoc]mbox"
+    r"|mbox-small\S*)(?:\s|$)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    root: Element
+    title: str
+    base: str
+    # The base up to its path, and up to its last slash: most links need only one of these put first.
+    site: str
+    folder: str
+
+    def resolve(self, href: str) -> str:
+        """The absolute URL that a link leads to, or "" if it leads to no other page."""
+        if href.startswith(("https://", "http://")):
+            return href
+        if href[0] == "#" or href.startswith(("javascript:", "mailto:", "tel:", "data:")):
+            return ""
+        if "/." not in href and "//" not in href:
+            if href[0] == "/":
+                return self.site + href
+            if href.startswith("./"):
+                return self.folder + href[2:]
+        return _join(self.base, href.strip())
+
+
+def parse(page: Page) -> Document:
+    content = page.content
+    if len(content) > MAX_PAGE_BYTES:
+        raise too_large("the page")
+    if isinstance(content, bytes):
+        # Browsers, which w3lib follows, no longer read UTF-32.
+        wide = content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE))
+        text = content.decode("utf-32", "replace") if wide else None
+        content = text or html_to_unicode(page.content_type, content)[1]
+    if "\0" in content[:1024] and "<" not in content[:4]:
+        raise InputError("the page is binary data, not HTML")
+    # Without huge_tree, all that follows 256 unclosed tags is lost.
+    parser = etree.HTMLParser(
+        encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False
+    )
+    root: Element = etree.fromstring(content.encode(errors="replace") or b" ", parser)
+    for fault in parser.error_log.filter_from_fatals():
+        if "depth" in fault.message:
+            raise InputError("the page nests its elements deeper than the limit of 2,048")
+        raise InputError(f"the page cannot be parsed: {fault.message.strip()}")
+    if root is None:
+        root = etree.Element("html")
+    declared = root.find("head/base[@href]")
+    base = page.url if declared is None else _join(page.url, declared.get("href").strip())
+    title = page.title or root.findtext("head/title") or ""
+    site, folder = _join(base, "/")[:-1], _join(base, ".") if base else ""
+    return Document(root, " ".join(title.split()), base, site, folder)
+
+
+def is_menu(element: Element) -> bool:
+    """Whether an element says that it is navigation, or other furniture around the content."""
+    if element.tag in _MENU_TAGS or element.get("role") in _MENU_ROLES:
+        return True
+    if element.tag in ("body", "html"):
+        return False
+    return _MENU_NAME.search(f"{element.get('class', '')} {element.get('id', '')}") is not None
+
+
+def _join(base: str, href: str) -> str:
+    try:
+        return urljoin(base, href)
+    except ValueError:
+        return ""

@@ -1,0 +1,39 @@
+"""An HTML list as a table of one column."""
+
+from tablelink.corpus.html_document import Document, Element
+from tablelink.corpus.html_grid import unmark_cells
+from tablelink.corpus.html_text import CELL, Gatherer, tidy
+from tablelink.corpus.shape import square
+from tablelink.corpus.table import Table
+
+_MENU_WORDS = frozenset(
+    ["home", "about", "about us", "contact", "contact us", "log in", "login", "sign in", "sign up", "register", "search", "help", "faq", "privacy", "privacy policy", "terms", "terms of use", "sitemap", "next", "previous", "blog"]
+)
+
+
+def read_list(element: Element, document: Document) -> Table | None:
+    """A row for each <li>, or None for a menu, a single item, or a list in a data cell."""
+    items = element.findall("li")
+    if len(items) < 2 or _is_in_data_cell(element):
+        return None
+    # A list inside an item is a table of its own.
+    text = Gatherer(leave_out=("ul", "ol"))
+    for item in items:
+        text.add(item)
+        text.pieces.append(CELL)
+    texts = tidy("".join(text.pieces)).split(CELL)[:-1]
+    table = Table()
+    unmark_cells(texts, [(row, 0) for row in range(len(texts))], text.hrefs, document, table)
+    table.grid = square([[item] for item in texts])
+    table.body = [row for row, item in enumerate(texts) if item]
+    within_page = sum(href.startswith("#") for href in text.hrefs)
+    menu_words = sum(item.lower() in _MENU_WORDS for item in texts)
+    if not table.body or within_page >= len(items) or 4 * menu_words >= len(items):
+        return None
+    return table
+
+
+def _is_in_data_cell(element: Element) -> bool:
+    """Whether the list's items are already read as the lines of a cell."""
+    table = next(element.iterancestors("table"), None)
+    return table is not None and any(table.find(path) is not None for path in ("tr/th", "*/tr/th"))

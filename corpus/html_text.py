@@ -1,0 +1,162 @@
+"""The text that a browser shows for HTML elements.
+
+The text of a whole table is gathered in one list, with control characters that mark cells, line
+breaks and links, and is then tidied as one string. That takes a third of the time of tidying each cell.
+"""
+
+import re
+
+from tablelink.corpus.html_document import Element
+
+CELL, BREAK, LINK, END_LINK = "\0", "\1", "\2", "\3"
+
+_INLINE, _ANCHOR, _BLOCK, _UNSEEN, _IMAGE, _NOTE, _TABLE, _TABLE_PART = range(8)
+_BLOCKS = (
+    "address article aside blockquote br center dd details div dl dt fieldset figcaption figure "
+    "footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol p pre section summary ul"
+)
+_UNSEENS = (
+    "audio canvas datalist head iframe math noembed noframes noscript object rp rt script select "
+    "style svg template textarea title video"
+)
+_KINDS = {
+    "a": _ANCHOR,
+    "img": _IMAGE,
+    "sup": _NOTE,
+    "table": _TABLE,
+    **dict.fromkeys(("tr", "td", "th", "thead", "tbody", "tfoot", "caption"), _TABLE_PART),
+    **dict.fromkeys(_BLOCKS.split(), _BLOCK),
+    **dict.fromkeys(_UNSEENS.split(), _UNSEEN),
+}
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_HIDING_CLASSES = frozenset(
+    ["sortkey", "reference", "mw-ref", "mw-editsection", "navbar", "sr-only", "visually-hidden", "screen-reader-text", "geo-nondefault", "geo-multi-punct", "Inline-Template"]
+)
+_NOTE_MARK = re.compile(r"\s*(?:\[[^\]]{1,24}\]\s*)+|\s*[*†‡§#]+\s*")
+_FILE_NAME = re.compile(r"\.(?:png|jpe?g|gif|svg|webp)$", re.IGNORECASE)
+_MARKS = re.compile("[\1\2\3]")
+_UNPRINTED = ("\xad", "\u200b", "\ufeff", "\u200e", "\u200f", "\u2060")
+# Python's stack is shallower than the deepest page that is accepted.
+_MAX_DEPTH = 300
+
+
+def is_hidden(attributes: list[tuple[str, str]]) -> bool:
+    for name, value in attributes:
+        if name == "style":
+            if _HIDING_STYLE.search(value):
+                return True
+        elif name == "class":
+            if not _HIDING_CLASSES.isdisjoint(value.split()):
+                return True
+        elif name == "hidden":
+            return True
+    return False
+
+
+def is_inset(table: Element) -> bool:
+    """Whether a nested table only arranges its cell's text, such as a flag beside a name."""
+    if next(table.iterdescendants("table", "th"), None) is not None:
+        return False
+    rows, cells = (sum(1 for _ in table.iter(tag)) for tag in ("tr", "td"))
+    return cells <= 4 and (rows <= 1 or cells <= rows)
+
+
+class Gatherer:
+    """Collects marked text, and the targets of its links in order."""
+
+    def __init__(self, leave_out: tuple[str, ...] = ()) -> None:
+        self._kinds = _KINDS | dict.fromkeys(leave_out, _UNSEEN) if leave_out else _KINDS
+        self.pieces: list[str] = []
+        self.hrefs: list[str] = []
+        # The last image's alternative text, for a cell that shows nothing else.
+        self.alt = ""
+        # Set on meeting a row or cell inside a cell, where an unclosed tag has put it.
+        self.misnested = False
+        self._in_link = False
+
+    def add(self, element: Element, depth: int = 0, in_table: bool = False) -> None:
+        """Adds what is inside an element."""
+        append = self.pieces.append
+        if depth > _MAX_DEPTH:
+            append("".join(element.itertext()))
+            return
+        if text := element.text:
+            append(text)
+        for child in element:
+            kind = self._kinds.get(child.tag, _INLINE)
+            if kind == _ANCHOR and not self._in_link and (href := child.get("href")):
+                append(LINK)
+                self.hrefs.append(href)
+                if len(child):
+                    self._in_link = True
+                    self.add(child, depth + 1, in_table)
+                    self._in_link = False
+                elif text := child.text:
+                    append(text)
+                append(END_LINK)
+            elif kind == _IMAGE:
+                if (alt := child.get("alt")) and not _FILE_NAME.search(alt):
+                    self.alt = alt
+            elif kind == _UNSEEN or ((attributes := child.items()) and is_hidden(attributes)):
+                pass
+            elif kind <= _ANCHOR:
+                self.add(child, depth + 1, in_table)
+            elif kind == _NOTE:
+                if not _is_note_mark(child):
+                    self.add(child, depth + 1, in_table)
+            else:
+                self.misnested |= kind == _TABLE_PART and not in_table
+                append(BREAK)
+                if kind != _TABLE or is_inset(child):
+                    self.add(child, depth + 1, in_table or kind == _TABLE)
+                    append(BREAK)
+            if text := child.tail:
+                append(text)
+
+
+def _is_note_mark(superscript: Element) -> bool:
+    if any(link.get("href", "").startswith("#") for link in superscript.iter("a")):
+        return True
+    return _NOTE_MARK.fullmatch("".join(superscript.itertext())) is not None
+
+
+def tidy(marked: str) -> str:
+    """Leaves single spaces, none at the ends of a cell or beside a break."""
+    if not marked.isascii():
+        for character in _UNPRINTED:
+            marked = marked.replace(character, "")
+    marked = " ".join(marked.split())
+    return marked.replace(" \0", CELL).replace("\0 ", CELL)
+
+
+def unmark(marked: str) -> tuple[str, list[int], list[tuple[int, int]]]:
+    """A tidy cell's plain text, the places of its breaks, and the span of each of its links."""
+    text, breaks, spans = "", [], []
+    gap, start, position = "", -1, 0
+    for piece in _MARKS.split(marked):
+        if words := piece.strip(" "):
+            if text and (gap or piece[0] == " "):
+                if gap == BREAK:
+                    breaks.append(len(text))
+                text += " "
+            if start < 0:
+                start = len(text)
+            text += words
+            gap = " " if piece[-1] == " " else ""
+        elif piece and not gap:
+            gap = " "
+        position += len(piece) + 1
+        mark = marked[position - 1 : position]
+        if mark == BREAK:
+            gap = BREAK
+        elif mark == LINK:
+            start = -1
+        elif mark == END_LINK:
+            spans.append((start, len(text)) if start >= 0 else (0, 0))
+    return text, breaks, spans
+
+
+def visible_text(element: Element) -> str:
+    gatherer = Gatherer()
+    gatherer.add(element)
+    return unmark(tidy("".join(gatherer.pieces)))[0]

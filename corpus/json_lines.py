@@ -1,0 +1,80 @@
+"""The values in a JSON Lines file, or in a JSON file that holds one value or a list of them."""
+
+import codecs
+import sys
+from collections.abc import Iterator
+from typing import IO, Any
+
+import orjson
+
+from tablelink.corpus.files import encoding_of, peek
+from tablelink.corpus.limits import MAX_PAGE_BYTES, read_limited, too_large
+from tablelink.corpus.table import Reject, Stream
+
+
+def read_values(stream: Stream) -> Iterator[tuple[str, Any] | Reject]:
+    """Each value with its source, which is the path and the byte at which its line starts."""
+    start, end = stream.span or (0, sys.maxsize)
+    head, file = peek(stream.file, 1 << 16)
+    if b"\0" in head[:4] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if start == 0:
+            recoded: Any = codecs.EncodedFile(file, "utf-8", encoding_of(head), "replace")
+            yield from read_values(Stream(stream.path, recoded))
+    elif _is_one_document(head.removeprefix(codecs.BOM_UTF8)):
+        if start == 0:
+            yield from _read_document(stream.path, read_limited(file, "the JSON document"))
+    elif start == 0:
+        yield from _read_lines(stream.path, file, 0, end)
+    else:
+        stream.file.seek(start - 1)
+        yield from _read_lines(stream.path, stream.file, start - 1 + _skip_line(stream.file), end)
+
+
+def _is_one_document(head: bytes) -> bool:
+    """Whether a file starts as a list does, or as an object spread over lines."""
+    first = head.lstrip().partition(b"\n")[0].rstrip()
+    return first.startswith((b"[{", b"[ {")) or first.endswith((b"[", b"{")) or first == b"[]"
+
+
+def _read_document(path: str, content: bytes) -> Iterator[tuple[str, Any] | Reject]:
+    try:
+        value = _parse(content)
+    except orjson.JSONDecodeError as error:
+        yield Reject(path, "", f"not valid JSON: {error}; JSON Lines has one table on each line")
+        return
+    for number, item in enumerate(value if isinstance(value, list) else [value]):
+        yield f"{path}#{number}", item
+
+
+def _read_lines(
+    path: str, file: IO[bytes], position: int, end: int
+) -> Iterator[tuple[str, Any] | Reject]:
+    while position < end and (line := file.readline(MAX_PAGE_BYTES + 1)):
+        source = f"{path}#{position}"
+        position += len(line)
+        if len(line) > MAX_PAGE_BYTES:
+            position += 0 if line.endswith(b"\n") else _skip_line(file)
+            yield Reject(source, "", str(too_large("the line")))
+        elif line.removeprefix(codecs.BOM_UTF8).strip():
+            try:
+                yield source, _parse(line)
+            except orjson.JSONDecodeError as error:
+                reason = f"the line is not valid JSON: {error.msg} at character {error.pos + 1}"
+                yield Reject(source, "", reason)
+
+
+def _parse(content: bytes) -> Any:
+    try:
+        return orjson.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        # The standard says UTF-8, but Web Data Commons files are often in their page's encoding.
+        return orjson.loads(content.decode(encoding_of(content), "replace"))
+
+
+def _skip_line(file: IO[bytes]) -> int:
+    skipped = 0
+    while piece := file.readline(1 << 20):
+        skipped += len(piece)
+        if piece.endswith(b"\n"):
+            break
+    return skipped

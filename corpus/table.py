@@ -1,0 +1,108 @@
+"""What readers take and yield."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    # Also read HTML lists, as tables of one column.
+    lists: bool = False
+    # Also read layout and navigation tables. Only targets are linked in those, so a job without
+    # targets gets the same records sooner with this off.
+    layout: bool = True
+
+
+@dataclass(frozen=True)
+class Stream:
+    """An open, decompressed file or member of an archive."""
+
+    path: str
+    file: IO[bytes]
+    # Read only the records that start in this byte range.
+    span: tuple[int, int] | None = None
+
+
+@dataclass(slots=True)
+class Table:
+    """One row of `schemas.TABLES`, which describes the fields. The grid is rectangular."""
+
+    source: str = ""
+    url: str = ""
+    table_id: str = ""
+    title: str = ""
+    caption: str = ""
+    section: str = ""
+    header: list[str] = field(default_factory=list)
+    grid: list[list[str]] = field(default_factory=list)
+    body: list[int] = field(default_factory=list)
+    across: bool = False
+    covered: list[tuple[int, int]] = field(default_factory=list)
+    breaks: list[tuple[int, int, int]] = field(default_factory=list)
+    anchors: list[tuple[int, int, int, int, str]] = field(default_factory=list)
+    layout: bool = False
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """The rows that hold data."""
+        return [self.grid[row] for row in self.body]
+
+
+@dataclass(frozen=True)
+class Page:
+    """An HTML page that is not parsed yet. `url` is empty if only its path is known."""
+
+    source: str
+    url: str
+    content: bytes | str
+    # The HTTP header, which may name the encoding.
+    content_type: str | None = None
+    # Replaces the page's own <title>.
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class PageRead:
+    """Comes before the tables of each HTML page, so that pages can be counted."""
+
+    source: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Reject:
+    """A file, page or table that should have been read and could not be."""
+
+    source: str
+    url: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Something that holds no tables to link. There are few reasons, so they can be counted."""
+
+    source: str
+    reason: str
+
+
+def to_arrow(tables: Sequence[Table]) -> "pa.Table":
+    # Imported here because `extract` needs no Arrow, and loading it takes as long as 50 pages.
+    import pyarrow as pa
+
+    from tablelink.corpus.schemas import TABLES
+
+    columns = {name: [getattr(table, name) for table in tables] for name in TABLES.names}
+    return pa.table(columns, schema=TABLES)
+
+
+def from_arrow(arrow: "pa.Table") -> list[Table]:
+    records = arrow.to_pylist()
+    for record in records:
+        for name in ("covered", "breaks", "anchors"):
+            record[name] = [tuple(item.values()) for item in record[name]]
+    return [Table(**record) for record in records]
