@@ -1,0 +1,1 @@
+"""Finding and reading the tables of a KB source."""
