@@ -141,13 +141,18 @@ def open_output(path: str) -> Iterator[IO[bytes]]:
     system, inner = file_system(path)
     partial = posixpath.join(posixpath.dirname(inner), f".{posixpath.basename(inner)}.partial")
     try:
+        there = system.info(inner) if system.exists(inner) else {"type": "file"}
+        # A pipe, a device or a link is written to, and must not be replaced.
+        if there["type"] != "file" or there.get("islink"):
+            partial = inner
         system.makedirs(posixpath.dirname(inner), exist_ok=True)
         try:
             with system.open(partial, "wb", compression=split_name(path)[2]) as file:
                 yield file
-            system.mv(partial, inner)
+            if partial != inner:
+                system.mv(partial, inner)
         finally:
-            if system.exists(partial):
+            if partial != inner and system.exists(partial):
                 system.rm_file(partial)
     except OSError as error:
         raise InputError(f"cannot write {path}: {_cause(error)}") from error

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tablelink.corpus.errors import InputError
 from tablelink.corpus.html_document import Document, Element, is_menu, parse
-from tablelink.corpus.html_grid import read_grid
+from tablelink.corpus.html_grid import read_grid, read_menu_grid
 from tablelink.corpus.html_lists import read_list
 from tablelink.corpus.html_text import is_inset, visible_text
 from tablelink.corpus.limits import check_cells, read_limited
@@ -43,11 +43,14 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
     for name, element, section in _find(document, options):
         table_id = f"{page.url or page.source}#{name}"
         is_list = element.tag != "table"
-        furniture = _in_menu(element, menus)
-        if furniture and (is_list or not options.layout):
+        in_menu = _in_menu(element, menus) and (is_list or not _has_header_row(element))
+        if in_menu and (is_list or not options.layout):
             continue
         try:
-            table = read_list(element, document) if is_list else read_grid(element, document)
+            if is_list:
+                table = read_list(element, document)
+            else:
+                table = read_menu_grid(element) if in_menu else read_grid(element, document)
             if table is None:
                 continue
             # The limit holds for a page too, or many tables just under it would get past it.
@@ -56,10 +59,10 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
         except InputError as error:
             yield Reject(page.source, page.url, f"table {table_id} and those after it: {error}")
             return
-        table.layout = furniture or (not is_list and _is_layout(element, table))
+        table.layout = in_menu or (not is_list and _is_layout(element, table))
         if table.layout and not options.layout:
             continue
-        caption = element.find("caption")
+        caption = next(element.iterchildren("caption"), None)
         table.caption = (caption is not None and visible_text(caption)) or table.caption or section
         table.source, table.url, table.table_id = page.source, page.url, table_id
         table.title, table.section = title, section
@@ -75,7 +78,7 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
     for element in document.root.iter("table", *_HEADINGS, *(_LISTS if options.lists else ())):
         tag = element.tag
         if tag in _HEADINGS:
-            if not is_menu(element.getparent()) and element.getparent().get("id") != "toctitle":
+            if not is_menu(element.getparent()):
                 headings = [*(above for above in headings if above.tag < tag), element]
             continue
         if tag == "table":
@@ -92,7 +95,7 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
 
 
 def _in_menu(element: Element, known: dict[Element, bool]) -> bool:
-    """Whether an element is or lies in a menu. `known` keeps each ancestor from being asked twice."""
+    """Whether an element is or lies in a menu. `known` holds the ancestors asked before."""
     path = []
     while element is not None and element not in known:
         path.append(element)
@@ -101,6 +104,12 @@ def _in_menu(element: Element, known: dict[Element, bool]) -> bool:
     for below in reversed(path):
         known[below] = inside = inside or is_menu(below)
     return inside
+
+
+def _has_header_row(table: Element) -> bool:
+    """Whether a table starts with column headers, and so holds data whatever lies around it."""
+    first = next(table.iter("tr"), ())
+    return len(first) > 1 and all(cell.tag == "th" for cell in first)
 
 
 def _is_layout(element: Element, table: Table) -> bool:

@@ -3,6 +3,7 @@
 import codecs
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 from urllib.parse import urljoin
 
@@ -13,7 +14,7 @@ from tablelink.corpus.errors import InputError
 from tablelink.corpus.limits import MAX_PAGE_BYTES, too_large
 from tablelink.corpus.table import Page
 
-# An lxml element. Its stubs type every tag and attribute as text or bytes, though here all are text.
+# An lxml element. Its stubs type tags and attributes as text or bytes; here all are text.
 Element: TypeAlias = Any
 
 _MENU_TAGS = frozenset({"nav", "footer", "menu"})
@@ -21,7 +22,7 @@ _MENU_ROLES = frozenset({"navigation", "menu", "menubar", "tablist", "contentinf
 _MENU_NAME = re.compile(
     r"(?:^|\s)(?:(?:(?:main|top|site|side|sub|left|page|vertical)[-_]?)?nav(?:bar|box|igation)?"
     r"|(?:main|top|site|side|sub|nav|dropdown)[-_]?menu|menu(?:bar)?|navbox-\S+|breadcrumbs?"
-    r"|pagination|pager|toc|(?:site[-_]?)?footer|catlinks|references|reflist|[atoc]mbox"
+    r"|pagination|pager|toc(?:title)?|(?:site[-_]?)?footer|catlinks|references|reflist|[atoc]mbox"
     r"|mbox-small\S*)(?:\s|$)",
     re.IGNORECASE,
 )
@@ -32,21 +33,21 @@ class Document:
     root: Element
     title: str
     base: str
-    # The base up to its path, and up to its last slash: most links need only one of these put first.
+    # What the base puts before "//x", "/x" and "./x". urljoin would take a fifth of the time.
+    scheme: str
     site: str
     folder: str
 
     def resolve(self, href: str) -> str:
         """The absolute URL that a link leads to, or "" if it leads to no other page."""
+        if href[0] == "/" and "/." not in href:
+            return (self.scheme if href.startswith("//") else self.site) + href
         if href.startswith(("https://", "http://")):
             return href
-        if href[0] == "#" or href.startswith(("javascript:", "mailto:", "tel:", "data:")):
+        if href.startswith(("#", "javascript:", "mailto:", "tel:", "data:")):
             return ""
-        if "/." not in href and "//" not in href:
-            if href[0] == "/":
-                return self.site + href
-            if href.startswith("./"):
-                return self.folder + href[2:]
+        if href.startswith("./") and "/." not in href:
+            return self.folder + href[2:]
         return _join(self.base, href.strip())
 
 
@@ -75,17 +76,35 @@ def parse(page: Page) -> Document:
     declared = root.find("head/base[@href]")
     base = page.url if declared is None else _join(page.url, declared.get("href").strip())
     title = page.title or root.findtext("head/title") or ""
-    site, folder = _join(base, "/")[:-1], _join(base, ".") if base else ""
-    return Document(root, " ".join(title.split()), base, site, folder)
+    scheme, site = _join(base, "//x")[:-3], _join(base, "/")[:-1]
+    return Document(root, " ".join(title.split()), base, scheme, site, _join(base, "./x")[:-1])
+
+
+def has_headers(table: Element) -> bool:
+    """Whether a table's own rows hold a <th>."""
+    return any(table.find(path) is not None for path in ("tr/th", "*/tr/th"))
 
 
 def is_menu(element: Element) -> bool:
     """Whether an element says that it is navigation, or other furniture around the content."""
-    if element.tag in _MENU_TAGS or element.get("role") in _MENU_ROLES:
+    tag = element.tag
+    if tag in _MENU_TAGS:
         return True
-    if element.tag in ("body", "html"):
+    if tag in ("body", "html"):
         return False
-    return _MENU_NAME.search(f"{element.get('class', '')} {element.get('id', '')}") is not None
+    for name, value in element.items():
+        if (
+            value in _MENU_ROLES
+            if name == "role"
+            else name in ("class", "id") and _names_menu(value)
+        ):
+            return True
+    return False
+
+
+@lru_cache(maxsize=4096)
+def _names_menu(names: str) -> bool:
+    return _MENU_NAME.search(names) is not None
 
 
 def _join(base: str, href: str) -> str:

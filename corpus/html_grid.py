@@ -2,11 +2,21 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from lxml import etree
 
 from tablelink.corpus.html_document import Document, Element
-from tablelink.corpus.html_text import BREAK, CELL, END_LINK, LINK, Gatherer, tidy, unmark
+from tablelink.corpus.html_text import (
+    BREAK,
+    CELL,
+    END_LINK,
+    LINK,
+    Gatherer,
+    alternative_text,
+    tidy,
+    unmark,
+)
 from tablelink.corpus.limits import MAX_COLSPAN, MAX_ROWSPAN, check_cells, check_text
 from tablelink.corpus.shape import arrange
 from tablelink.corpus.table import Table
@@ -14,6 +24,7 @@ from tablelink.corpus.table import Table
 _GROUPS = ("thead", "tbody", "tfoot")
 _CELLS = ("td", "th")
 _NOT_ROWS = ("caption", "colgroup", "col", "script", "style", "template")
+_BOLD_STYLE = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)")
 _DIGITS = re.compile(r"\s*\+?(\d{1,9})", re.ASCII)
 
 
@@ -21,31 +32,36 @@ _DIGITS = re.compile(r"\s*\+?(\d{1,9})", re.ASCII)
 class Cells:
     """A table's cells in document order, before they are laid out."""
 
-    text: Gatherer = field(default_factory=Gatherer)
+    text: Gatherer
     rows: list[Element] = field(default_factory=list)
-    # For each row, the number of cells up to its end, and the first row that its spans cannot reach.
+    # For each row, the number of cells up to its end, and the row at which its group ends.
     ends: list[int] = field(default_factory=list)
     group_ends: list[int] = field(default_factory=list)
     # By a cell's number.
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
-    alts: dict[int, str] = field(default_factory=dict)
+    images: dict[int, Element] = field(default_factory=dict)
     th: set[int] = field(default_factory=set)
 
 
 def read_grid(element: Element, document: Document) -> Table:
     """A table's grid, header and body. Raises InputError if it is past a limit."""
-    cells = _gather(element)
-    if cells.text.misnested:
-        _renest(element)
-        cells = _gather(element)
+    cells = _gather(element, links=True)
     texts = tidy("".join(cells.text.pieces)).split(CELL)[:-1]
     table = Table()
-    slots = _place(cells, table) if cells.spans else _in_order(cells)
+    slots = _place(cells, table)
     unmark_cells(texts, slots, cells.text.hrefs, document, table)
-    for number, alt in cells.alts.items():
-        texts[number] = texts[number] or " ".join(alt.split())
     table.grid = _fill(cells, texts, slots)
     arrange(table, *_roles(cells, texts, len(table.grid[0]) if table.grid else 0))
+    return table
+
+
+def read_menu_grid(element: Element) -> Table:
+    """Only the text of a navigation table, in case a target points into it."""
+    cells = _gather(element, links=False)
+    texts = tidy("".join(cells.text.pieces).replace(BREAK, " ")).split(CELL)[:-1]
+    table = Table(layout=True)
+    table.grid = _fill(cells, texts, _place(cells, table))
+    table.body = [number for number, row in enumerate(table.grid) if any(row)]
     return table
 
 
@@ -65,8 +81,16 @@ def _row_groups(table: Element) -> tuple[list[list[Element]], bool]:
     return groups, stray
 
 
-def _gather(table: Element) -> Cells:
-    cells = Cells()
+def _gather(table: Element, links: bool) -> Cells:
+    cells = _gather_rows(table, links)
+    if cells.text.misnested:
+        _renest(table)
+        return _gather_rows(table, links)
+    return cells
+
+
+def _gather_rows(table: Element, links: bool) -> Cells:
+    cells = Cells(Gatherer(links))
     text = cells.text
     append = text.pieces.append
     groups, text.misnested = _row_groups(table)
@@ -84,11 +108,11 @@ def _gather(table: Element) -> Cells:
                     cells.th.add(number)
                 names = cell.keys()
                 if names and ("colspan" in names or "rowspan" in names):
-                    cells.spans[number] = _spans(cell)
+                    cells.spans[number] = _spans(cell.get("rowspan", ""), cell.get("colspan", ""))
                 if len(cell):
                     text.add(cell)
-                    if text.alt:
-                        cells.alts[number], text.alt = text.alt, ""
+                    if text.image is not None:
+                        cells.images[number], text.image = text.image, None
                 elif content := cell.text:
                     append(content)
                 append(CELL)
@@ -97,9 +121,10 @@ def _gather(table: Element) -> Cells:
     return cells
 
 
-def _spans(cell: Element) -> tuple[int, int]:
+@lru_cache(maxsize=1024)
+def _spans(rowspan: str, colspan: str) -> tuple[int, int]:
     """A cell's height and width. A rowspan of 0 reaches the end of its group of rows."""
-    down, along = (_DIGITS.match(cell.get(name, "")) for name in ("rowspan", "colspan"))
+    down, along = _DIGITS.match(rowspan), _DIGITS.match(colspan)
     height = min(int(down[1]) or MAX_ROWSPAN, MAX_ROWSPAN) if down else 1
     return height, min(int(along[1]) or 1, MAX_COLSPAN) if along else 1
 
@@ -128,15 +153,13 @@ def _renest(table: Element) -> None:
             row.append(part)
 
 
-def _in_order(cells: Cells) -> list[tuple[int, int]]:
-    widths = [end - start for start, end in zip([0, *cells.ends], cells.ends, strict=False)]
-    check_cells(max(widths, default=0) * len(widths))
-    return [(row, col) for row, width in enumerate(widths) for col in range(width)]
-
-
 def _place(cells: Cells, table: Table) -> list[tuple[int, int]]:
     """Each cell's top-left slot. Sets `table.covered`, and cuts spans to the rows that exist."""
     slots, spans = [], cells.spans
+    if not spans:
+        widths = [end - start for start, end in zip([0, *cells.ends], cells.ends, strict=False)]
+        check_cells(max(widths, default=0) * len(widths))
+        return [(row, col) for row, width in enumerate(widths) for col in range(width)]
     # For each column, the first row that no cell from above reaches.
     free_from: dict[int, int] = {}
     start = area = 0
@@ -197,6 +220,8 @@ def unmark_cells(
 
 
 def _fill(cells: Cells, texts: list[str], slots: list[tuple[int, int]]) -> list[list[str]]:
+    for number, image in cells.images.items():
+        texts[number] = texts[number] or alternative_text(image)
     repeated = sum(len(texts[number]) * h * w for number, (h, w) in cells.spans.items())
     check_text(repeated, max(map(len, texts), default=0))
     if not cells.spans:
@@ -217,16 +242,19 @@ def _fill(cells: Cells, texts: list[str], slots: list[tuple[int, int]]) -> list[
 
 def _roles(cells: Cells, texts: list[str], width: int) -> tuple[set[int], set[int], bool]:
     """The arguments of `shape.arrange`, from the markup."""
-    headings, banners, labels, others = set(), set(), 0, 0
-    start, at_top = 0, True
+    headings: set[int] = set()
+    banners, labels, others = set(), 0, 0
+    start, at_top, wide = 0, True, max(width - 1, 2)
     for row, end in enumerate(cells.ends):
         if start == end:
             continue
-        if start in cells.spans and cells.spans[start][1] >= max(width - 1, 2):
-            if not any(texts[start + 1 : end]):
-                banners.add(row)
+        spans = cells.spans.get(start)
+        if spans and spans[1] >= wide and not any(texts[start + 1 : end]):
+            banners.add(row)
         if at_top and any(texts[start:end]):
-            if _is_heading(cells, row, range(start, end), texts):
+            # Bold text under a header of <th> is a winner or a total.
+            bold_counts = not cells.th or headings <= banners
+            if _is_heading(cells, row, range(start, end), texts, bold_counts):
                 headings.add(row)
             elif row not in banners:
                 at_top = False
@@ -239,21 +267,22 @@ def _roles(cells: Cells, texts: list[str], width: int) -> tuple[set[int], set[in
     return headings, banners, labels > 3 * others
 
 
-def _is_heading(cells: Cells, row: int, numbers: range, texts: list[str]) -> bool:
+def _is_heading(cells: Cells, row: int, numbers: range, texts: list[str], bold: bool) -> bool:
     element = cells.rows[row]
-    if element.getparent().tag == "thead":
+    if element.getparent().tag == "thead" or cells.th.issuperset(numbers):
+        return True
+    filled = [number for number in numbers if texts[number]]
+    # A label whose value is missing is no header, and a plain corner does not spoil one.
+    if len(numbers) == 2 and filled == [numbers[0]]:
+        return False
+    if cells.th.issuperset(filled[len(filled) > 2 :]):
         return True
     own = zip(numbers, element.iterchildren(*_CELLS), strict=True)
-    filled = [(number, cell) for number, cell in own if texts[number]]
-    marked = [number in cells.th or _is_bold(cell, texts[number]) for number, cell in filled]
-    # A label whose value is missing is no header, and a plain corner does not spoil one.
-    if len(filled) == 1 and len(numbers) == 2 and filled[0][0] == numbers[0]:
-        return False
-    return all(marked) or (len(marked) > 2 and all(number in cells.th for number, _ in filled[1:]))
+    return bold and all(_is_bold(cell, texts[number]) for number, cell in own if texts[number])
 
 
 def _is_bold(cell: Element, text: str) -> bool:
-    if re.search(r"font-weight\s*:\s*bold", cell.get("style", "")):
+    if _BOLD_STYLE.search(cell.get("style", "")):
         return True
     bold = "".join("".join(part.itertext()) for part in cell.iter("b", "strong"))
     return len("".join(bold.split())) >= len(text.replace(" ", "").rstrip(":*")) > 0

@@ -1,13 +1,17 @@
 """An HTML list as a table of one column."""
 
-from tablelink.corpus.html_document import Document, Element
+import re
+
+from tablelink.corpus.html_document import Document, Element, has_headers
 from tablelink.corpus.html_grid import unmark_cells
 from tablelink.corpus.html_text import CELL, Gatherer, tidy
 from tablelink.corpus.shape import square
 from tablelink.corpus.table import Table
 
-_MENU_WORDS = frozenset(
-    ["home", "about", "about us", "contact", "contact us", "log in", "login", "sign in", "sign up", "register", "search", "help", "faq", "privacy", "privacy policy", "terms", "terms of use", "sitemap", "next", "previous", "blog"]
+_MENU_ITEM = re.compile(
+    r"home|(?:about|contact)(?: us)?|(?:log|sign) ?(?:in|up|out)|register|search|help|faq|blog"
+    r"|privacy(?: policy)?|terms(?: of \w+)?|site ?map|next|previous",
+    re.IGNORECASE,
 )
 
 
@@ -27,7 +31,7 @@ def read_list(element: Element, document: Document) -> Table | None:
     table.grid = square([[item] for item in texts])
     table.body = [row for row, item in enumerate(texts) if item]
     within_page = sum(href.startswith("#") for href in text.hrefs)
-    menu_words = sum(item.lower() in _MENU_WORDS for item in texts)
+    menu_words = sum(bool(_MENU_ITEM.fullmatch(item)) for item in texts)
     if not table.body or within_page >= len(items) or 4 * menu_words >= len(items):
         return None
     return table
@@ -36,4 +40,4 @@ def read_list(element: Element, document: Document) -> Table | None:
 def _is_in_data_cell(element: Element) -> bool:
     """Whether the list's items are already read as the lines of a cell."""
     table = next(element.iterancestors("table"), None)
-    return table is not None and any(table.find(path) is not None for path in ("tr/th", "*/tr/th"))
+    return table is not None and has_headers(table)

@@ -1,18 +1,19 @@
 """The text that a browser shows for HTML elements.
 
 The text of a whole table is gathered in one list, with control characters that mark cells, line
-breaks and links, and is then tidied as one string. That takes a third of the time of tidying each cell.
+breaks and links, and is then tidied as one string, which is far quicker than tidying each cell.
 """
 
 import re
+from functools import lru_cache
 
 from tablelink.corpus.html_document import Element
 
 CELL, BREAK, LINK, END_LINK = "\0", "\1", "\2", "\3"
 
-_INLINE, _ANCHOR, _BLOCK, _UNSEEN, _IMAGE, _NOTE, _TABLE, _TABLE_PART = range(8)
+_INLINE, _ANCHOR, _BLOCK, _LINE_BREAK, _UNSEEN, _IMAGE, _NOTE, _TABLE, _TABLE_PART = range(9)
 _BLOCKS = (
-    "address article aside blockquote br center dd details div dl dt fieldset figcaption figure "
+    "address article aside blockquote center dd details div dl dt fieldset figcaption figure "
     "footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol p pre section summary ul"
 )
 _UNSEENS = (
@@ -21,6 +22,7 @@ _UNSEENS = (
 )
 _KINDS = {
     "a": _ANCHOR,
+    "br": _LINE_BREAK,
     "img": _IMAGE,
     "sup": _NOTE,
     "table": _TABLE,
@@ -29,28 +31,24 @@ _KINDS = {
     **dict.fromkeys(_UNSEENS.split(), _UNSEEN),
 }
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_HIDING_CLASSES = frozenset(
-    ["sortkey", "reference", "mw-ref", "mw-editsection", "navbar", "sr-only", "visually-hidden", "screen-reader-text", "geo-nondefault", "geo-multi-punct", "Inline-Template"]
+_HIDING_CLASS = re.compile(
+    r"(?<!\S)(?:sortkey|reference|mw-ref|mw-editsection|navbar|sr-only|visually-hidden"
+    r"|screen-reader-text|geo-nondefault|geo-multi-punct|Inline-Template)(?!\S)"
 )
 _NOTE_MARK = re.compile(r"\s*(?:\[[^\]]{1,24}\]\s*)+|\s*[*†‡§#]+\s*")
 _FILE_NAME = re.compile(r"\.(?:png|jpe?g|gif|svg|webp)$", re.IGNORECASE)
-_MARKS = re.compile("[\1\2\3]")
+_MARKS = re.compile("([\1\2\3])")
 _UNPRINTED = ("\xad", "\u200b", "\ufeff", "\u200e", "\u200f", "\u2060")
 # Python's stack is shallower than the deepest page that is accepted.
 _MAX_DEPTH = 300
 
 
-def is_hidden(attributes: list[tuple[str, str]]) -> bool:
-    for name, value in attributes:
-        if name == "style":
-            if _HIDING_STYLE.search(value):
-                return True
-        elif name == "class":
-            if not _HIDING_CLASSES.isdisjoint(value.split()):
-                return True
-        elif name == "hidden":
-            return True
-    return False
+@lru_cache(maxsize=4096)
+def _hides(attribute: tuple[str, str]) -> bool:
+    name, value = attribute
+    if name == "style":
+        return _HIDING_STYLE.search(value) is not None
+    return name == "hidden" or (name == "class" and _HIDING_CLASS.search(value) is not None)
 
 
 def is_inset(table: Element) -> bool:
@@ -64,54 +62,66 @@ def is_inset(table: Element) -> bool:
 class Gatherer:
     """Collects marked text, and the targets of its links in order."""
 
-    def __init__(self, leave_out: tuple[str, ...] = ()) -> None:
+    def __init__(self, links: bool = True, leave_out: tuple[str, ...] = ()) -> None:
         self._kinds = _KINDS | dict.fromkeys(leave_out, _UNSEEN) if leave_out else _KINDS
         self.pieces: list[str] = []
         self.hrefs: list[str] = []
-        # The last image's alternative text, for a cell that shows nothing else.
-        self.alt = ""
+        # The last image, whose alternative text stands in for a cell that shows nothing else.
+        self.image: Element = None
         # Set on meeting a row or cell inside a cell, where an unclosed tag has put it.
         self.misnested = False
-        self._in_link = False
+        # Off inside a link, as links do not nest.
+        self._links = links
 
     def add(self, element: Element, depth: int = 0, in_table: bool = False) -> None:
         """Adds what is inside an element."""
-        append = self.pieces.append
+        append, kinds = self.pieces.append, self._kinds
         if depth > _MAX_DEPTH:
             append("".join(element.itertext()))
             return
         if text := element.text:
             append(text)
         for child in element:
-            kind = self._kinds.get(child.tag, _INLINE)
-            if kind == _ANCHOR and not self._in_link and (href := child.get("href")):
-                append(LINK)
-                self.hrefs.append(href)
+            kind = kinds.get(child.tag, _INLINE)
+            if kind == _ANCHOR:
+                href = self._links and child.get("href")
+                if href:
+                    append(LINK)
+                    self.hrefs.append(href)
                 if len(child):
-                    self._in_link = True
+                    links, self._links = self._links, False
                     self.add(child, depth + 1, in_table)
-                    self._in_link = False
+                    self._links = links
                 elif text := child.text:
                     append(text)
-                append(END_LINK)
+                if href:
+                    append(END_LINK)
             elif kind == _IMAGE:
-                if (alt := child.get("alt")) and not _FILE_NAME.search(alt):
-                    self.alt = alt
-            elif kind == _UNSEEN or ((attributes := child.items()) and is_hidden(attributes)):
+                self.image = child
+            elif kind == _UNSEEN or ((pairs := child.items()) and any(map(_hides, pairs))):
                 pass
-            elif kind <= _ANCHOR:
-                self.add(child, depth + 1, in_table)
+            elif kind == _INLINE:
+                if len(child):
+                    self.add(child, depth + 1, in_table)
+                elif text := child.text:
+                    append(text)
             elif kind == _NOTE:
                 if not _is_note_mark(child):
                     self.add(child, depth + 1, in_table)
             else:
-                self.misnested |= kind == _TABLE_PART and not in_table
+                if kind == _TABLE_PART and not in_table:
+                    self.misnested = True
                 append(BREAK)
-                if kind != _TABLE or is_inset(child):
+                if kind != _LINE_BREAK and (kind != _TABLE or is_inset(child)):
                     self.add(child, depth + 1, in_table or kind == _TABLE)
                     append(BREAK)
             if text := child.tail:
                 append(text)
+
+
+def alternative_text(image: Element) -> str:
+    alt = " ".join(image.get("alt", "").split())
+    return "" if _FILE_NAME.search(alt) else alt
 
 
 def _is_note_mark(superscript: Element) -> bool:
@@ -121,7 +131,7 @@ def _is_note_mark(superscript: Element) -> bool:
 
 
 def tidy(marked: str) -> str:
-    """Leaves single spaces, none at the ends of a cell or beside a break."""
+    """Leaves single spaces, and none at the ends of a cell."""
     if not marked.isascii():
         for character in _UNPRINTED:
             marked = marked.replace(character, "")
@@ -132,31 +142,32 @@ def tidy(marked: str) -> str:
 def unmark(marked: str) -> tuple[str, list[int], list[tuple[int, int]]]:
     """A tidy cell's plain text, the places of its breaks, and the span of each of its links."""
     text, breaks, spans = "", [], []
-    gap, start, position = "", -1, 0
+    # What lies between the text so far and the next word: nothing, a space or a break.
+    gap, start = "", -1
     for piece in _MARKS.split(marked):
-        if words := piece.strip(" "):
+        if not piece:
+            continue
+        if piece == LINK:
+            start = -1
+        elif piece == END_LINK:
+            spans.append((start, len(text)) if start >= 0 else (0, 0))
+        elif piece == BREAK:
+            gap = BREAK
+        elif piece == " ":
+            gap = gap or " "
+        else:
             if text and (gap or piece[0] == " "):
                 if gap == BREAK:
                     breaks.append(len(text))
                 text += " "
             if start < 0:
                 start = len(text)
-            text += words
+            text += piece.strip()
             gap = " " if piece[-1] == " " else ""
-        elif piece and not gap:
-            gap = " "
-        position += len(piece) + 1
-        mark = marked[position - 1 : position]
-        if mark == BREAK:
-            gap = BREAK
-        elif mark == LINK:
-            start = -1
-        elif mark == END_LINK:
-            spans.append((start, len(text)) if start >= 0 else (0, 0))
     return text, breaks, spans
 
 
 def visible_text(element: Element) -> str:
-    gatherer = Gatherer()
+    gatherer = Gatherer(links=False)
     gatherer.add(element)
     return unmark(tidy("".join(gatherer.pieces)))[0]

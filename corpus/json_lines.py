@@ -7,8 +7,9 @@ from typing import IO, Any
 
 import orjson
 
+from tablelink.corpus.errors import InputError
 from tablelink.corpus.files import encoding_of, peek
-from tablelink.corpus.limits import MAX_PAGE_BYTES, read_limited, too_large
+from tablelink.corpus.limits import MAX_CELLS, MAX_LINE_BYTES, check_cells, read_limited, too_large
 from tablelink.corpus.table import Reject, Stream
 
 
@@ -22,7 +23,7 @@ def read_values(stream: Stream) -> Iterator[tuple[str, Any] | Reject]:
             yield from read_values(Stream(stream.path, recoded))
     elif _is_one_document(head.removeprefix(codecs.BOM_UTF8)):
         if start == 0:
-            yield from _read_document(stream.path, read_limited(file, "the JSON document"))
+            yield from _read_document(stream.path, read_limited(file, "the file", MAX_LINE_BYTES))
     elif start == 0:
         yield from _read_lines(stream.path, file, 0, end)
     else:
@@ -39,8 +40,8 @@ def _is_one_document(head: bytes) -> bool:
 def _read_document(path: str, content: bytes) -> Iterator[tuple[str, Any] | Reject]:
     try:
         value = _parse(content)
-    except orjson.JSONDecodeError as error:
-        yield Reject(path, "", f"not valid JSON: {error}; JSON Lines has one table on each line")
+    except InputError as error:
+        yield Reject(path, "", f"{error}; JSON Lines has one whole table on each line")
         return
     for number, item in enumerate(value if isinstance(value, list) else [value]):
         yield f"{path}#{number}", item
@@ -49,26 +50,32 @@ def _read_document(path: str, content: bytes) -> Iterator[tuple[str, Any] | Reje
 def _read_lines(
     path: str, file: IO[bytes], position: int, end: int
 ) -> Iterator[tuple[str, Any] | Reject]:
-    while position < end and (line := file.readline(MAX_PAGE_BYTES + 1)):
+    while position < end and (line := file.readline(MAX_LINE_BYTES + 1)):
         source = f"{path}#{position}"
         position += len(line)
-        if len(line) > MAX_PAGE_BYTES:
+        if len(line) > MAX_LINE_BYTES:
             position += 0 if line.endswith(b"\n") else _skip_line(file)
-            yield Reject(source, "", str(too_large("the line")))
+            yield Reject(source, "", str(too_large("the line", MAX_LINE_BYTES)))
         elif line.removeprefix(codecs.BOM_UTF8).strip():
             try:
                 yield source, _parse(line)
-            except orjson.JSONDecodeError as error:
-                reason = f"the line is not valid JSON: {error.msg} at character {error.pos + 1}"
-                yield Reject(source, "", reason)
+            except InputError as error:
+                yield Reject(source, "", str(error))
 
 
 def _parse(content: bytes) -> Any:
+    if len(content) > MAX_CELLS:
+        # Parsed, a long line of tiny values would take thirty times its size.
+        check_cells(max(content.count(b"[") + content.count(b"{"), content.count(b",") // 3))
     try:
-        return orjson.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         # The standard says UTF-8, but Web Data Commons files are often in their page's encoding.
-        return orjson.loads(content.decode(encoding_of(content), "replace"))
+        text = content.decode(encoding_of(content), "replace")
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"not valid JSON: {error.msg} at character {error.pos + 1}") from error
 
 
 def _skip_line(file: IO[bytes]) -> int:

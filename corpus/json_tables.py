@@ -1,19 +1,15 @@
-"""Tables in JSON: tablelink's own lines, Web Data Commons tables, and Wikimedia Enterprise pages."""
+"""Tables in JSON: tablelink's own, Web Data Commons tables, and Wikimedia Enterprise pages."""
 
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
-
 from tablelink.corpus.delimited import cell_text
 from tablelink.corpus.errors import InputError
+from tablelink.corpus.extracted import restore
 from tablelink.corpus.files import split_name
 from tablelink.corpus.json_lines import read_values
 from tablelink.corpus.shape import square
 from tablelink.corpus.table import Page, Reject, Skipped, Stream, Table
-
-# The version of the `origin` field that `extract` writes.
-FORMAT = 1
 
 
 def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
@@ -25,7 +21,7 @@ def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
         record = {key.lower(): v for key, v in value.items()} if isinstance(value, dict) else {}
         try:
             if "rows" in record:
-                yield _own_table(record, source)
+                yield from _own_tables(record, source)
             elif "relation" in record:
                 yield _web_data_commons_table(record, source, stream.path)
             elif "article_body" in record:
@@ -36,70 +32,17 @@ def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
             yield Reject(source, cell_text(record.get("url")), str(error))
 
 
-def table_line(table: Table) -> bytes:
-    """A table as `extract` writes it. `origin` holds what `header` and `rows` leave out."""
-    body = set(table.body)
-    origin = {
-        "format": FORMAT,
-        "source": table.source,
-        "section": table.section,
-        "other_rows": [(n, row) for n, row in enumerate(table.grid) if n not in body],
-        "across": table.across,
-        "layout": table.layout,
-        "covered": table.covered,
-        "breaks": table.breaks,
-        "anchors": table.anchors,
-    }
-    record = {
-        "id": table.table_id,
-        "url": table.url,
-        "title": table.title,
-        "caption": table.caption,
-        "header": table.header,
-        "rows": table.rows,
-        "origin": origin,
-    }
-    return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-
-
-def _own_table(record: dict[str, Any], source: str) -> Table:
+def _own_tables(record: dict[str, Any], source: str) -> Iterator[Table]:
     url, title, caption = (cell_text(record.get(key)) for key in ("url", "title", "caption"))
     table = Table(source, url, cell_text(record.get("id")) or source, title, caption)
-    header, rows = (
-        _strings([record.get("header") or []], "header")[0],
-        _strings(record["rows"], "rows"),
-    )
-    origin = record.get("origin")
+    table.header = _strings([record.get("header") or []], "header")[0]
+    rows, origin = _strings(record["rows"], "rows"), record.get("origin")
     if isinstance(origin, dict) and "other_rows" in origin:
-        table.header = header
-        _restore(table, rows, origin)
+        yield from restore(table, rows, origin)
     else:
-        table.grid = square([header, *rows] if header else rows)
-        table.header, table.body = header, list(range(bool(header), len(table.grid)))
-    return table
-
-
-def _restore(table: Table, rows: list[list[str]], origin: dict[str, Any]) -> None:
-    if origin.get("format") != FORMAT:
-        raise InputError(f'"origin" is not in format {FORMAT}; run tablelink extract again')
-    try:
-        others = {number: _strings([row], "origin")[0] for number, row in origin["other_rows"]}
-        count, data = len(rows) + len(others), iter(rows)
-        table.body = [number for number in range(count) if number not in others]
-        table.grid = square([others[n] if n in others else next(data) for n in range(count)])
-        table.source, table.section = str(origin["source"]), str(origin["section"])
-        table.across, table.layout = bool(origin["across"]), bool(origin["layout"])
-        table.covered = [(row, col) for row, col in origin["covered"]]
-        table.breaks = [(row, col, at) for row, col, at in origin["breaks"]]
-        table.anchors = [(r, c, start, end, str(to)) for r, c, start, end, to in origin["anchors"]]
-        for row, col, *offsets in (*table.covered, *table.breaks, *(a[:4] for a in table.anchors)):
-            length = len(table.grid[row][col])
-            if min(row, col) < 0 or not all(
-                type(at) is int and 0 <= at <= length for at in offsets
-            ):
-                raise ValueError
-    except (LookupError, TypeError, ValueError, StopIteration) as error:
-        raise InputError('"origin" does not fit the rows; remove it from edited tables') from error
+        table.grid = square([table.header, *rows] if table.header else rows)
+        table.body = list(range(bool(table.header), len(table.grid)))
+        yield table
 
 
 def _web_data_commons_table(record: dict[str, Any], source: str, path: str) -> Table:

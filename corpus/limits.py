@@ -5,6 +5,7 @@ from typing import IO
 from tablelink.corpus.errors import InputError
 
 MAX_PAGE_BYTES = 64 << 20
+MAX_LINE_BYTES = 128 << 20
 MAX_CELLS = 10_000_000
 # Spans repeat a cell's text, so a small page can stand for far more text than it holds.
 MAX_TABLE_CHARACTERS = 256 << 20

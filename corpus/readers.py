@@ -23,7 +23,7 @@ _MAX_ARCHIVE_DEPTH = 3
 
 
 def read_tar(stream: Stream) -> Iterator[Item]:
-    with tarfile.open(fileobj=stream.file, mode="r|") as archive:
+    with tarfile.open(fileobj=stream.file, mode="r|", errors="replace") as archive:
         while member := archive.next():
             # A stream never goes back, and a crawl has millions of members to remember.
             archive.members.clear()  # type: ignore[attr-defined]

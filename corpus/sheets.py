@@ -29,7 +29,7 @@ def read_workbook(stream: Stream) -> Iterator[Table | Skipped]:
     for number, sheet in enumerate(read_sheets(stream.file)):
         table_id = f"{stem}#{sheet.name}" if number else stem
         table = _as_table(stream.path, table_id, sheet.rows, sheet.merged)
-        if isinstance(table, Table) and not sheet.name.rstrip("0123456789 ").lower() == "sheet":
+        if isinstance(table, Table) and sheet.name.rstrip("0123456789 ").lower() != "sheet":
             table.section, table.caption = sheet.name, table.caption or sheet.name
         yield table
     if number < 0:

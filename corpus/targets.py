@@ -45,7 +45,7 @@ class Targets:
         return table_id in self.ranges
 
     def select(self, table_ids: Iterable[str]) -> pa.Table:
-        """The targets of these tables in order, with each table's position as the column `table`."""
+        """The targets of these tables in order, with each table's position in `table`."""
         found = [self.ranges.get(table_id, (0, 0)) for table_id in table_ids]
         starts, counts = np.array(found, np.int64).reshape(-1, 2).T
         rows = np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
@@ -89,7 +89,7 @@ def _coordinate(text: str, path: str, number: int) -> int:
 
 
 def _has_columns_first(rows: pa.Table, path: str) -> bool:
-    """Whether a SemTab file is `table,col,row`, as in some years, and not `table,row,col`.
+    """Whether a SemTab file is `table,col,row`, as in some years.
 
     Row 0 is a header, so only a column can be 0; and targets lie in more rows than columns.
     """

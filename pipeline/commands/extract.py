@@ -1,0 +1,85 @@
+"""`tablelink extract`: the tables of pages and files, as JSON Lines."""
+
+import argparse
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tablelink.corpus.errors import InputError
+from tablelink.pipeline.commands import Subparsers
+
+if TYPE_CHECKING:
+    from tablelink.corpus.files import InputFile
+    from tablelink.corpus.table import ReadOptions, Table
+
+_LOG = logging.getLogger(__name__)
+_REJECTS_SHOWN = 20
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "extract",
+        help="write the tables of pages and files as JSON Lines",
+        description="Write the data tables of pages and files as JSON Lines, which `link` reads.",
+    )
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files, folders, globs or URLs")
+    parser.add_argument(
+        "--output", required=True, metavar="FILE.jsonl", help="compressed if it ends in .gz or .zst"
+    )
+    parser.add_argument("--lists", action="store_true", help="also read HTML lists, as tables")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from tablelink.corpus import files
+    from tablelink.corpus.extracted import table_lines
+    from tablelink.corpus.table import ReadOptions
+
+    started = time.monotonic()
+    inputs = files.expand(args.inputs)
+    system, output = files.file_system(args.output)
+    if {output, system.unstrip_protocol(output)} & {file.path for file in inputs}:
+        raise InputError(f"{args.output} is also an input; write the output somewhere else")
+    with files.open_output(args.output) as file:
+        file.writelines(table_lines(_read(inputs, ReadOptions(lists=args.lists))))
+    _LOG.info("Wrote %s in %.1f s", args.output, time.monotonic() - started)
+
+
+def _read(inputs: "list[InputFile]", options: "ReadOptions") -> "Iterator[Table]":
+    """Yields the tables, and reports on all else."""
+    from tqdm import tqdm
+
+    from tablelink.corpus.readers import read_tables
+    from tablelink.corpus.table import PageRead, Reject, Table
+
+    pages = tables = 0
+    rejects: list[str] = []
+    rejected = 0
+    skipped: Counter[str] = Counter()
+    with tqdm(unit=" tables", delay=1, leave=False, disable=None) as progress:
+        for number, file in enumerate(inputs, 1):
+            progress.set_description(f"File {number} of {len(inputs)}", refresh=False)
+            for item in read_tables(file.path, options):
+                if isinstance(item, Table):
+                    tables += not item.layout
+                    progress.update(not item.layout)
+                    yield item
+                elif isinstance(item, PageRead):
+                    pages += 1
+                elif isinstance(item, Reject):
+                    rejected += 1
+                    if rejected <= _REJECTS_SHOWN:
+                        rejects.append(f"{item.source}: {item.reason}")
+                else:
+                    skipped[item.reason] += 1
+    if rejected and not (tables or pages):
+        raise InputError(
+            rejects[0] + (f" ({rejected - 1:,} more rejected)" if rejected > 1 else "")
+        )
+    for reject in rejects:
+        _LOG.info("Rejected %s", reject)
+    for reason, count in skipped.most_common():
+        _LOG.info("Skipped %s: %s", f"{count:,}", reason)
+    _LOG.info("Pages %s, tables %s, rejected %s", f"{pages:,}", f"{tables:,}", f"{rejected:,}")
