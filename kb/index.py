@@ -1,0 +1,135 @@
+"""What linking can ask of a KB."""
+
+import bisect
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.kb.postings import Postings
+from tablelink.kb.ragged import Ragged
+from tablelink.kb.store import Store, is_index
+from tablelink.kb.vectors import WordVectors
+from tablelink.kb.words import Spellings
+
+__all__ = ["Index", "is_index"]
+
+
+class _Stored:
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+
+class _Array(_Stored):
+    def __get__(self, index: "Index", owner: type) -> np.ndarray:
+        return index.store.array(self.name)
+
+
+class _Lists(_Stored):
+    def __get__(self, index: "Index", owner: type) -> Ragged:
+        return index.store.ragged(self.name)
+
+
+class _Strings(_Stored):
+    def __get__(self, index: "Index", owner: type) -> pa.Array:
+        return index.store.ragged(self.name).strings()
+
+
+class _Postings(_Stored):
+    def __get__(self, index: "Index", owner: type) -> Postings:
+        return Postings(index.store, self.name)
+
+
+_OPEN: dict[str, "Index"] = {}
+
+
+class Index:
+    """Memory-mapped columns. Entities, names, words, types and properties are known by number."""
+
+    # By entity, in the order of their ids.
+    entity_id, entity_title, entity_abstract = _Strings(), _Strings(), _Strings()
+    fame = _Array()
+    title_words = _Lists()
+    # Words for what it is, from its title's qualifier, its abstract's definition and its types.
+    kind_words, kind_vectors = _Lists(), _Array()
+    # The different words of its abstract, then those of its neighbours' titles.
+    text_words, topic_vectors = _Lists(), _Array()
+    own_types, all_types = _Lists(), _Lists()
+    # Sorted. A page that is no entity has a number past the last entity's.
+    out_links, in_links = _Lists(), _Lists()
+    # The property of each value of out_links.
+    out_properties = _Array()
+    # 2 × property where it is the subject of such a link, and 2 × property + 1 where the object.
+    roles = _Lists()
+
+    # By name, the best known first.
+    name_text, name_words = _Strings(), _Lists()
+    name_entity, name_origin, name_count = _Array(), _Array(), _Array()
+
+    # By word, the commonest first.
+    word_text, word_rarity, word_vectors = _Strings(), _Array(), _Array()
+
+    # By type. A type is the first of its own ancestors, and counts the entities below it.
+    type_names, type_ancestors, type_counts = _Strings(), _Lists(), _Array()
+    property_names = _Strings()
+
+    # From the keys of kb/keys.py: to names, to a word, and to words spelled alike.
+    names, vocabulary, spellings = _Postings(), _Postings(), _Postings()
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.hidden = np.zeros(0, bool)
+
+    @classmethod
+    def open(cls, path: str) -> "Index":
+        """The index at a path or URL, which a process maps only once."""
+        store = Store(path)
+        if path not in _OPEN or _OPEN[path].fingerprint != store.fingerprint:
+            _OPEN[path] = cls(store)
+        return _OPEN[path]
+
+    def __len__(self) -> int:
+        return int(self.store.info["entities"])
+
+    @property
+    def fingerprint(self) -> str:
+        return self.store.fingerprint
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return self.store.info | {"bytes": self.store.size}
+
+    def verify(self) -> None:
+        self.store.verify()
+
+    def without(self, hidden: np.ndarray) -> Self:
+        """A view in which lookups find none of the entities marked in `hidden`."""
+        view = copy.copy(self)
+        view.hidden = hidden
+        return view
+
+    def find(self, ids: Sequence[str | None]) -> np.ndarray:
+        """The number of the entity with each id, or -1."""
+        stored = self.store.ragged("entity_id")
+
+        def id_at(number: int) -> bytes:
+            return stored.row(number).tobytes()
+
+        def number_of(wanted: bytes) -> int:
+            at = bisect.bisect_left(range(len(self)), wanted, key=id_at)
+            return at if at < len(self) and id_at(at) == wanted else -1
+
+        found = {text: number_of(text.encode()) if text else -1 for text in set(ids)}
+        return np.array([found[text] for text in ids], np.int32)
+
+    @cached_property
+    def words(self) -> Spellings:
+        return Spellings(*(self.store.array(f"word_{name}") for name in Spellings._fields))
+
+    @cached_property
+    def vectors(self) -> WordVectors:
+        tokenizer = self.store.array("tokenizer").tobytes().decode()
+        return WordVectors(tokenizer, self.store.array("piece_vectors"))

@@ -1,0 +1,204 @@
+"""Candidate generation (section 3.1 of the paper): the entities that a mention may name."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.kb import keys
+from tablelink.kb.index import Index
+from tablelink.kb.lexicon import Lexicon, respell
+from tablelink.kb.matching import MEASURES, Words, best_of_each, compare
+from tablelink.kb.names import ANCHOR, TITLE
+from tablelink.kb.ragged import Ragged
+from tablelink.kb.words import Spellings, fold_all, spell, split_words
+
+# How a name was found, as bits: it is the mention; the mention up to its first bracket or comma;
+# the mention respelled; or what the mention's letters stand for.
+EXACT, HEAD, RESPELLED, ACRONYM = (1 << bit for bit in range(4))
+
+# Sorted by mention, then entity.
+CANDIDATES = pa.schema(
+    [
+        ("mention", pa.int32()),
+        ("entity", pa.int32()),
+        # The entity's name that is most like the mention, and where it comes from (kb/names.py).
+        ("name", pa.int32()),
+        ("origin", pa.uint8()),
+        ("found", pa.uint8()),
+        # How often the mention's exact text links to the entity.
+        ("count", pa.float32()),
+        # The entity's share of such links, smoothed by fame; 0 unless the mention is its name.
+        ("prior", pa.float32()),
+        ("match", pa.float32()),
+        *((measure, pa.float32()) for measure in MEASURES),
+    ]
+)
+
+_MOST_NAMESAKES = 40
+_MOST_OTHERS = 10
+_LEAST_MATCH = 0.2
+_LONGEST_MENTION = 300
+_MENTION_WORDS = 24
+_CONTEXT_WORDS = 16
+_HEAD_END = re.compile(r"[(\[,;:/†*（]| [-–—] ")
+_CAPITALS = re.compile(r"(?:[A-Z]\.? ?){2,7}")
+
+
+def exact_names(index: Index, strings: Sequence[str]) -> Ragged:
+    """The names that equal each string, case, accents, punctuation and spaces aside."""
+    texts, words = split_words(fold_all(text[:_LONGEST_MENTION] for text in strings))
+    whole = keys.whole_keys(texts, spell(words), keys.WHOLE)
+    return _names_under(index, Ragged(np.arange(len(whole) + 1), whole))
+
+
+def knows(index: Index, names: Sequence[str]) -> np.ndarray:
+    """Whether each string is a name of some entity."""
+    return exact_names(index, names).lengths > 0
+
+
+def search(index: Index, name: str) -> pa.Table:
+    """A name's candidates, the likeliest first."""
+    found = find_candidates(index, [name])
+    found = found.sort_by([("prior", "descending"), ("match", "descending")])
+    entities = found["entity"]
+    return pa.table(
+        {
+            "entity_id": index.entity_id.take(entities),
+            "entity_title": index.entity_title.take(entities),
+            "name": index.name_text.take(found["name"]),
+            "prior": found["prior"],
+            "match": found["match"],
+            "abstract": index.entity_abstract.take(entities),
+        }
+    )
+
+
+def find_candidates(
+    index: Index,
+    mentions: Sequence[str],
+    contexts: Sequence[str] = (),
+    context_rows: Ragged | None = None,
+) -> pa.Table:
+    """CANDIDATES for each mention, which depend on nothing but it and its own contexts.
+
+    `context_rows` lists each mention's positions in `contexts`, the most telling first.
+    """
+    size = len(mentions)
+    rows = np.arange(size)
+    mentions = [mention[:_LONGEST_MENTION] for mention in mentions]
+    heads = [text[: end.start()] if (end := _HEAD_END.search(text)) else "" for text in mentions]
+    texts, words = split_words(fold_all([*mentions, *heads, *contexts]))
+    lexicon = Lexicon.of(index, words)
+    written = texts.take(rows, _MENTION_WORDS)
+    context_rows = context_rows or Ragged.of_lengths(np.zeros(size, int), rows[:0])
+    around = texts.gather(Ragged(context_rows.offsets, context_rows.values + 2 * size), 64)
+    around = around.where(((lexicon.number >= 0) & ~lexicon.spellings.stop)[around.values])
+    around = around.distinct(_CONTEXT_WORDS)
+
+    def whole(text: Ragged, kind: int, asked: np.ndarray) -> Ragged:
+        found = keys.whole_keys(text, lexicon.spellings, kind)[asked]
+        return _names_under(index, Ragged.of_lengths(asked, found))
+
+    head = texts.take(rows + size)
+    capitals = np.array([bool(_CAPITALS.fullmatch(text)) for text in mentions], bool)
+    found = {
+        EXACT: whole(texts.take(rows), keys.WHOLE, written.lengths > 0),
+        HEAD: whole(head, keys.WHOLE, head.lengths > 0),
+        ACRONYM: whole(written, keys.ACRONYM, capitals),
+    }
+
+    # Only a mention that is nobody's name is taken to be misspelled.
+    doubtful = (found[EXACT].lengths == 0)[written.rows]
+    wanted = np.bincount(written.values[doubtful], minlength=len(words)) > 0
+    respellings, likeness = respell(index, lexicon, wanted)
+    added = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32) + len(words))
+    usual = np.arange(len(words), dtype=np.int32)
+    mended = (lexicon.number < 0) & (added.lengths > 0)
+    usual[mended] = added.values[added.offsets[:-1][mended]]
+    lexicon = lexicon.extended(index, respellings.values)
+    changed = keys.respelled_keys(written.where(doubtful), usual, added, lexicon.spellings)
+    found[RESPELLED] = _names_under(index, Ragged(*changed))
+    likeliest = Ragged(written.offsets, np.where(doubtful, usual[written.values], written.values))
+    known_rarity = lexicon.rarity * (lexicon.number >= 0)
+    partial = keys.mention_keys(likeliest, around, lexicon.spellings, known_rarity)
+    found[0] = _names_under(index, Ragged(*partial)).distinct(256)
+
+    names = Ragged.then(*found.values())
+    ways = [Ragged(f.offsets, np.full(len(f.values), way, np.uint8)) for way, f in found.items()]
+    alike = Ragged(respellings.offsets, np.arange(len(likeness))).take(written.values)
+    alike = alike.where(doubtful[alike.rows])
+    measures = compare(
+        _words(written, lexicon.number[written.values], lexicon.rarity, lexicon.spellings),
+        alike.mapped(respellings.values),
+        likeness[alike.values],
+        around.mapped(lexicon.number),
+        _words(
+            spelled := index.name_words.take(names.values),
+            spelled.values,
+            index.word_rarity,
+            index.words,
+        ),
+        names.offsets,
+    )
+    return _choose(index, names, Ragged.then(*ways).values, measures)
+
+
+def _names_under(index: Index, looked: Ragged) -> Ragged:
+    found = index.names.get(looked.values)
+    names = Ragged(found.offsets[looked.offsets], found.values)
+    if len(index.hidden):
+        return names.where(~index.hidden[index.name_entity[names.values]])
+    return names
+
+
+def _words(texts: Ragged, number: np.ndarray, rarity: np.ndarray, words: Spellings) -> Words:
+    columns = (rarity, words.initial, words.length, words.numeral)
+    return Words(texts.offsets, number, *(column[texts.values] for column in columns))
+
+
+def _choose(index: Index, names: Ragged, ways: np.ndarray, measures: np.ndarray) -> pa.Table:
+    """Keep each entity's best name, and each mention's best entities."""
+    entity, origin = index.name_entity[names.values], index.name_origin[names.values]
+    exact = ways == EXACT
+    measures[exact, :-1] = [1, 1, 1, 0, 0, 0, 0, 0]
+    count = np.zeros(len(exact), np.float32)
+    count[exact] = index.name_count[names.values[exact]]
+    fame = index.fame[entity]
+    _, mention_alike, name_shared, name_in_context = measures.T[:4]
+    match = mention_alike * (0.4 + 0.6 * name_shared + 0.55 * name_in_context)
+    match += np.array([0, 1, 0.5, 0, 0.3, 0, 0, 0, 0.5], np.float32)[ways]
+    match += 0.03 * np.log1p(fame + 4 * count) - np.float32(0.1) * (origin == ANCHOR)
+
+    winners = best_of_each(Ragged(names.offsets, entity), match)
+    special = np.flatnonzero(ways)
+    found = np.zeros(len(ways), np.uint8)
+    np.bitwise_or.at(found, winners[special], ways[special])
+    exact_origin, total = np.zeros_like(origin), np.zeros_like(count)
+    np.bitwise_or.at(exact_origin, winners[exact], origin[exact])
+    np.add.at(total, winners[exact], count[exact])
+
+    kept = Ragged(names.offsets, np.arange(len(match)))
+    kept = kept.where((winners == kept.values) & (match >= _LEAST_MATCH))
+    namesake = found[kept.values] & (EXACT | HEAD) > 0
+    namesakes = np.bincount(kept.rows[namesake], minlength=kept.size)
+    room = np.minimum(namesakes, _MOST_NAMESAKES) + _MOST_OTHERS
+    kept = kept.where(kept.mapped(match).ranks(_MOST_NAMESAKES + _MOST_OTHERS) < room[kept.rows])
+    mention = kept.rows
+    at = kept.values[np.argsort(mention.astype(np.int64) << 32 | entity[kept.values])]
+
+    origin = origin[at] | exact_origin[at]
+    weight = (origin != ANCHOR) * np.where(origin & TITLE, 1, 0.1) * np.sqrt(1 + fame[at])
+    weight = (found[at] & EXACT) * (total[at] + 0.5 * weight)
+    prior = weight / np.maximum(np.bincount(mention, weight), 1e-9)[mention]
+    columns = [
+        mention,
+        entity[at],
+        names.values[at],
+        origin,
+        found[at],
+        total[at],
+        prior.astype("f4"),
+    ]
+    return pa.table([*columns, match[at], *measures[at].T.copy()], schema=CANDIDATES)

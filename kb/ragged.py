@@ -1,0 +1,177 @@
+"""Lists of lists as two flat arrays, the form that compiled kernels take."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+class Ragged(NamedTuple):
+    """Row i is values[offsets[i]:offsets[i + 1]]."""
+
+    offsets: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of_lengths(cls, lengths: np.ndarray, values: np.ndarray) -> Self:
+        return cls(offsets_of(lengths), values)
+
+    @classmethod
+    def grouped(cls, rows: np.ndarray, values: np.ndarray, size: int) -> Self:
+        """Each value in the row given for it, in their order."""
+        order = np.argsort(rows, kind="stable")
+        return cls.of_lengths(np.bincount(rows, minlength=size), values[order])
+
+    @classmethod
+    def of_strings(cls, strings: pa.Array | pa.ChunkedArray) -> Self:
+        """The UTF-8 bytes of each string."""
+        array = whole(strings.cast(pa.large_string()))
+        if not len(array):
+            return cls(np.zeros(1, np.int64), np.zeros(0, np.uint8))
+        _, offsets, data = array.buffers()
+        ends = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
+        return cls(ends - ends[0], np.frombuffer(data, np.uint8)[ends[0] : ends[-1]].copy())
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Ragged"]) -> Self:
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls.of_lengths(lengths, np.concatenate([part.values for part in parts]))
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The row of each value."""
+        return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
+
+    def row(self, number: int) -> np.ndarray:
+        return self.values[self.offsets[number] : self.offsets[number + 1]]
+
+    def lengths_at(self, rows: np.ndarray) -> np.ndarray:
+        return self.offsets[rows + 1] - self.offsets[rows]
+
+    def take(self, rows: np.ndarray, limit: int | None = None) -> "Ragged":
+        """These rows, each cut to `limit` values."""
+        lengths = self.lengths_at(rows)
+        offsets = offsets_of(lengths if limit is None else np.minimum(lengths, limit))
+        return Ragged(offsets, self.values[_runs(self.offsets[rows], offsets)])
+
+    def gather(self, groups: "Ragged", limit: int | None = None) -> "Ragged":
+        """For each group of row numbers, those rows end to end, each cut to `limit` values."""
+        taken = self.take(groups.values, limit)
+        return Ragged(taken.offsets[groups.offsets], taken.values)
+
+    def then(self, *others: "Ragged") -> "Ragged":
+        """Each row followed by the same row of the others."""
+        parts = [self, *others]
+        rows = np.arange(len(parts) * self.size).reshape(len(parts), -1).T.ravel()
+        return Ragged.stacked(parts).gather(Ragged(np.arange(self.size + 1) * len(parts), rows))
+
+    def where(self, keep: np.ndarray) -> "Ragged":
+        return Ragged(offsets_of(keep)[self.offsets], self.values[keep])
+
+    def mapped(self, table: np.ndarray) -> "Ragged":
+        return Ragged(self.offsets, table[self.values])
+
+    def distinct(self, limit: int) -> "Ragged":
+        """The first `limit` different values of each row."""
+        return Ragged(*_distinct(self.offsets, self.values, limit))
+
+    def ranks(self, limit: int) -> np.ndarray:
+        """Each value's place in its row from the largest, at most `limit`. The earlier wins a tie."""
+        return _ranks(self.offsets, self.values.astype(np.float32, copy=False), limit)
+
+    def strings(self) -> pa.Array:
+        """Rows of UTF-8 bytes as Arrow strings, without a copy."""
+        buffers = [None, pa.py_buffer(self.offsets), pa.py_buffer(self.values)]
+        return pa.Array.from_buffers(pa.large_string(), self.size, buffers)
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def numbers(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """A writable copy: Numba compiles a kernel once more for each read-only argument."""
+    return np.array(array)
+
+
+@kernel
+def _runs(starts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    positions = np.empty(offsets[-1], np.int64)
+    for row in range(len(starts)):
+        for at in range(offsets[row], offsets[row + 1]):
+            positions[at] = starts[row] + at - offsets[row]
+    return positions
+
+
+@kernel
+def _distinct(offsets: np.ndarray, values: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    ends = np.zeros(len(offsets), np.int64)
+    kept = np.empty(len(values), values.dtype)
+    count = 0
+    for row in range(len(offsets) - 1):
+        for value in values[offsets[row] : offsets[row + 1]]:
+            if count - ends[row] == limit:
+                break
+            seen = False
+            for earlier in range(ends[row], count):
+                seen |= kept[earlier] == value
+            kept[count] = value
+            count += not seen
+        ends[row + 1] = count
+    return ends, kept[:count].copy()
+
+
+@kernel
+def slot(table: np.ndarray, value: int) -> int:
+    """Where `value` is or belongs in a hash table of a power of two slots, -1 in the free ones."""
+    mask = len(table) - 1
+    at = (value * 2654435761 >> 12) & mask
+    while table[at] != value and table[at] >= 0:
+        at = (at + 1) & mask
+    return at
+
+
+@kernel
+def slots_for(count: int) -> int:
+    size = 16
+    while size < 3 * count:
+        size *= 2
+    return size
+
+
+@kernel
+def _ranks(offsets: np.ndarray, scores: np.ndarray, limit: int) -> np.ndarray:
+    ranks = np.full(len(scores), limit, np.int32)
+    best = np.empty(limit + 1, np.int64)
+    for row in range(len(offsets) - 1):
+        count = 0
+        for item in range(offsets[row], offsets[row + 1]):
+            at = count
+            while at and scores[item] > scores[best[at - 1]]:
+                best[at] = best[at - 1]
+                at -= 1
+            best[at] = item
+            count = min(count + 1, limit)
+        for rank in range(count):
+            ranks[best[rank]] = rank
+    return ranks

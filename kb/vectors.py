@@ -1,0 +1,142 @@
+"""Frozen pre-trained word vectors, reduced to the size that an index stores."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import safetensors
+import xxhash
+from fsspec.core import url_to_fs
+from tokenizers import Tokenizer, models
+
+from tablelink.corpus.errors import KbError
+from tablelink.corpus.files import open_input
+from tablelink.kb.ragged import Ragged, kernel
+from tablelink.kb.words import fold
+
+DEFAULT_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
+DIMENSIONS = 64
+# A unit vector's components are stored as int8 in steps of 1 / SCALE.
+SCALE = 200
+_UNKNOWN = "[UNK]"
+_TABLES = ("word_embeddings.weight", "embed_tokens.weight", "wte.weight", "shared.weight")
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    """A tokenizer, as JSON, and the vector of each of its pieces."""
+
+    tokenizer: str
+    pieces: np.ndarray
+
+    @cached_property
+    def _compiled(self):  # type: ignore[no-untyped-def]
+        return Tokenizer.from_str(self.tokenizer).compile()
+
+    def embed(self, words: pa.Array) -> np.ndarray:
+        """The mean of each word's pieces, as a stored unit vector."""
+        encodings = self._compiled.encode_batch(
+            words.to_pylist(), add_special_tokens=False, padding=None, truncation=None
+        )
+        ids = [encoding.ids for encoding in encodings]
+        pieces = np.fromiter(itertools.chain.from_iterable(ids), np.int32)
+        bags = Ragged.of_lengths(np.fromiter(map(len, ids), np.int64), pieces)
+        return pool(bags, self.pieces, np.ones(len(self.pieces), np.float32))
+
+
+def load_vectors(origin: str) -> tuple[WordVectors, str]:
+    """The vectors of a hub model, a model folder, or a word2vec or GloVe file; and their identity."""
+    filesystem, path = url_to_fs(origin)
+    try:
+        tokenizer, table = _read_words(origin) if filesystem.isfile(path) else _read_model(origin)
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
+        raise KbError(
+            f"cannot read word vectors from {origin}: {str(error).splitlines()[0]}; give --vectors "
+            "a hub model, a model folder, or a word2vec or GloVe file"
+        ) from None
+    return WordVectors(tokenizer, _reduce(table)), xxhash.xxh3_64_hexdigest(table.tobytes())
+
+
+def _read_model(origin: str) -> tuple[str, np.ndarray]:
+    tokenizer, weights = (_model_file(origin, f) for f in ("tokenizer.json", "model.safetensors"))
+    for name, tensor in safetensors.deserialize(weights):
+        if name.endswith(_TABLES) or name in ("embeddings", "embedding.weight"):
+            if tensor["dtype"] not in ("F32", "F16"):
+                raise ValueError(f"its table is {tensor['dtype']}, not F32 or F16")
+            table = np.frombuffer(tensor["data"], "f4" if tensor["dtype"] == "F32" else "f2")
+            return tokenizer.decode(), table.reshape(tensor["shape"])
+    raise ValueError("it has no table of word embeddings")
+
+
+def _model_file(origin: str, name: str) -> bytes:
+    filesystem, folder = url_to_fs(origin)
+    if filesystem.isdir(folder):
+        return bytes(filesystem.cat_file(f"{folder}/{name}"))
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    # The copy at hand is used without asking the hub, so that builds work offline.
+    cached = try_to_load_from_cache(origin, name)
+    with open(cached if isinstance(cached, str) else hf_hub_download(origin, name), "rb") as file:
+        return file.read()
+
+
+def _read_words(path: str) -> tuple[str, np.ndarray]:
+    rows: dict[str, np.ndarray] = {}
+    for word, vector in _word_rows(path):
+        rows.setdefault(fold(word.decode(errors="replace")), vector)
+    table = np.stack(list(rows.values()))
+    # The mean is the origin after reduction, so an unknown word gets no direction.
+    table = np.vstack([table, table.mean(axis=0)])
+    vocabulary = {word: number for number, word in enumerate([*rows, _UNKNOWN])}
+    return Tokenizer(models.WordLevel(vocabulary, unk_token=_UNKNOWN)).to_str(), table
+
+
+def _word_rows(path: str) -> Iterator[tuple[bytes, np.ndarray]]:
+    """GloVe's text; word2vec's text, which adds a line of counts; or word2vec's binary form."""
+    with open_input(path) as file:
+        first, second = file.readline(), file.readline()
+        counted = len(first.split()) == 2
+        width = int(first.split()[1]) if counted else len(first.split()) - 1
+        if counted and not second.partition(b" ")[2].isascii():
+            data, at = second + file.read(), 0
+            for _ in range(int(first.split()[0])):
+                space = data.index(b" ", at)
+                yield data[at:space].strip(), np.frombuffer(data, "<f4", width, space + 1)
+                at = space + 1 + 4 * width
+            return
+        for line in itertools.chain([] if counted else [first], [second], file):
+            if line.strip():
+                word, *components = line.rsplit(maxsplit=width)
+                yield word, np.array(components, np.float32)
+
+
+def _reduce(table: np.ndarray) -> np.ndarray:
+    """The leading principal components, each with a fixed sign, so every machine agrees."""
+    centred = table - table.mean(axis=0, dtype=np.float64)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :DIMENSIONS]
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    reduced = np.pad(centred @ axes, [(0, 0), (0, DIMENSIONS - axes.shape[1])])
+    return np.rint(np.clip(reduced * 25 / reduced.std(), -127, 127)).astype(np.int8)
+
+
+@kernel
+def pool(bags: Ragged, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted sum of each bag's vectors, as a stored unit vector; zero for an empty bag."""
+    pooled = np.zeros((len(bags.offsets) - 1, DIMENSIONS), np.int8)
+    total = np.empty(DIMENSIONS, np.float32)
+    for row in range(len(pooled)):
+        total[:] = 0
+        for item in bags.values[bags.offsets[row] : bags.offsets[row + 1]]:
+            weight = weights[item]
+            for axis in range(DIMENSIONS):
+                total[axis] += weight * np.float32(vectors[item, axis])
+        square = np.float32(1e-12)
+        for axis in range(DIMENSIONS):
+            square += total[axis] * total[axis]
+        factor = np.float32(SCALE) / np.sqrt(square)
+        for axis in range(DIMENSIONS):
+            pooled[row, axis] = min(max(np.rint(total[axis] * factor), -127), 127)
+    return pooled

@@ -1,0 +1,136 @@
+"""The three steps from mentions to links. Transforms, training and the Python API all call these."""
+
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tablelink.corpus.errors import InputError, ModelError
+from tablelink.corpus.mentions import choose_spans
+from tablelink.kb.index import Index
+from tablelink.kb.lookup import CANDIDATES, knows
+from tablelink.kb.ragged import Ragged, numbers
+from tablelink.model.answers import answer_columns
+from tablelink.model.candidates import by_mention, table_candidates
+from tablelink.model.records import LINKS
+
+NIL = "NIL"
+
+
+class Method(Protocol):
+    """A way to link tables. Candidates come and go sorted by `mention`, then `entity`.
+
+    A reviewer's answer is in the mentions' `answer`: an entity, -1 for NIL, null for none. The
+    steps here enforce it; a method may let it inform other mentions.
+    """
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def check_fits(self, index: Index) -> None:
+        """Raise ModelError if the method cannot work with this index."""
+
+    def score(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+    ) -> pa.Table:
+        """The candidates worth keeping, with whatever `decide` needs."""
+
+    def decide(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+    ) -> np.ndarray:
+        """The chance of each candidate. What a mention's leave of 1 is the chance of NIL."""
+
+
+class Prior:
+    """Lookup: the entity most often meant by exactly this name."""
+
+    fingerprint = "prior"
+
+    def check_fits(self, index: Index) -> None:
+        pass
+
+    def score(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+    ) -> pa.Table:
+        return candidates.filter(pc.greater(candidates["prior"], 0))
+
+    def decide(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+    ) -> np.ndarray:
+        return numbers(candidates["prior"])
+
+
+@cache
+def load_method(name: str, model: str | None = None, device: str = "cpu") -> Method:
+    """A method with the model in the folder `model`, or else the shipped one."""
+    if name == "jhstabel":
+        from tablelink.model.jhstabel.method import Jhstabel
+
+        return Jhstabel(model, device)
+    if name == "liege":
+        from tablelink.model.liege import Liege
+
+        return Liege(model)
+    if name == "prior":
+        return Prior()
+    raise ModelError(f"there is no method {name!r}; choose jhstabel, liege or prior")
+
+
+def join_candidates(
+    tables: pa.Table, mentions: pa.Table, index: Index
+) -> tuple[pa.Table, pa.Table]:
+    """The mentions, their spans settled by the KB's names, and their candidates."""
+    mentions = choose_spans(mentions, lambda names: knows(index, names))
+    mentions = mentions.append_column("answer", _pinned_entities(mentions, index))
+    return mentions, table_candidates(tables, mentions, index)
+
+
+def _pinned_entities(mentions: pa.Table, index: Index) -> pa.Array:
+    unpinned = numbers(mentions["pinned"].is_null())
+    ids = mentions["pinned"].drop_null().to_pylist()
+    found = index.find([None if entity == NIL else entity for entity in ids])
+    for entity, number in zip(ids, found, strict=True):
+        if number < 0 and entity != NIL:
+            raise InputError(
+                f"the corrections name {entity!r}, which is not in the KB; give an id or {NIL}"
+            )
+    answers = np.zeros(len(mentions), np.int32)
+    answers[~unpinned] = found
+    return pa.array(answers, mask=unpinned)
+
+
+def score_candidates(
+    tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index, method: Method
+) -> pa.Table:
+    if not len(mentions):
+        return CANDIDATES.empty_table()
+    return method.score(tables, mentions, candidates, index)
+
+
+def decide_columns(
+    tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index, method: Method
+) -> pa.Table:
+    """One LINKS record for each mention."""
+    if not len(mentions):
+        return LINKS.empty_table()
+    scores = method.decide(tables, mentions, candidates, index)
+    groups = by_mention(candidates, len(mentions))
+    groups = groups.where(numbers(mentions["answer"].is_null())[groups.rows])
+    answer = numbers(mentions["answer"].fill_null(-1))
+    pins = Ragged.of_lengths(answer >= 0, answer[answer >= 0])
+    entities = groups.mapped(numbers(candidates["entity"])).then(pins)
+    scores = (
+        groups.mapped(scores).then(Ragged(pins.offsets, np.ones(len(pins.values), "f4"))).values
+    )
+    columns = {name: tables[name].take(mentions["table"]) for name in ("source", "url", "table_id")}
+    columns |= {name: mentions[name] for name in ("row", "col", "mention", "start", "end")}
+    return pa.table(columns | answer_columns(index, entities, scores), schema=LINKS)
+
+
+def link_tables(tables: pa.Table, mentions: pa.Table, index: Index, method: Method) -> pa.Table:
+    """All three steps."""
+    mentions, candidates = join_candidates(tables, mentions, index)
+    candidates = score_candidates(tables, mentions, candidates, index, method)
+    return decide_columns(tables, mentions, candidates, index, method)
