@@ -59,9 +59,17 @@ def configure_logging() -> None:
     own.handlers = [logging.StreamHandler()]
 
 
+def use_one_thread() -> None:
+    """A job gets its speed from processes. Libraries read these when they are imported."""
+    for library in ("OMP", "MKL", "OPENBLAS", "RAYON"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = parse_args(argv)
     configure_logging()
+    if "beam_args" in args:
+        use_one_thread()
     try:
         args.run(args)
         sys.stdout.flush()

@@ -5,7 +5,11 @@ arguments. It imports heavy libraries only inside that function, so that `--help
 """
 
 import argparse
-from typing import TypeAlias
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from tablelink.pipeline.runners import Runner
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -26,4 +30,36 @@ def add_beam_options(parser: argparse.ArgumentParser) -> None:
         help="worker processes (default: every core); on a cluster, its parallelism",
     )
     parser.epilog = "Any other option goes to Apache Beam, such as --runner FlinkRunner."
-    parser.set_defaults(beam_args=[])
+    parser.set_defaults(beam_args=[], own_options=parser._option_string_actions)
+
+
+def add_job_options(parser: argparse.ArgumentParser) -> None:
+    """The options of a Beam job that reads a corpus and can be run again."""
+    parser.add_argument(
+        "--missing",
+        choices=("keep", "retire"),
+        help="what to do with the records of earlier inputs that this run lacks "
+        "(default: retire them if they were plainly deleted, else stop)",
+    )
+    parser.add_argument(
+        "--max-rejects",
+        type=_share,
+        metavar="SHARE",
+        help="fail if more of the input than this, from 0 to 1, is rejected "
+        "(default: 0.1, once there are over 20 rejects)",
+    )
+    add_beam_options(parser)
+
+
+def runner_of(args: argparse.Namespace) -> "Runner":
+    """The runner that a Beam job's arguments name. Refuses unknown and invalid options."""
+    from tablelink.pipeline.runners import Runner
+
+    return Runner.from_flags(args.beam_args, args.workers, args.own_options)
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1")

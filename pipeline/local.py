@@ -1,0 +1,84 @@
+"""Running a pipeline on this machine's cores, with nothing to download.
+
+Beam's DirectRunner fetches Prism, which ignores the number of workers, so this uses the
+FnApiRunner. That waits for ever on a worker that has died, so it runs in a thread that is watched.
+"""
+
+import os
+import queue
+import shlex
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
+from apache_beam.portability.api import beam_provision_api_pb2
+from apache_beam.runners.portability.fn_api_runner.fn_runner import (
+    ExtendedProvisionInfo,
+    FnApiRunner,
+)
+from apache_beam.runners.runner import PipelineResult
+from apache_beam.transforms.environments import SubprocessSDKEnvironment
+from filelock import FileLock
+
+from tablelink.transforms.failures import JobFailed
+
+
+def run_locally(
+    build: Callable[[beam.Pipeline], object], options: PipelineOptions, workers: int
+) -> PipelineResult:
+    direct = options.view_as(DirectOptions)
+    direct.direct_num_workers, direct.direct_running_mode = workers, "in_memory"
+    if workers == 1:
+        return _built(build, FnApiRunner(), options).run()
+    with (
+        tempfile.TemporaryDirectory(prefix="tablelink-") as folder,
+        FileLock(lifeline := os.path.join(folder, "lifeline")),
+    ):
+        command = shlex.join([sys.executable, "-P", "-m", "tablelink.pipeline.worker", lifeline])
+        runner = FnApiRunner(
+            SubprocessSDKEnvironment.from_command_string(f"exec {command}"),
+            provision_info=ExtendedProvisionInfo(
+                beam_provision_api_pb2.ProvisionInfo(pipeline_options=options.to_runner_api())
+            ),
+        )
+        return _supervise(_built(build, runner, options))
+
+
+def _built(
+    build: Callable[[beam.Pipeline], object], runner: FnApiRunner, options: PipelineOptions
+) -> beam.Pipeline:
+    pipeline = beam.Pipeline(runner, options)
+    build(pipeline)
+    return pipeline
+
+
+def _supervise(pipeline: beam.Pipeline) -> PipelineResult:
+    outcomes: queue.SimpleQueue[PipelineResult | BaseException] = queue.SimpleQueue()
+
+    def run() -> None:
+        try:
+            outcomes.put(pipeline.run())
+        except BaseException as error:
+            outcomes.put(error)
+
+    def on_thread_error(failure: threading.ExceptHookArgs) -> None:
+        if failure.thread and failure.thread.name == "run_worker":
+            outcomes.put(
+                JobFailed(
+                    f"a worker died ({failure.exc_value}), perhaps for lack of memory; "
+                    "run again to resume, with fewer --workers if so"
+                )
+            )
+
+    earlier_hook, threading.excepthook = threading.excepthook, on_thread_error
+    # Beam's own threads inherit `daemon`, so none of them keeps a failed job's process alive.
+    threading.Thread(target=run, daemon=True).start()
+    outcome = outcomes.get()
+    if isinstance(outcome, BaseException):
+        # The hook stays: the abandoned threads fail in turn, and would each print a traceback.
+        raise outcome
+    threading.excepthook = earlier_hook
+    return outcome

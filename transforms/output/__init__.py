@@ -1,0 +1,1 @@
+"""The output folder of a job, as plain functions that need no Beam."""

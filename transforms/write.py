@@ -1,0 +1,138 @@
+"""Transforms that commit blocks to an output folder."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import apache_beam as beam
+from apache_beam.transforms.window import GlobalWindows
+
+from tablelink.corpus.errors import JobError
+from tablelink.corpus.schemas import TABLES
+from tablelink.model.records import LINKS
+from tablelink.transforms.blocks import Block
+from tablelink.transforms.failures import JobFailed
+from tablelink.transforms.output.commit import Spool, commit_unit
+from tablelink.transforms.output.finish import finish_run
+from tablelink.transforms.output.folder import Folder, Location
+from tablelink.transforms.output.receipts import committed_ids, read_receipts
+from tablelink.transforms.output.run import Output, Run, claim
+from tablelink.transforms.stages import count
+
+LINK_OUTPUTS = {"links": LINKS, "tables": TABLES}
+
+
+@dataclass(eq=False)
+class WriteRecords(beam.PTransform):
+    """Commits each unit as soon as its blocks have arrived, and then finishes the run."""
+
+    run: Run
+
+    def expand(self, blocks: beam.PCollection) -> beam.PCollection:
+        unit_ids = _commit(blocks, self.run)
+        return unit_ids | "Finish" >> beam.Map(_finish, self.run)
+
+
+@dataclass(eq=False)
+class WriteLinks(beam.PTransform):
+    """Writes links/, tables/, rejects/ and manifest.json to `output`.
+
+    They replace the folder's earlier records when the pipeline ends. If those came from inputs
+    that this pipeline did not read, it fails instead, unless `retire` is set.
+    """
+
+    output: Location | Run
+    retire: bool = False
+
+    def expand(self, blocks: beam.PCollection) -> beam.PCollection:
+        if isinstance(self.output, Run):
+            return blocks | WriteRecords(self.output)
+        output = Output(Folder.at(self.output), "link", LINK_OUTPUTS)
+        with claim(output, renewed=False) as run_id:
+            run = Run(output, run_id, hold=bool(committed_ids(output.folder)))
+        unit_ids = _commit(blocks, run)
+        if run.hold and not self.retire:
+            unit_ids |= "CheckInputs" >> beam.Map(_check_inputs, run)
+        return unit_ids | "Finish" >> beam.Map(_finish, run)
+
+
+def _commit(blocks: beam.PCollection, run: Run) -> beam.PCollection:
+    """One element: the list of the committed units' ids."""
+    # The graph stays linear, because some runners lose side outputs. So the GroupByKey carries
+    # an empty note for each committed unit, and blocks only if a shuffle upstream parted them.
+    return (
+        blocks
+        | "Commit" >> beam.ParDo(_Commit(run)).with_output_types(tuple[str, bytes])
+        | "GroupByUnit" >> beam.GroupByKey()
+        | "CommitParted" >> beam.Map(_commit_parted, run)
+        | "ListUnits" >> beam.combiners.ToList()
+    )
+
+
+class _Commit(beam.DoFn):
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def start_bundle(self) -> None:
+        self._unit_id = ""
+        self._spool = Spool()
+
+    def process(self, block: Block) -> Iterator[tuple[str, bytes]]:
+        if block.unit.id != self._unit_id:
+            yield from self._pass_on()
+            self._unit_id = block.unit.id
+        parts = {n: part for n, part in block.parts.items() if n in self._run.output.all_schemas}
+        self._spool.add(replace(block, parts=parts))
+        if self._spool.is_complete:
+            _commit_spool(self._run, self._spool)
+            self._spool = Spool()
+            yield block.unit.id, b""
+
+    def finish_bundle(self) -> Iterator[beam.utils.windowed_value.WindowedValue]:
+        yield from map(GlobalWindows.windowed_value, self._pass_on())
+        self._spool.close()
+
+    def _pass_on(self) -> Iterator[tuple[str, bytes]]:
+        with closing(self._spool) as spool:
+            for block in spool:
+                yield self._unit_id, block.encode()
+        self._spool = Spool()
+
+
+def _commit_parted(unit: tuple[str, Iterable[bytes]], run: Run) -> str:
+    unit_id, encoded_blocks = unit
+    spool = Spool()
+    for encoded in encoded_blocks:
+        if not encoded:
+            spool.close()
+            return unit_id
+        spool.add(Block.decode(encoded))
+    if not spool.is_complete:
+        raise JobFailed("blocks were dropped before the writer; empty a block's parts instead")
+    _commit_spool(run, spool)
+    return unit_id
+
+
+def _commit_spool(run: Run, spool: Spool) -> None:
+    with closing(spool):
+        if receipt := commit_unit(run, spool):
+            milliseconds = round(receipt.seconds["write"] * 1000)
+            count("write", {"units": 1, "cpu_ms": milliseconds, **receipt.rows})
+
+
+def _check_inputs(unit_ids: list[str], run: Run) -> list[str]:
+    ours = set(unit_ids)
+    read: dict[bool, set[str]] = {True: set(), False: set()}
+    for receipt in read_receipts(run.folder):
+        read[receipt.unit.id in ours].update(piece.path for piece in receipt.unit.pieces)
+    if others := read[False] - read[True]:
+        raise JobError(
+            f"{run.folder.url} holds the links of other inputs, such as {min(others)}; "
+            "give another folder, or delete them with WriteLinks(..., retire=True)"
+        )
+    return unit_ids
+
+
+def _finish(unit_ids: list[str], run: Run) -> str:
+    finish_run(run, unit_ids)
+    return run.folder.path(run.folder.manifest)
