@@ -5,7 +5,7 @@
 
 Each name is a real title with words exchanged for others about as frequent, and with rare words
 spliced into new ones, so that name lengths, word skew and the growth of the vocabulary stay
-realistic. Types and abstracts are borrowed. Popularity, alias counts and in-links follow power laws.
+realistic. Types and abstracts are borrowed. Popularity, counts and in-links follow power laws.
 """
 
 import argparse

@@ -44,7 +44,7 @@ def read_blocks(file: IO[bytes], start: int) -> Iterator[tuple[int, bytes]]:
         if opened is not None:
             opened -= 8 * done
     if opened is not None:
-        raise OSError(f"the bzip2 block at byte {offset + opened // 8:,} is damaged or cut short")
+        raise EOFError(f"in the bzip2 block at byte {offset + opened // 8:,}")
 
 
 def _find_marks(buffer: bytes, first: int) -> list[tuple[int, int]]:

@@ -11,5 +11,5 @@ class ImportOptions:
     site: str = ""
     only_with_article: bool = False
     disambiguation_templates: tuple[str, ...] = ()
-    # Bytes of a dump, as stored, that one worker takes at a time.
-    unit_bytes: int = 64 << 20
+    # The least bytes of a dump, as stored, that one worker takes at a time.
+    unit_bytes: int = 16 << 20

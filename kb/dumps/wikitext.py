@@ -21,6 +21,16 @@ _REFERENCE = re.compile(r"<ref\b[^<>]*(?:(?<=/)>|>.*?(?:</ref\s*>|\Z))", re.S | 
 # Letters straight after a link are part of its text, as in [[Texas|Texan]]s.
 _LINK = re.compile(r"\[\[([^\[\]{}<>|\n]+)(?:\|([^\[\]]*))?\]\]([a-zß-öø-ÿа-яё]*)")
 _TEMPLATE_NAME = re.compile(r"\{\{([^{}|]{1,100})(?=[|}])")
+# The few templates that stand for words of a sentence, and what each leaves.
+_INLINE_TEMPLATES = [
+    (re.compile(rf"\{{\{{\s*(?:{call})\}}\}}", re.I), text)
+    for call, text in [
+        (r"ndash|mdash|snd|snds|spaced ndash", "–"),
+        (r"nbsp", " "),
+        (r"(?:nowrap|nihongo|lang-\w+|lang\|[\w-]+)\|([^{}|=\[\]]*)(?:\|[^{}]*)?", r"\1"),
+        (r"(?:convert|cvt)\|([\d,.]+)\|(\w+)(?:\|[^{}]*)?", r"\1 \2"),
+    ]
+]
 _HEADING = re.compile(r"^=.*=[ \t]*$", re.M)
 _BRACKET = re.compile(r"\{\{|\}\}|\[\[|\]\]|^[ :]*\{\||^ *\|\}(?!\})", re.M)
 _MEDIA = re.compile(r"\[\[[^\[\]|:]+:[^\[\]|]+\.\w{3,4}\s*[|\]]")
@@ -30,7 +40,9 @@ _EMPHASIS = re.compile(r"'{2,}")
 # Chinese wikis write -{zh-hans:a;zh-hant:b}- for text that differs by script.
 _VARIANTS = re.compile(r"-\{(?:\w\|)?(?:zh[\w-]*:([^;{}]*)[^{}]*|([^{}]*))\}-")
 # What removing a pronunciation or a date leaves behind.
-_LEFTOVERS = re.compile(r" ?[(（][ ,;，；、：]*[)）]|(?<=[(（])[ ,;，；、]+|[ ,;，；]+(?=[)）,.])")
+_LEFTOVERS = re.compile(
+    r" ?[(（][ ,;，；、：]*[)）]|(?<=[(（])[ ,;，；、]+|[ ,;:，；]+(?=[)）,]|\.(?!\w))"
+)
 
 
 def visible(text: str) -> str:
@@ -52,7 +64,10 @@ def template_names(text: str) -> set[str]:
 def abstract(text: str, hidden_prefixes: frozenset[str]) -> str:
     """The opening of the lead section as plain text, without links into `hidden_prefixes`."""
     lead = _HEADING.split(text[:_LEAD_LENGTH], maxsplit=1)[0]
-    prose = _NOT_PROSE.sub("", _without_boxes(_REFERENCE.sub("", lead), hidden_prefixes))
+    lead = _REFERENCE.sub("", lead)
+    for template, words in _INLINE_TEMPLATES:
+        lead = template.sub(words, lead)
+    prose = _NOT_PROSE.sub("", _without_boxes(lead, hidden_prefixes))
     prose = _EMPHASIS.sub("", _choose_variants(prose)).strip()
     # Markup rarely makes up three quarters of a paragraph.
     plain = mwparserfromhell.parse(prose[: 4 * ABSTRACT_LENGTH]).strip_code()

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tablelink.corpus.delimited import WORKBOOKS, column_key, read_records
 from tablelink.corpus.errors import KbError
-from tablelink.corpus.files import open_input, open_text
+from tablelink.corpus.files import open_input
+from tablelink.corpus.json_lines import read_values
+from tablelink.corpus.table import Reject, Stream
 from tablelink.kb.tables.values import Values
 
 _BATCH_ROWS = 65_536
@@ -65,23 +66,14 @@ def _read_json(path: str, required: Sequence[str]) -> Iterator[Batch]:
 
 
 def _json_records(path: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The objects on a file's lines, or in the one array that it holds."""
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            is_array = line.lstrip().startswith("[")
-            try:
-                value = orjson.loads(line + file.read() if is_array else line)
-            except orjson.JSONDecodeError as error:
-                raise KbError(
-                    f"{path}, line {number + error.lineno - 1 if is_array else number} is not JSON "
-                    f"({error.msg}); put one whole object on each line"
-                ) from error
-            for row, record in enumerate(value, 1) if is_array else [(number, value)]:
-                if not isinstance(record, dict):
-                    raise KbError(f"{path}, row {row} is not a JSON object; name its fields")
-                yield row, record
+    with open_input(path) as file:
+        for row, found in enumerate(read_values(Stream(path, file)), 1):
+            if isinstance(found, Reject):
+                problem = found.reason.partition(";")[0]
+                raise KbError(f"{path}, row {row}: {problem}; put one whole object on each line")
+            if not isinstance(found[1], dict):
+                raise KbError(f"{path}, row {row} is not a JSON object; name its fields")
+            yield row, found[1]
 
 
 def _check_columns(path: str, required: Sequence[str], keys: Sequence[str]) -> None:

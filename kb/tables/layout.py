@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from tablelink.corpus.errors import InputError, KbError
 from tablelink.corpus.files import InputFile, expand, file_system, split_name
 from tablelink.kb.dumps.kinds import Dump, recognise
+from tablelink.kb.store import CONTENTS, is_index
 from tablelink.kb.tables.formats import READERS
 from tablelink.kb.tables.manifest import MANIFEST, check_complete
 from tablelink.kb.tables.schemas import TABLES
@@ -43,14 +44,17 @@ def find_files(paths: Sequence[str]) -> SourceFiles:
 def _add_files(path: str, files: list[InputFile], found: SourceFiles) -> None:
     system, root = file_system(path)
     is_file = system.isfile(root)
+    if is_index(path):
+        raise KbError(f"{path} is an index; give the source that it was built from")
+    # An index may be kept inside its source's folder.
+    listings = [file.path for file in files if file.path.endswith(f"/{CONTENTS}") and not is_file]
+    indexes = tuple(listing.removesuffix(CONTENTS) for listing in listings)
     tables, unnamed, dumps, others = [], [], [], []
     for file in files:
         stem, extension, _ = split_name(file.path)
         if stem + extension == MANIFEST:
             check_complete(file.path)
-        elif stem + extension == "index.json":
-            raise KbError(f"{file.path} belongs to an index; give the source it was built from")
-        elif stem.startswith("_") and not is_file:
+        elif file.path.startswith(indexes) or (stem.startswith("_") and not is_file):
             continue
         elif dump := recognise(file):
             dumps.append(dump)

@@ -13,7 +13,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Manifest:
-    dumps: list[str]
+    dumps: list[dict[str, Any]]
     options: dict[str, Any]
     complete: bool = False
     counts: dict[str, int] = field(default_factory=dict)

@@ -1,0 +1,195 @@
+"""`tablelink kb build`, `kb import`, `kb info` and `kb search`."""
+
+import argparse
+import json
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from tablelink.corpus.errors import KbError
+from tablelink.kb.dumps.options import ImportOptions
+from tablelink.pipeline.commands import Subparsers, add_beam_options, positive, runner_of
+
+if TYPE_CHECKING:
+    from tablelink.kb.index import Index
+
+_KB_HELP = "an index, or a KB source, which is then indexed and cached"
+_DUMPS = "MediaWiki XML, Wikidata JSON, page view or RDF dumps"
+_ABSTRACT_SHOWN = 70
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser("kb", help="build, import and inspect knowledge bases")
+    actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    build = actions.add_parser("build", help="build an index from KB sources and dumps")
+    add = build.add_argument
+    add("sources", nargs="+", metavar="SOURCE", help=f"KB sources, catalogues, or {_DUMPS}")
+    add("--output", required=True, metavar="INDEX", help="a new folder, or an index to replace")
+    add("--vectors", help="a hub model, a model folder, or a word2vec or GloVe file")
+    add = build.add_argument_group("catalogues").add_argument
+    add(
+        "--column",
+        action="append",
+        default=[],
+        type=_mapping,
+        metavar="FIELD=NAME",
+        help="the column for id, title, abstract, aliases, types or popularity; may be repeated",
+    )
+    add("--list-separators", metavar="CHARS", help="what divides aliases and types (default: |;)")
+    _add_dump_options(build)
+    build.set_defaults(run=run_build)
+
+    imports = actions.add_parser("import", help="write dumps as a KB source, on any Beam runner")
+    imports.add_argument("dumps", nargs="+", metavar="DUMP", help=_DUMPS)
+    imports.add_argument(
+        "--output", required=True, metavar="DIR", help="a new folder, or an import to finish"
+    )
+    _add_dump_options(imports)
+    imports.set_defaults(run=run_import)
+
+    info = actions.add_parser("info", help="show what an index holds")
+    info.add_argument("kb", metavar="KB", help=_KB_HELP)
+    info.add_argument("--json", action="store_true", help="print JSON")
+    info.set_defaults(run=run_info)
+
+    search = actions.add_parser("search", help="show the candidates for a name")
+    add = search.add_argument
+    add("name", metavar="NAME")
+    add("--kb", required=True, help=_KB_HELP)
+    add("--limit", type=positive, default=10, metavar="N", help="at most N (default: %(default)s)")
+    search.set_defaults(run=run_search)
+
+
+def _add_dump_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("dumps").add_argument
+    add(
+        "--language",
+        action="extend",
+        default=[],
+        type=lambda text: text.replace(",", " ").split(),
+        metavar="CODES",
+        help="languages of names, the main one first, as in de,en (default: the wiki's, else en)",
+    )
+    add("--site", default="", help="the Wikipedia whose titles and page views count, as in dewiki")
+    add(
+        "--only-with-article",
+        action="store_true",
+        help="leave out Wikidata items that have no article in that Wikipedia",
+    )
+    add(
+        "--disambiguation-template",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="another template that marks a disambiguation page; may be repeated",
+    )
+    add_beam_options(parser)
+
+
+def _mapping(text: str) -> tuple[str, str]:
+    field, _, column = text.partition("=")
+    if not column.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=NAME, as in title=Product")
+    return field.strip().lower(), column
+
+
+def run_build(args: argparse.Namespace) -> None:
+    started = time.monotonic()
+    from tablelink.kb.build import build_index
+    from tablelink.kb.index import Index
+    from tablelink.kb.source import merge_files
+    from tablelink.kb.tables.layout import find_files
+    from tablelink.kb.tables.reading import Catalogue
+    from tablelink.kb.vectors import DEFAULT_VECTORS
+
+    catalogue = Catalogue(tuple(args.column), args.list_separators or Catalogue.list_separators)
+    files = find_files(args.sources)
+    # Checking Beam's options imports Beam, which a build from tables alone can do without.
+    runner = runner_of(args) if files.dumps or args.beam_args else None
+    with ExitStack() as stack:
+        if files.dumps and runner:
+            from tablelink.pipeline.importing import imported_beside
+
+            job = imported_beside(args.output, files.dumps, _import_options(args), runner)
+            folder, counts = stack.enter_context(job)
+            _print_counts("Read from the dumps", counts)
+            files.tables += find_files([folder]).tables
+        build_index(merge_files(files, catalogue), args.output, args.vectors or DEFAULT_VECTORS)
+    _print_info(Index.open(args.output).info)
+    print(f"Index: {args.output}, in {time.monotonic() - started:.1f} s")
+
+
+def run_import(args: argparse.Namespace) -> None:
+    started = time.monotonic()
+    runner = runner_of(args)
+    from tablelink.kb.tables.layout import find_files
+    from tablelink.pipeline.importing import import_dumps
+
+    files = find_files(args.dumps)
+    if files.tables:
+        raise KbError(f"{files.tables[0][1].path} is a table, not a dump; give it to `kb build`")
+    counts = import_dumps(files.dumps, args.output.rstrip("/"), _import_options(args), runner)
+    if counts is None:
+        print("The job has not run yet; once it has, run this command again to complete the source")
+        return
+    _print_counts("Read from the dumps", counts)
+    print(f"KB source: {args.output}, in {time.monotonic() - started:.1f} s")
+
+
+def run_info(args: argparse.Namespace) -> None:
+    index = _open(args.kb)
+    index.verify()
+    if args.json:
+        print(json.dumps(index.info | {"fingerprint": index.fingerprint}, indent=1))
+    else:
+        _print_info(index.info)
+
+
+def run_search(args: argparse.Namespace) -> None:
+    from tablelink.kb.lookup import search
+
+    found = search(_open(args.kb), args.name).slice(0, args.limit).to_pylist()
+    if not found:
+        print(f"No candidates for {args.name!r}")
+        return
+    rows = [["id", "title", "found as", "prior", "match", "abstract"]]
+    for row in found:
+        names = [row["entity_id"], row["entity_title"], row["name"]]
+        abstract = row["abstract"][:_ABSTRACT_SHOWN] + "…" * (
+            len(row["abstract"]) > _ABSTRACT_SHOWN
+        )
+        rows.append([*names, f"{row['prior']:.3f}", f"{row['match']:.2f}", abstract])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for cells in rows:
+        line = "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
+        # A KB's text must not be able to steer the terminal.
+        print("".join(c if c.isprintable() else " " for c in line).rstrip())
+
+
+def _open(kb: str) -> "Index":
+    from tablelink.kb.index import Index
+    from tablelink.kb.resolve import resolve_kb
+
+    return Index.open(resolve_kb(kb))
+
+
+def _import_options(args: argparse.Namespace) -> ImportOptions:
+    return ImportOptions(
+        tuple(args.language), args.site, args.only_with_article, tuple(args.disambiguation_template)
+    )
+
+
+def _print_info(info: Mapping[str, Any]) -> None:
+    counts = {name: value for name, value in info.items() if isinstance(value, int)}
+    _print_counts("In the index", counts)
+    _print_counts("Repaired", info["repairs"])
+    print(f"Word vectors: {info['vectors']}")
+
+
+def _print_counts(heading: str, counts: Mapping[str, int]) -> None:
+    if counts:
+        print(f"{heading}:")
+    for name, count in counts.items():
+        print(f"{count:>15,}  {name}")
