@@ -2,11 +2,12 @@
 
 import io
 import lzma
+import os
 import posixpath
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from glob import has_magic
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -34,6 +35,8 @@ class InputFile:
     path: str
     size: int
     version: str
+    # The path as the user wrote it, which names the tables of a page that has no URL.
+    name: str = field(default="", compare=False)
 
 
 def file_system(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -57,8 +60,12 @@ def expand(patterns: Iterable[str]) -> list[InputFile]:
             raise InputError(f"no files at {pattern}; check the path")
         for name, info in listing.items():
             full = name if isinstance(system, LocalFileSystem) else system.unstrip_protocol(name)
+            relative = isinstance(system, LocalFileSystem) and not pattern.startswith(
+                ("/", "~", "file:")
+            )
+            written = os.path.relpath(full) if relative else full
             version = next((str(info[key]) for key in _VERSION_KEYS if info.get(key)), "")
-            found[full] = InputFile(full, info.get("size") or 0, version)
+            found[full] = InputFile(full, info.get("size") or 0, version, written)
     return sorted(found.values())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tablelink.corpus.errors import InputError
-from tablelink.corpus.html_document import Document, Element, is_menu, parse
+from tablelink.corpus.html_document import Document, Element, is_menu, parse, reads_as_menu
 from tablelink.corpus.html_grid import read_grid, read_menu_grid
 from tablelink.corpus.html_lists import read_list
 from tablelink.corpus.html_text import is_inset, visible_text
@@ -41,7 +41,7 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
     menus: dict[Element, bool] = {}
     cells = 0
     for name, element, section in _find(document, options):
-        table_id = f"{page.url or page.source}#{name}"
+        table_id = f"{page.url or page.name or page.source}#{name}"
         is_list = element.tag != "table"
         in_menu = _in_menu(element, menus) and (is_list or not _has_header_row(element))
         if in_menu and (is_list or not options.layout):
@@ -122,6 +122,8 @@ def _is_layout(element: Element, table: Table) -> bool:
     ):
         return True
     cells = [cell for row in table.rows for cell in row if cell]
+    if reads_as_menu(cells):
+        return True
     frames = sum(not is_inset(inner) for inner in element.iterdescendants("table"))
     controls = sum(1 for _ in element.iter("input", "select", "textarea"))
     if len(cells) < 3 or (frames and len(table.body) < 5) or 2 * controls >= len(cells):

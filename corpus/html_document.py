@@ -26,6 +26,11 @@ _MENU_NAME = re.compile(
     r"|mbox-small\S*)(?:\s|$)",
     re.IGNORECASE,
 )
+_MENU_ITEM = re.compile(
+    r"home|(?:about|contact)(?: us)?|(?:log|sign) ?(?:in|up|out)|register|search|help|faq|blog"
+    r"|privacy(?: policy)?|terms(?: of \w+)?|site ?map|next|previous",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,11 @@ def parse(page: Page) -> Document:
         raise InputError(f"the page cannot be parsed: {fault.message.strip()}")
     if root is None:
         root = etree.Element("html")
-    declared = root.find("head/base[@href]")
-    base = page.url if declared is None else _join(page.url, declared.get("href").strip())
+    base = page.url
+    # A saved page may say where it came from.
+    for path in ["head/link[@rel='canonical'][@href]"] * (not base) + ["head/base[@href]"]:
+        if (declared := root.find(path)) is not None:
+            base = _join(base, declared.get("href").strip())
     title = page.title or root.findtext("head/title") or ""
     scheme, site = _join(base, "//x")[:-3], _join(base, "/")[:-1]
     return Document(root, " ".join(title.split()), base, scheme, site, _join(base, "./x")[:-1])
@@ -83,6 +91,12 @@ def parse(page: Page) -> Document:
 def has_headers(table: Element) -> bool:
     """Whether a table's own rows hold a <th>."""
     return any(table.find(path) is not None for path in ("tr/th", "*/tr/th"))
+
+
+def reads_as_menu(items: list[str]) -> bool:
+    """Whether a quarter of the items are such as "Home" and "Contact us"."""
+    words = {item.lower() for item in items[:40] if _MENU_ITEM.fullmatch(item)}
+    return len(words) > 1 and 4 * len(words) >= len(items)
 
 
 def is_menu(element: Element) -> bool:

@@ -131,25 +131,30 @@ def _spans(rowspan: str, colspan: str) -> tuple[int, int]:
 
 def _renest(table: Element) -> None:
     """Puts rows and cells where a browser does: lxml leaves them inside unclosed tags and forms."""
-    parts, pending = [], list(reversed(table))
+    # Each part, with the tag of the row or group that it lies in.
+    parts, pending = [], [(child, "") for child in reversed(table)]
     while pending:
-        element = pending.pop()
+        element, within = pending.pop()
         if element.tag in (*_GROUPS, "tr", *_CELLS):
-            parts.append(element)
+            parts.append((element, within))
+            within = within if element.tag in _CELLS else element.tag
         if element.tag not in ("table", "template"):
-            pending.extend(reversed(element))
+            pending.extend((child, within) for child in reversed(element))
     # Innermost first, so that no subtree is moved twice.
-    for part in reversed(parts):
+    for part, _ in reversed(parts):
         part.getparent().remove(part)
-    group, row = table, None
-    for part in parts:
+    group, row, implied = table, None, False
+    for part, within in parts:
         if part.tag in _GROUPS:
             table.append(group := part)
             row = None
         elif part.tag == "tr":
+            group = group if within else table
             group.append(row := part)
+            implied = False
         else:
-            row = etree.SubElement(group, "tr") if row is None else row
+            if row is None or (within != "tr" and not implied):
+                row, implied = etree.SubElement(group, "tr"), True
             row.append(part)
 
 
@@ -259,7 +264,15 @@ def _roles(cells: Cells, texts: list[str], width: int) -> tuple[set[int], set[in
             elif row not in banners:
                 at_top = False
         if end - start > 1 and row not in headings:
-            if start in cells.th or texts[start].endswith((":", "：")):
+            if (
+                start in cells.th
+                or texts[start].endswith((":", "："))
+                or (
+                    width == 2
+                    and not headings - banners
+                    and _is_bold(cells.rows[row][0], texts[start])
+                )
+            ):
                 labels += 1
             else:
                 others += 1

@@ -1,18 +1,10 @@
 """An HTML list as a table of one column."""
 
-import re
-
-from tablelink.corpus.html_document import Document, Element, has_headers
+from tablelink.corpus.html_document import Document, Element, has_headers, reads_as_menu
 from tablelink.corpus.html_grid import unmark_cells
 from tablelink.corpus.html_text import CELL, Gatherer, tidy
 from tablelink.corpus.shape import square
 from tablelink.corpus.table import Table
-
-_MENU_ITEM = re.compile(
-    r"home|(?:about|contact)(?: us)?|(?:log|sign) ?(?:in|up|out)|register|search|help|faq|blog"
-    r"|privacy(?: policy)?|terms(?: of \w+)?|site ?map|next|previous",
-    re.IGNORECASE,
-)
 
 
 def read_list(element: Element, document: Document) -> Table | None:
@@ -31,8 +23,7 @@ def read_list(element: Element, document: Document) -> Table | None:
     table.grid = square([[item] for item in texts])
     table.body = [row for row, item in enumerate(texts) if item]
     within_page = sum(href.startswith("#") for href in text.hrefs)
-    menu_words = sum(bool(_MENU_ITEM.fullmatch(item)) for item in texts)
-    if not table.body or within_page >= len(items) or 4 * menu_words >= len(items):
+    if not table.body or within_page >= len(items) or reads_as_menu(texts):
         return None
     return table
 

@@ -26,6 +26,8 @@ def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
                 yield _web_data_commons_table(record, source, stream.path)
             elif "article_body" in record:
                 yield _enterprise_page(record, source)
+            elif "header" not in record and split_name(stream.path)[1] == ".json":
+                yield Skipped(source, "JSON that is not a table")
             else:
                 raise InputError('not a table: give an object with "id", "header" and "rows"')
         except InputError as error:

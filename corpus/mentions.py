@@ -67,7 +67,7 @@ def choose_spans(mentions: pa.Table, knows: Callable[[list[str]], np.ndarray]) -
 
 def _lines(cells: Cells) -> pa.Table:
     numbers = np.flatnonzero(cells.in_body())
-    worded = pc.match_substring_regex(cells.text.take(numbers), r"\pL|\d\d\d")
+    worded = pc.match_substring_regex(cells.text.take(numbers), r"\pL")
     numbers = numbers[worded.to_numpy(zero_copy_only=False)]
     broken, breaks = cells.marks("breaks")
     after = (broken * STRIDE + breaks.field("at").to_numpy() + 1)[np.isin(broken, numbers)]

@@ -4,6 +4,7 @@ import io
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import IO
 
 from tablelink.corpus.delimited import WORKBOOKS
@@ -64,15 +65,17 @@ def can_split(path: str) -> bool:
 
 
 def read_tables(
-    path: str, options: ReadOptions | None = None, span: Span = None
+    path: str, options: ReadOptions | None = None, span: Span = None, name: str = ""
 ) -> Iterator[Table | Reject | Skipped | PageRead]:
     """The tables of a file. What is wrong with its content comes as Rejects, and is never raised.
 
-    Spans that cover a file without overlap give each of its records exactly once.
+    Spans that cover a file without overlap give each of its records exactly once. `name` is
+    `InputFile.name`.
     """
     for item in read_items(path, span):
         if isinstance(item, Page):
-            yield from page_tables(item, options or ReadOptions())
+            page = replace(item, name=item.source.replace(path, name or path, 1))
+            yield from page_tables(page, options or ReadOptions())
         else:
             yield item
 

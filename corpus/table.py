@@ -63,6 +63,8 @@ class Page:
     content_type: str | None = None
     # Replaces the page's own <title>.
     title: str = ""
+    # Replaces `source` in the ids of its tables, where it has no URL.
+    name: str = ""
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ def _has_columns_first(rows: pa.Table, path: str) -> bool:
         votes.add(second < third)
     if len(votes) != 1 and not rows["row"].equals(rows["col"]):
         raise InputError(
-            f"{path} has no header, and its numbers do not show whether rows or columns come first; "
+            f"{path} has no header, and its numbers do not show whether rows come first; "
             "add the line table_id,row,col or table_id,col,row at its top"
         )
     return True in votes

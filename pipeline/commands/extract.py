@@ -61,7 +61,7 @@ def _read(inputs: "list[InputFile]", options: "ReadOptions") -> "Iterator[Table]
     with tqdm(unit=" tables", delay=1, leave=False, disable=None) as progress:
         for number, file in enumerate(inputs, 1):
             progress.set_description(f"File {number} of {len(inputs)}", refresh=False)
-            for item in read_tables(file.path, options):
+            for item in read_tables(file.path, options, name=file.name):
                 if isinstance(item, Table):
                     tables += not item.layout
                     progress.update(not item.layout)

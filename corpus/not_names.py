@@ -1,0 +1,70 @@
+"""What cells hold that is not a name: numbers, dates, scores, and the stock words of tables."""
+
+import re
+
+
+def word_set(text: str) -> frozenset[str]:
+    """The words of a text, where an underscore stands for a space."""
+    return frozenset(word.replace("_", " ") for word in text.split())
+
+
+_CALENDAR = word_set("""
+    january february march april may june july august september october november december
+    jan feb mar apr jun jul aug sep sept oct nov dec
+    monday tuesday wednesday thursday friday saturday sunday
+""")
+# A text of digits and only these words, or single letters, is a quantity, a date or a score.
+_WITH_NUMBERS = _CALENDAR | word_set("""
+    st nd rd th km cm mm mi ft in yd yds kg mg lb lbs oz ml cl ha sq mph rpm hz khz mhz ghz kb mb gb
+    tb kw mw gw kv hp bhp cc ps am pm pt pts pkt bn us usd eur gbp bc bce ad ce ca sec secs min mins
+    hr hrs second seconds minute minutes hour hours day days week weeks month months year years yr
+    yrs lap laps point points mile miles acre acres vote votes seat seats run runs goal goals game
+    games time times episode episodes season seasons round rounds stroke strokes wicket wickets wkts
+    tonne tonnes ton tons yard yards feet thousand million billion and to or of from since until
+    circa about approx age aged born died present current no vol ep part match leg place rank group
+    mon tue wed thu fri sat sun spring summer autumn fall winter early mid late first third
+    utc gmt est edt cst cdt mst mdt pst pdt et cet cest ot so aet pen pens agg ret isbn replay
+    won lost drew tied win wins loss draw total 年 月 日 时 分 秒 万 亿 元 岁 第 届 名 万元 亿元 分钟
+""")
+_STOCK = _CALENDAR | word_set("""
+    yes no true false none null nil nan na n_a tba tbc tbd unknown unk other others various misc
+    not_available not_applicable not_known not_held not_ranked not_released not_awarded no_data
+    total totals subtotal sub_total grand_total career_total career_totals season_total sum average
+    mean overall all both same ditto etc won win wins winner winners lost loss lose draw drawn drew
+    tie tied nominated nominee pending champion champions runner_up runners_up final finals finalist
+    semifinal semifinals semi_final semi_finals semifinalist quarterfinal quarterfinals
+    quarter_final quarter_finals quarterfinalist qualified eliminated first second third
+    first_round second_round third_round fourth_round group_stage replay majority turnout swing
+    dnf dns dnq dnp dnpq dsq dq ret retired wd qf ot bye home away neutral active inactive
+    open closed vacant incumbent present current elected re_elected cancelled canceled postponed
+    defunct ongoing complete completed free loan male female men women himself herself self
+    themselves note notes detail details report recap box_score boxscore result results source
+    sources ref link links website more read_more view edit download here click_here help info
+    listen play citation_needed
+    是 否 无 有 男 女 合计 总计 小计 其他 未知 不详 暂无 待定 获奖 提名 胜 负 平
+""")
+_LETTERS = re.compile(r"[^\W\d_²³½¼¾]+")
+_DIGIT = re.compile(r"\d")
+_ADDRESS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@[^\s@.]+\.\S+")
+_RESULT_LETTERS = frozenset("wldt")
+
+
+def is_not_name(text: str) -> bool:
+    """Whether a text is never linked, even where a KB has an entity of that name."""
+    lower = text.lower()
+    words = _LETTERS.findall(lower)
+    if " ".join(words) in _STOCK or _RESULT_LETTERS.issuperset(words):
+        # "Open 24" and "Home 2" may be names.
+        return not _DIGIT.search(text) or _is_quantity(text, words)
+    if _DIGIT.search(text) and _is_quantity(text, words):
+        return True
+    if len(words) == 1 and len(words[0]) == 1 and words[0] < "\u0530":
+        return not _DIGIT.search(text)
+    return lower.startswith(("did not ", "does not ")) or _ADDRESS.fullmatch(lower) is not None
+
+
+def _is_quantity(text: str, words: list[str]) -> bool:
+    # A capital that leads its number makes a code: M8, A380, U2. T3 is a tied rank.
+    if text[0].isalpha() and text[1:2].isdigit() and text[0] not in "TRQW第":
+        return False
+    return all(word in _WITH_NUMBERS or (len(word) == 1 and word.isascii()) for word in words)
