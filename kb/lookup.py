@@ -168,6 +168,9 @@ def _choose(index: Index, names: Ragged, ways: np.ndarray, measures: np.ndarray)
     fame = index.fame[entity]
     _, mention_alike, name_shared, name_in_context = measures.T[:4]
     match = mention_alike * (0.4 + 0.6 * name_shared + 0.55 * name_in_context)
+    # A name of several words inside a long mention stands by itself.
+    inside = (name_shared == 1) & (index.name_words.lengths_at(names.values) > 1)
+    match = np.maximum(match, np.float32(0.45) * inside)
     match += np.array([0, 1, 0.5, 0, 0.3, 0, 0, 0, 0.5], np.float32)[ways]
     match += 0.03 * np.log1p(fame + 4 * count) - np.float32(0.1) * (origin == ANCHOR)
 

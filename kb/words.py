@@ -24,6 +24,7 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
+_ORDINAL = re.compile(r"([0-9])(?:st|nd|rd|th)\b")
 _NUMERAL = r"\d|^(x{0,3}(ix|iv|v?i{0,3}))$"
 _BASE = np.uint64(0x100000001B3)
 
@@ -44,7 +45,7 @@ _FOLDING = _Folding()
 
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation, one space apart."""
-    return " ".join(text.translate(_FOLDING).split())
+    return " ".join(_ORDINAL.sub(r"\1", text.translate(_FOLDING)).split())
 
 
 def fold_all(texts: Iterable[str]) -> pa.Array:

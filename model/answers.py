@@ -1,28 +1,49 @@
 """From the chances of candidates to one answer for each mention."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 
 from tablelink.kb.index import Index
-from tablelink.kb.ragged import Ragged
+from tablelink.kb.ragged import Ragged, kernel
 from tablelink.model.records import ANSWER
 
 TOP_K = 5
 
 
+class Decision(NamedTuple):
+    """The chance of each candidate and, if it is not all that they leave, each mention's of NIL."""
+
+    chances: np.ndarray
+    nil: np.ndarray | None = None
+
+
+@kernel
 def chances(logits: Ragged) -> np.ndarray:
     """The softmax of each row, in which NIL competes with a logit of 0."""
-    odds, rows = np.exp(logits.values.clip(-30, 30).astype(np.float64)), logits.rows
-    return (odds / (1 + np.bincount(rows, odds))[rows]).astype(np.float32)
+    result = np.empty(len(logits.values), np.float32)
+    for row in range(len(logits.offsets) - 1):
+        total = 1.0
+        for at in range(logits.offsets[row], logits.offsets[row + 1]):
+            result[at] = np.exp(np.float32(min(logits.values[at], 30)))
+            total += result[at]
+        for at in range(logits.offsets[row], logits.offsets[row + 1]):
+            result[at] /= total
+    return result
 
 
 def answer_columns(
-    index: Index, entities: Ragged, scores: np.ndarray, linked: np.ndarray | None = None
+    index: Index,
+    entities: Ragged,
+    scores: np.ndarray,
+    linked: np.ndarray | None = None,
+    nil: np.ndarray | None = None,
 ) -> dict[str, pa.Array]:
     """The ANSWER columns, from each mention's candidates in the order of their ids.
 
-    `scores` are chances, and what a mention's leave of 1 is NIL's. The likeliest answer is given,
-    unless `linked` says for each mention whether its best candidate is taken.
+    `scores` are chances; that of NIL is `nil`, or else what a mention's scores leave of 1. The
+    likeliest answer is given, unless `linked` says for each mention whether to take a candidate.
     """
     ranks = Ragged(entities.offsets, scores).ranks(TOP_K)
     rows = entities.rows
@@ -34,7 +55,8 @@ def answer_columns(
         scores[ranks == 0],
         entities.values[ranks == 0],
     )
-    nil = (1 - np.bincount(rows, scores, entities.size)).clip(0, 1)
+    if nil is None:
+        nil = (1 - np.bincount(rows, scores, entities.size)).clip(0, 1)
     linked = (best > nil if linked is None else linked) & (entities.lengths > 0)
     chosen = pa.array(entity, mask=~linked)
     listed = pa.StructArray.from_arrays(

@@ -12,7 +12,7 @@ from tablelink.corpus.mentions import choose_spans
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import CANDIDATES, knows
 from tablelink.kb.ragged import Ragged, numbers
-from tablelink.model.answers import answer_columns
+from tablelink.model.answers import Decision, answer_columns
 from tablelink.model.candidates import by_mention, table_candidates
 from tablelink.model.records import LINKS
 
@@ -39,8 +39,8 @@ class Method(Protocol):
 
     def decide(
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> np.ndarray:
-        """The chance of each candidate. What a mention's leave of 1 is the chance of NIL."""
+    ) -> Decision:
+        """How likely each answer is, given the rest of its column."""
 
 
 class Prior:
@@ -58,8 +58,8 @@ class Prior:
 
     def decide(
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> np.ndarray:
-        return numbers(candidates["prior"])
+    ) -> Decision:
+        return Decision(numbers(candidates["prior"]))
 
 
 @cache
@@ -115,10 +115,12 @@ def decide_columns(
     """One LINKS record for each mention."""
     if not len(mentions):
         return LINKS.empty_table()
-    scores = method.decide(tables, mentions, candidates, index)
+    scores, nil = method.decide(tables, mentions, candidates, index)
     groups = by_mention(candidates, len(mentions))
     groups = groups.where(numbers(mentions["answer"].is_null())[groups.rows])
     answer = numbers(mentions["answer"].fill_null(-1))
+    if nil is not None:
+        nil = np.where(mentions["answer"].is_null(), nil, answer < 0)
     pins = Ragged.of_lengths(answer >= 0, answer[answer >= 0])
     entities = groups.mapped(numbers(candidates["entity"])).then(pins)
     scores = (
@@ -126,7 +128,7 @@ def decide_columns(
     )
     columns = {name: tables[name].take(mentions["table"]) for name in ("source", "url", "table_id")}
     columns |= {name: mentions[name] for name in ("row", "col", "mention", "start", "end")}
-    return pa.table(columns | answer_columns(index, entities, scores), schema=LINKS)
+    return pa.table(columns | answer_columns(index, entities, scores, nil=nil), schema=LINKS)
 
 
 def link_tables(tables: pa.Table, mentions: pa.Table, index: Index, method: Method) -> pa.Table:

@@ -1,0 +1,87 @@
+"""The XGBoost pruner (section 3.1), in two passes that share one softmax with NIL.
+
+The first pass weighs each candidate by itself. The second weighs the likely ones against the rest
+of the table, and keeps the top K.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import xgboost
+
+from tablelink.kb.index import Index
+from tablelink.kb.ragged import Ragged, numbers
+from tablelink.model.answers import chances
+from tablelink.model.candidates import by_mention
+from tablelink.model.jhstabel.context import Context
+from tablelink.model.jhstabel.joint_features import joint_features
+from tablelink.model.jhstabel.local_features import Features, local_features
+from tablelink.model.jhstabel.settings import Settings
+from tablelink.model.layout import Layout
+
+_FIRST_PASS_KEEPS = 8
+_FIRST_PASS_HOPELESS = 0.0015
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Each mention's entities, with features [feature, candidate] and the latest logits."""
+
+    groups: Ragged
+    names: tuple[str, ...]
+    features: np.ndarray
+    logits: np.ndarray
+
+    @classmethod
+    def of(cls, context: Context, candidates: pa.Table, index: Index) -> Self:
+        groups = by_mention(candidates, len(context.layout.query))
+        groups = groups.mapped(numbers(candidates["entity"]))
+        features = local_features(context, candidates, groups, index)
+        return cls(groups, tuple(features), _stack(features), np.zeros(len(candidates), np.float32))
+
+    @property
+    def chances(self) -> np.ndarray:
+        return chances(Ragged(self.groups.offsets, self.logits))
+
+    def scored(self, trees: xgboost.Booster) -> Self:
+        if not len(self.logits):
+            return self
+        matrix = np.ascontiguousarray(self.features.T)
+        logits = trees.inplace_predict(matrix, predict_type="margin", validate_features=False)
+        return replace(self, logits=logits)
+
+    def pruned(self, most: int, hopeless: float) -> Self:
+        ranks = Ragged(self.groups.offsets, self.logits).ranks(most)
+        keep = (ranks == 0) | ((ranks < most) & (self.chances >= hopeless))
+        features = self.features.compress(keep, axis=1)
+        return replace(self, groups=self.groups.where(keep), features=features, logits=self.logits[keep])
+
+    def joined(self, layout: Layout, index: Index, answers: np.ndarray | None = None) -> Self:
+        """The likely candidates, with joint features added.
+
+        `answers` has a reviewer's entity or -1 for a mention that is decided, and -2 otherwise.
+        """
+        kept = self.pruned(_FIRST_PASS_KEEPS, _FIRST_PASS_HOPELESS)
+        likely = kept.chances
+        features = {"first_logit": kept.logits, "first_chance": likely}
+        rows = kept.groups.rows
+        features["first_nil"] = 1 - np.bincount(rows, likely)[rows]
+        if answers is not None:
+            likely = np.where(answers[rows] < -1, likely, answers[rows] == kept.groups.values)
+        local = dict(zip(kept.names, kept.features, strict=True))
+        features |= joint_features(layout, kept.groups, likely, local, index)
+        stacked = np.concatenate([kept.features, _stack(features)])
+        return replace(kept, names=(*kept.names, *features), features=stacked)
+
+    def unsettled(self, settings: Settings) -> np.ndarray:
+        """Whether each mention has candidates and no answer, NIL included, that is nearly sure."""
+        likely, rows = self.chances, self.groups.rows
+        sure = np.bincount(rows, likely >= settings.settled, self.groups.size) > 0
+        sure |= 1 - np.bincount(rows, likely, self.groups.size) >= settings.settled
+        return ~sure & (self.groups.lengths > 0)
+
+
+def _stack(features: Features) -> np.ndarray:
+    return np.stack(list(features.values()), dtype=np.float32, casting="unsafe")

@@ -1,0 +1,103 @@
+"""Labelled tables made as untidy, and KBs as small and patchy, as those that users bring."""
+
+import random
+import string
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.kb.build import build_index
+from tablelink.kb.index import Index
+from tablelink.kb.source import ALIASES, ENTITIES, LINKS, TAXONOMY, Source
+from tablelink.model.linking import NIL
+from tablelink.model.training.sets import Labelled
+
+
+def roughen(example: Labelled, rng: random.Random) -> Labelled:
+    """The table with some context gone, some labels left out, and its names miswritten."""
+    table, labels = example
+    table = replace(table, grid=[list(row) for row in table.grid], anchors=[])
+    if rng.random() < 0.35:
+        table.title = table.caption = table.section = ""
+    if rng.random() < 0.15:
+        table.header = []
+    if rng.random() < 0.25:
+        column = rng.choice(labels).col
+        labels = [label for label in labels if label.col == column]
+    if rng.random() < 0.3:
+        kept = rng.random() / 2
+        labels = [label for label in labels if label.entity != NIL or rng.random() < kept]
+    if rng.random() < 0.08:
+        labels = labels[: rng.randint(1, 6)]
+    style = rng.choices([str, str.upper, str.lower, _surname_first, _garble], [84, 6, 3, 4, 3])[0]
+    typos = rng.choices([0, 0.05, 0.2, 0.5, 0.9], [65, 10, 10, 10, 5])[0]
+    rewritten = []
+    for label in labels:
+        inside = label.row < len(table.grid) and label.col < len(table.grid[label.row])
+        cell = table.grid[label.row][label.col] if inside else ""
+        old = label.mention or cell
+        new = style(misspell(old, rng) if rng.random() < typos else old)
+        if inside:
+            table.grid[label.row][label.col] = cell.replace(old, new)
+        rewritten.append(label._replace(mention=new))
+    return Labelled(table, rewritten)
+
+
+def misspell(text: str, rng: random.Random) -> str:
+    for _ in range(rng.choice([1, 1, 1, 2])):
+        letters = [at for at, character in enumerate(text) if character.isalnum()]
+        if len(letters) < 4:
+            break
+        at, other = rng.choice(letters), rng.choice(string.ascii_lowercase)
+        before, letter, after = text[:at], text[at], text[at + 1 :]
+        repeated = before + letter * rng.choice([2, 2, 3]) + after
+        edits = [
+            before + after,
+            before + after[:1] + letter + after[1:],
+            before + other + after,
+            before + letter + other + after,
+        ]
+        text = repeated if rng.random() < 0.4 or letter.isdigit() else rng.choice(edits)
+    return text
+
+
+def _surname_first(text: str) -> str:
+    words = text.split()
+    return f"{words[1]}, {words[0]}" if len(words) == 2 and "," not in text else text
+
+
+def _garble(text: str) -> str:
+    return text.encode("ascii", "replace").decode()
+
+
+def thinned(index: Index, rng: random.Random) -> Index:
+    """The index less a random share of its entities, most often obscure ones."""
+    rate = rng.choice([0, 0, 0, 0.05, 0.1, 0.2, 0.4, 0.7])
+    if not rate:
+        return index
+    sparing = (1 + index.fame) ** rng.choice([0, 0.2, 0.5])
+    return index.without(np.random.default_rng(rng.getrandbits(32)).random(len(index)) * sparing < rate)
+
+
+def catalogue(index: Index, examples: Sequence[Labelled], path: str, rng: random.Random) -> Index:
+    """A small KB of most of these tables' entities and some others, with few or no extra fields."""
+    used = np.unique(index.find([label.entity for _, labels in examples for label in labels]))
+    generator = np.random.default_rng(rng.getrandbits(32))
+    used = used[(used >= 0) & (generator.random(len(used)) < rng.choice([0.5, 0.8, 1, 1]))]
+    others = generator.integers(len(index), size=rng.choice([1, 2000, 30_000]))
+    rows = np.union1d(used, others)
+    described, typed = rng.random() < 0.25, rng.random() < 0.25
+    types = index.own_types.take(rows, None if typed else 0)
+    columns = [
+        index.entity_id.take(rows),
+        index.entity_title.take(rows),
+        index.entity_abstract.take(rows) if described else pa.repeat("", len(rows)),
+        pa.LargeListArray.from_arrays(types.offsets, index.type_names.take(types.values)),
+        np.zeros(len(rows)),
+    ]
+    aliases, links, taxonomy = (schema.empty_table() for schema in (ALIASES, LINKS, TAXONOMY))
+    source = Source(pa.table(columns, schema=ENTITIES), aliases, links, taxonomy)
+    build_index(source, path, index.info["vectors"])
+    return Index.open(path)
