@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -56,12 +57,14 @@ def run_job(job: Job, runner: Runner) -> dict[str, Any] | None:
         run, work = _plan(job, run_id, runner)
         if not work and not (runner.dry_run or runner.detached):
             finish_run(run, [])
-            return folder.read_json(folder.manifest)
+            return _close(run)
         hands = planner.deal(work, _hands(runner, work))
         plan = [[unit.to_json() for unit in hand] for hand in hands]
         folder.write_json(run.plan_file("units"), plan)
         with showing_progress(folder, {unit.id: seconds for unit, seconds in work.items()}):
-            runner.run(lambda pipeline: job.wire(pipeline | _ReadPlan(run), run), len(hands))
+            runner.run(
+                lambda pipeline: job.wire(pipeline | _ReadPlan(run, job.regroups), run), len(hands)
+            )
         if runner.dry_run:
             _log.info("Built the job for %s units; it was not run", f"{len(work):,}")
             return None
@@ -69,9 +72,15 @@ def run_job(job: Job, runner: Runner) -> dict[str, Any] | None:
             lock.detach(folder, run_id)
             _log.info("Submitted the job; it ends by writing %s", folder.path(folder.manifest))
             return None
-        manifest = folder.read_json(folder.manifest)
-    if not manifest or manifest["run"] != run_id:
+        return _close(run)
+
+
+def _close(run: Run) -> dict[str, Any]:
+    folder = run.folder
+    manifest = retry(lambda: folder.read_json(folder.manifest), f"read {folder.url}")
+    if not manifest or manifest["run"] != run.id:
         raise JobFailed(f"the job wrote no manifest; check that its workers share {folder.url}")
+    folder.remove([run.plan_file("kept"), run.plan_file("units")])
     return manifest
 
 
@@ -137,6 +146,7 @@ class _ReadPlan(beam.PTransform):
     """The units come from a file, so that the job graph is small however many inputs there are."""
 
     run: Run
+    regroups: bool
 
     def expand(self, pipeline: beam.pvalue.PBegin) -> beam.PCollection:
         return (
@@ -144,7 +154,7 @@ class _ReadPlan(beam.PTransform):
             | beam.Impulse()
             | "Hands" >> beam.FlatMap(_read_hands, self.run)
             | "Deal" >> beam.Reshuffle()
-            | "Units" >> beam.FlatMap(_units).with_output_types(Unit)
+            | "Units" >> beam.FlatMap(_units, self.run, self.regroups).with_output_types(Unit)
         )
 
 
@@ -156,5 +166,9 @@ def _read_hands(_: bytes, run: Run) -> list[list[Any]]:
     return hands
 
 
-def _units(hand: list[Any]) -> Iterator[Unit]:
-    return map(Unit.from_json, hand)
+def _units(hand: list[Any], run: Run, regroups: bool) -> Iterator[Unit]:
+    for unit in map(Unit.from_json, hand):
+        # A cluster that loses a machine starts the stage again. With no pieces, a unit that was
+        # committed meanwhile costs nothing, and the writer leaves its files alone.
+        is_done = not regroups and retry(partial(run.is_committed, unit.id), "read a receipt")
+        yield Unit(unit.id) if is_done else unit

@@ -19,6 +19,7 @@ from apache_beam.runners.portability.fn_api_runner.fn_runner import (
     ExtendedProvisionInfo,
     FnApiRunner,
 )
+from apache_beam.runners.portability.portable_runner import JobServiceHandle
 from apache_beam.runners.runner import PipelineResult
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 from filelock import FileLock
@@ -38,10 +39,12 @@ def run_locally(
         FileLock(lifeline := os.path.join(folder, "lifeline")),
     ):
         command = shlex.join([sys.executable, "-P", "-m", "tablelink.pipeline.worker", lifeline])
+        # `options.to_runner_api()` would turn 2 into 2.0, which the workers refuse.
+        encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options(True))
         runner = FnApiRunner(
             SubprocessSDKEnvironment.from_command_string(f"exec {command}"),
             provision_info=ExtendedProvisionInfo(
-                beam_provision_api_pb2.ProvisionInfo(pipeline_options=options.to_runner_api())
+                beam_provision_api_pb2.ProvisionInfo(pipeline_options=encoded)
             ),
         )
         return _supervise(_built(build, runner, options))

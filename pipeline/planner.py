@@ -61,7 +61,7 @@ class Reuse:
 
 def find_reuse(files: Sequence[InputFile], receipts: Iterable[Receipt]) -> Reuse:
     """`receipts` are intact, and were made with this run's settings."""
-    reuse, current = Reuse(), {(file.path, file.size, file.version) for file in files}
+    reuse, current = Reuse(), set(map(Piece.of, files))
 
     def usable(receipt: Receipt) -> list[Piece]:
         return [
@@ -69,7 +69,7 @@ def find_reuse(files: Sequence[InputFile], receipts: Iterable[Receipt]) -> Reuse
             for piece in receipt.unit.pieces
             # Storage that gives no version cannot show that a file is unchanged.
             if piece.version
-            and piece[:3] in current
+            and piece._replace(start=0, end=piece.size) in current
             and not any(
                 (start, end) == (piece.start, piece.end)
                 or (start < piece.end and piece.start < end)
@@ -95,7 +95,7 @@ def uncovered(files: Iterable[InputFile], reuse: Reuse) -> Iterator[Piece]:
         ranges = sorted(reuse.covered.get(file.path, ()))
         for (_, start), (end, _) in pairwise([(0, 0), *ranges, (file.size, file.size)]):
             if start < end or not ranges:
-                yield Piece(file.path, file.size, file.version, start, end)
+                yield Piece.of(file)._replace(start=start, end=end)
 
 
 def plan_units(
@@ -137,7 +137,7 @@ def deal(seconds: dict[Unit, float], hands: int) -> list[list[Unit]]:
 def missing_inputs(files: Sequence[InputFile], receipts: Iterable[Receipt]) -> list[InputFile]:
     """The inputs from which earlier runs read something, and that this run does not have."""
     earlier = {
-        piece.path: InputFile(*piece[:3])
+        piece.path: piece.file
         for receipt in receipts
         for piece in receipt.unit.pieces
         if "records" in receipt.counts.get(piece.path, {}) or not receipt.is_divisible

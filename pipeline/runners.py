@@ -70,8 +70,10 @@ class Runner:
             limit = [f"--max_num_workers={workers}"] if workers else []
             template = bool(known.template_location)
             return cls((*limit, *flags), name, workers, bool(known.dry_run), template)
-        if name == "flink" and workers:
-            flags = [f"--parallelism={workers}", *flags]
+        if name == "flink":
+            # Else all the slots of a TaskManager share one Python process, and so one core.
+            parallelism = [f"--parallelism={workers}"] if workers else []
+            flags = ["--sdk_worker_parallelism=0", *parallelism, *flags]
         if name in _LOCAL and any(flag.startswith("--direct_num_workers") for flag in flags):
             workers = workers or known.direct_num_workers or None
         return cls(tuple(flags), name, workers)

@@ -8,7 +8,7 @@ from functools import partial
 import apache_beam as beam
 
 from tablelink.corpus.errors import InputError
-from tablelink.corpus.files import expand
+from tablelink.corpus.files import InputFile, expand
 from tablelink.corpus.table import Page, ReadOptions
 from tablelink.transforms.blocks import Block
 from tablelink.transforms.output.folder import Location
@@ -34,8 +34,7 @@ class ExtractTables(beam.PTransform):
     def expand(self, source: beam.pvalue.PValue) -> beam.PCollection:
         if self.inputs is not None:
             inputs = [self.inputs] if isinstance(self.inputs, str | os.PathLike) else self.inputs
-            files = expand(map(os.fspath, inputs))
-            pieces = [Piece(file.path, file.size, file.version, 0, file.size) for file in files]
+            pieces = map(Piece.of, expand(map(os.fspath, inputs)))
             source = source | "Units" >> beam.Create([Unit.unplanned([p]) for p in pieces])
         if source.element_type is Unit:
             return source | ReadBlocks(partial(extract_blocks, options=self.options))
@@ -61,5 +60,5 @@ def _page_weight(page: Page) -> int:
 
 
 def _page_blocks(pages: Iterable[Page], options: ReadOptions) -> Iterator[Block]:
-    unit = Unit.unplanned(Piece(page.source, 0, "", 0, 0) for page in pages)
+    unit = Unit.unplanned(Piece.of(InputFile(page.source, 0, "")) for page in pages)
     return pack_tables(unit, [("", pages)], options)

@@ -1,7 +1,7 @@
 """Reading a unit's tables into blocks."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 from typing import TypeVar
@@ -70,8 +70,13 @@ def stripe(records: Iterable[T], piece: Piece) -> Iterator[T]:
 
 def _read_piece(piece: Piece) -> Iterator[Item]:
     if piece.span and is_striped(piece.path):
-        return stripe(read_items(piece.path), piece)
-    return read_items(piece.path, piece.span)
+        items = stripe(read_items(piece.path), piece)
+    else:
+        items = read_items(piece.path, piece.span)
+    for item in items:
+        if piece.name and isinstance(item, Page):
+            item = replace(item, name=item.source.replace(piece.path, piece.name, 1))
+        yield item
 
 
 def _tables_of(item: Item, options: ReadOptions) -> Iterable[Table | PageRead | Reject | Skipped]:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from tablelink.corpus.files import InputFile, split_name
+
 
 class Piece(NamedTuple):
     """A range of the bytes of one version of an input file."""
@@ -15,8 +17,20 @@ class Piece(NamedTuple):
     path: str
     size: int
     version: str
+    name: str
     start: int
     end: int
+
+    @classmethod
+    def of(cls, file: InputFile) -> "Piece":
+        # The name makes the table ids of a page without a URL. A crawl's records have URLs, so
+        # it is not linked again for being named from another directory.
+        is_crawl = split_name(file.path)[1] in (".warc", ".jsonl", ".ndjson")
+        return cls(file.path, file.size, file.version, "" if is_crawl else file.name, 0, file.size)
+
+    @property
+    def file(self) -> InputFile:
+        return InputFile(self.path, self.size, self.version, self.name)
 
     @property
     def span(self) -> tuple[int, int] | None:

@@ -64,7 +64,6 @@ def _finish(run: Run, unit_ids: Collection[str]) -> None:
         moves = [(f"{held}/{file}", f"{name}/{file}") for file in folder.sizes(held)]
         folder.map(lambda move: folder.move(*move), moves)
     folder.write_json(folder.manifest, _manifest(run, receipts, audited), indent=2)
-    folder.remove([run.plan_file("kept"), run.plan_file("units")])
     lock.release_detached(folder, run.id)
 
 
