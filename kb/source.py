@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.corpus.errors import KbError
 from tablelink.kb.merge import entities as merge
 from tablelink.kb.merge.aliases import merge_aliases
-from tablelink.kb.merge.arrays import Repairs, flatten
+from tablelink.kb.merge.arrays import Repairs, flatten, release_memory, to_mask, to_numbers
 from tablelink.kb.merge.ids import Ids, number_entities
 from tablelink.kb.merge.links import merge_links
 from tablelink.kb.merge.taxonomy import merge_taxonomy
@@ -66,12 +67,13 @@ def read_source(paths: Sequence[str], catalogue: Catalogue | None = None) -> Sou
 
 
 def merge_files(files: SourceFiles, catalogue: Catalogue) -> Source:
-    tables, repairs = _Tables(files, catalogue), Counter[str]()
+    repairs = Counter[str]()
+    tables = _Tables(files, catalogue, repairs)
     ids, entities, names = _merge_entities(tables, repairs)
     aliases = merge_aliases(names, tables.batches("aliases"), ids, repairs)
     links = merge_links(tables.batches("links"), ids, repairs)
     taxonomy = merge_taxonomy(tables.whole("taxonomy"), repairs)
-    pa.default_memory_pool().release_unused()
+    release_memory()
     return Source(
         entities,
         aliases.cast(ALIASES),
@@ -85,14 +87,26 @@ def merge_files(files: SourceFiles, catalogue: Catalogue) -> Source:
 class _Tables:
     files: SourceFiles
     catalogue: Catalogue
+    repairs: Repairs
 
     def batches(self, name: str) -> Iterator[pa.Table]:
         standard = replace(self.catalogue, columns=())
         for table, file in self.files.tables:
             if table == name:
+                is_catalogue = file in self.files.catalogues
                 # Beside a catalogue, a source that is laid out as usual keeps the usual names.
-                mapped = table == "entities" and file in (self.files.catalogues or [file])
-                yield from read_table(file.path, name, self.catalogue if mapped else standard)
+                mapped = is_catalogue or (table == "entities" and not self.files.catalogues)
+                batches = read_table(file.path, name, self.catalogue if mapped else standard)
+                yield from map(self._described, batches) if is_catalogue else batches
+
+    def _described(self, rows: pa.Table) -> pa.Table:
+        """A spreadsheet's totals and footnotes have text in the id column alone."""
+        items = sum(to_numbers(pc.list_value_length(rows[name])) for name in ("aliases", "types"))
+        kept = (
+            to_mask(rows["title"].is_valid()) | to_mask(rows["abstract"].is_valid()) | (items > 0)
+        )
+        self.repairs["catalogue rows with no name or description dropped"] += int((~kept).sum())
+        return rows if kept.all() else rows.filter(kept)
 
     def whole(self, name: str) -> pa.Table:
         return pa.concat_tables([TABLES[name].empty_table(), *self.batches(name)])
@@ -109,7 +123,10 @@ def _merge_entities(tables: _Tables, repairs: Repairs) -> tuple[Ids, pa.Table, l
 
     def take(name: str) -> pa.Array:
         """Hands a column over, so that only one at a time is in memory twice."""
-        return columns.pop(name).combine_chunks()
+        release_memory()
+        column = columns.pop(name).combine_chunks()
+        release_memory()
+        return column
 
     ids, owners, is_own = number_entities(
         take("id"), tables.whole("redirects"), tables.whole("excluded")["id"], repairs

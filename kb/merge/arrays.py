@@ -11,6 +11,11 @@ Column = pa.Array | pa.ChunkedArray
 Repairs = Counter[str]
 
 
+def release_memory() -> None:
+    """Arrow keeps what it has freed, where NumPy cannot use it; that nearly doubles the peak."""
+    pa.default_memory_pool().release_unused()
+
+
 def run_starts(*sorted_columns: np.ndarray | pa.Array) -> np.ndarray:
     """Whether each row differs from the one before it."""
     starts = np.zeros(len(sorted_columns[0]), bool)
@@ -52,6 +57,7 @@ def gather(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
         held.append(table)
         count += len(table)
         if count >= rows:
+            release_memory()
             yield pa.concat_tables(held)
             held, count = [], 0
     if held:

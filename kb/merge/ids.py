@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tablelink.kb.merge.arrays import Column, Repairs, positions_in, run_starts, to_mask
 
-_SMALLEST_BATCH = 500_000
+_SMALLEST_BATCH = 300_000
 
 
 @dataclass(frozen=True)
@@ -19,15 +19,19 @@ class Ids:
     known: pa.ChunkedArray
     positions: np.ndarray
 
-    def find(self, ids: Column) -> np.ndarray:
+    def find(self, ids: pa.ChunkedArray) -> np.ndarray:
         """The position of each id's entity, or -1."""
-        at = positions_in(ids, self.known)
-        return np.where(at >= 0, self.positions[at], np.int32(-1))
+        # Hashing the batch takes a fraction of the memory that hashing all known ids would.
+        coded = ids.dictionary_encode().combine_chunks()
+        at = positions_in(self.known, coded.dictionary)
+        found = np.full(len(coded.dictionary) + 1, -1, np.int32)
+        found[at[at >= 0]] = self.positions[at >= 0]
+        return found[coded.indices.fill_null(-1).to_numpy()]
 
     @property
     def batch_rows(self) -> int:
-        """Each `find` hashes all known ids, so batches must grow with them to keep time linear."""
-        return max(_SMALLEST_BATCH, len(self.known) // 2)
+        """Each `find` reads all known ids, so batches grow with them to keep time linear."""
+        return max(_SMALLEST_BATCH, len(self.known) // 4)
 
 
 def number_entities(
@@ -37,7 +41,10 @@ def number_entities(
     declared, row_nodes = _distinct(row_ids)
     repairs["duplicate ids merged"] += len(row_ids) - len(declared)
     sources = pc.unique(redirects["source"].drop_null())
-    known = pa.chunked_array([declared, sources.filter(~to_mask(pc.is_in(sources, declared)))])
+    at = positions_in(declared, sources)
+    is_new = np.ones(len(sources), bool)
+    is_new[at[at >= 0]] = False
+    known = pa.chunked_array([declared, sources.filter(is_new)])
     final = _follow(_steps(known, redirects, repairs), len(declared), repairs)
 
     is_entity = final == np.arange(len(known))

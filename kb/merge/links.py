@@ -6,7 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.kb.merge.arrays import Column, Repairs, gather, positions_in, run_starts, to_mask
+from tablelink.kb.merge.arrays import (
+    Column,
+    Repairs,
+    gather,
+    positions_in,
+    release_memory,
+    run_starts,
+    to_mask,
+)
 from tablelink.kb.merge.ids import Ids
 from tablelink.kb.tables.schemas import TEXT
 
@@ -38,6 +46,7 @@ def merge_links(tables: Iterable[pa.Table], ids: Ids, repairs: Repairs) -> list[
         _number(batch, ids, outsiders, properties, repairs)
         for batch in gather(tables, ids.batch_rows)
     ]
+    release_memory()
     links = np.concatenate([np.empty((3, 0), np.int32), *parts], axis=1)
     del parts
     sources, _, codes = links

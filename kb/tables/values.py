@@ -64,10 +64,22 @@ def to_lists(columns: Sequence[Values], separators: str) -> pa.Array:
 def to_number(values: Values) -> pa.Array:
     with suppress(*_NOT_OF_THAT_TYPE):
         array = values if isinstance(values, pa.Array) else pa.array(values)
+        if array.type == pa.string():
+            _check_points(array)
         numbers = array.cast(NUMBER, safe=False)
         if not pc.or_(pc.less(numbers, 0), pc.invert(pc.is_finite(numbers))).true_count:
             return numbers
     return pa.array([_number(at, value) for at, value in enumerate(_plain(values))], NUMBER)
+
+
+def _check_points(texts: pa.Array) -> None:
+    """Among whole numbers and no other fractions, 1.200 may well mean 1200."""
+    doubtful = pc.match_substring_regex(texts, r"^[1-9]\d{0,2}\.\d{3}$")
+    fractions = pc.match_substring_regex(texts, r"^\d*\.\d+$").true_count
+    if 0 < doubtful.true_count == fractions and pc.utf8_is_digit(texts).true_count:
+        at = pc.index(doubtful, True).as_py()
+        problem = f"holds {texts[at].as_py()!r}, where the point may divide thousands"
+        raise BadValue(at, f"{problem}; write whole numbers without it, or add a fourth decimal")
 
 
 def _cast_text(values: pa.Array) -> pa.Array:
