@@ -41,7 +41,7 @@ class Cells:
         return table, line - self.first_row[table], cell - self.first_cell[line]
 
     def marks(self, column: str) -> tuple[np.ndarray, pa.StructArray]:
-        """All of `covered`, `breaks` or `anchors`, with the number of each one's cell."""
+        """All of `spans`, `breaks` or `anchors`, with the number of each one's cell."""
         lists = self.tables[column].combine_chunks()
         items, table = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
         return self.number(
@@ -59,8 +59,25 @@ class Cells:
         mask = np.repeat(is_data, widths)
         labelled = lines[self.tables["across"].to_numpy()[table]]
         mask[self.first_cell[labelled[widths[labelled] > 0]]] = False
-        mask[self.marks("covered")[0]] = False
+        mask[self._covered(widths)] = False
         return mask
+
+    def _covered(self, widths: np.ndarray) -> np.ndarray:
+        """The slots of each span but its first."""
+        cell, spans = self.marks("spans")
+        height, width = (
+            spans.field(key).to_numpy().astype(np.int64) for key in ("height", "width")
+        )
+        counts = height * width - 1
+        span = np.repeat(np.arange(len(cell)), counts)
+        down, along = np.divmod(positions(counts) + 1, width[span])
+        stride = widths[np.searchsorted(self.first_cell, cell, "right") - 1]
+        return cell[span] + down * stride[span] + along
+
+
+def positions(counts: np.ndarray) -> np.ndarray:
+    """Each item's position in its group, for groups of these sizes: 0 1 2 0 1 for 3 and 2."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
 def _starts(lists: pa.ListArray) -> np.ndarray:

@@ -10,11 +10,12 @@ from typing import IO
 
 from tablelink.corpus.errors import InputError
 from tablelink.corpus.files import as_text, open_input, split_name
-from tablelink.corpus.limits import MAX_CELL_CHARACTERS, MAX_PAGE_BYTES, too_large
+from tablelink.corpus.limits import MAX_CELL_CHARACTERS, too_large
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 _SEPARATORS = ("\t", ";", ",", "|")
+_MAX_ROW_CHARACTERS = 16 << 20
 _SAMPLE_LINES = 200
 _MAX_TITLE_ROWS = 30
 
@@ -86,7 +87,7 @@ def split_rows(file: IO[bytes], extension: str = "") -> Iterator[list[str]]:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     lines, number = _lines(as_text(file)), 0
     try:
-        sample = list(islice(lines, _SAMPLE_LINES))
+        sample = _sample(lines)
         if sample and (declared := re.fullmatch(r'"?sep=(.)"?\s*', sample[0])):
             separator, sample = declared[1], sample[1:]
         else:
@@ -112,12 +113,22 @@ def split_rows(file: IO[bytes], extension: str = "") -> Iterator[list[str]]:
 
 
 def _lines(text: IO[str]) -> Iterator[str]:
-    while line := text.readline(MAX_PAGE_BYTES):
-        if len(line) == MAX_PAGE_BYTES:
-            raise too_large("a line")
+    while line := text.readline(_MAX_ROW_CHARACTERS):
+        if len(line) == _MAX_ROW_CHARACTERS:
+            raise too_large("a line", _MAX_ROW_CHARACTERS)
         if "\0" in line:
             raise InputError("it is binary data, not delimited text; save it as UTF-8 CSV")
         yield line
+
+
+def _sample(lines: Iterator[str]) -> list[str]:
+    sample, size = [], 0
+    for line in islice(lines, _SAMPLE_LINES):
+        sample.append(line)
+        size += len(line)
+        if size > MAX_CELL_CHARACTERS:
+            break
+    return sample
 
 
 def _find_separator(sample: list[str], usual: str) -> str:

@@ -19,3 +19,7 @@ class ModelError(TablelinkError):
 
 class JobError(TablelinkError):
     """A job's options or output folder cannot be used, or a worker was lost."""
+
+
+class StorageError(TablelinkError):
+    """A disk or a connection failed while a file was read. The file itself may be sound."""

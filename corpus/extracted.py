@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from tablelink.corpus.errors import InputError
+from tablelink.corpus.limits import check_cells
 from tablelink.corpus.shape import square
 from tablelink.corpus.table import Table
 
@@ -60,7 +61,7 @@ def _record(table: Table, left_out: list[orjson.Fragment]) -> dict[str, Any]:
             "section": table.section,
             "other_rows": [(n, row) for n, row in enumerate(table.grid) if n not in body],
             "across": table.across,
-            "covered": table.covered,
+            "spans": table.spans,
             "breaks": table.breaks,
             "anchors": table.anchors,
             "left_out": left_out,
@@ -73,7 +74,7 @@ def restore(table: Table, rows: list[list[str]], origin: dict[str, Any]) -> list
     if origin.get("format") != FORMAT:
         raise InputError(f'"origin" is not in format {FORMAT}; run tablelink extract again')
     try:
-        tables = [_restore(table, rows, origin)] if table.header or origin["source"] else []
+        tables = [_restore(table, rows, origin)] if origin["source"] else []
         for record in origin["left_out"]:
             url, table_id, title, caption = _texts(
                 record[key] for key in ("url", "id", "title", "caption")
@@ -93,13 +94,18 @@ def _restore(table: Table, rows: list[list[str]], origin: dict[str, Any]) -> Tab
     table.grid = square([others[n] if n in others else next(data) for n in range(count)])
     table.source, table.section = _texts([origin["source"], origin["section"]])
     table.across = bool(origin["across"])
-    table.covered = [(row, col) for row, col in origin["covered"]]
+    table.spans = [(row, col, down, along) for row, col, down, along in origin["spans"]]
     table.breaks = [(row, col, at) for row, col, at in origin["breaks"]]
     table.anchors = [(r, c, start, end, str(to)) for r, c, start, end, to in origin["anchors"]]
-    for row, col, *offsets in (*table.covered, *table.breaks, *(a[:4] for a in table.anchors)):
+    corners = [(row + down - 1, col + along - 1) for row, col, down, along in table.spans]
+    check_cells(sum(down * along for _, _, down, along in table.spans))
+    origins = [span[:2] for span in table.spans]
+    for row, col, *offsets in (*origins, *corners, *table.breaks, *(a[:4] for a in table.anchors)):
         length = len(table.grid[row][col])
-        if min(row, col) < 0 or not all(type(at) is int and 0 <= at < length + 1 for at in offsets):
+        if min(row, col) < 0 or not all(type(at) is int and 0 <= at <= length for at in offsets):
             raise ValueError("a mark lies outside its cell")
+    if any(min(span[2:]) < 1 for span in table.spans):
+        raise ValueError("a span is empty")
     return table
 
 

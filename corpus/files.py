@@ -19,7 +19,7 @@ from fsspec.utils import infer_compression
 from isal import isal_zlib
 from zstandard import ZstdError
 
-from tablelink.corpus.errors import InputError
+from tablelink.corpus.errors import InputError, StorageError
 
 # What reading a missing, cut or damaged file raises.
 READ_ERRORS = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, ZstdError)
@@ -42,7 +42,7 @@ class InputFile:
 def file_system(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
     """The file system of a path or URL, and the path within it."""
     try:
-        return fsspec.core.url_to_fs(path)
+        return fsspec.core.url_to_fs(path, use_listings_cache=False)
     except (ValueError, ImportError) as error:
         raise InputError(f"cannot open {path}: {error}") from error
 
@@ -58,12 +58,11 @@ def expand(patterns: Iterable[str]) -> list[InputFile]:
             raise InputError(f"cannot list {pattern}: {_cause(error)}") from error
         if not listing:
             raise InputError(f"no files at {pattern}; check the path")
+        is_local = isinstance(system, LocalFileSystem)
+        is_relative = is_local and not pattern.startswith(("/", "~", "file:"))
         for name, info in listing.items():
-            full = name if isinstance(system, LocalFileSystem) else system.unstrip_protocol(name)
-            relative = isinstance(system, LocalFileSystem) and not pattern.startswith(
-                ("/", "~", "file:")
-            )
-            written = os.path.relpath(full) if relative else full
+            full = name if is_local else system.unstrip_protocol(name)
+            written = os.path.relpath(full) if is_relative else full
             version = next((str(info[key]) for key in _VERSION_KEYS if info.get(key)), "")
             found[full] = InputFile(full, info.get("size") or 0, version, written)
     return sorted(found.values())
@@ -116,11 +115,11 @@ def decompress(file: IO[bytes], path: str) -> io.BufferedReader:
 
 @contextmanager
 def open_raw(path: str) -> Iterator[IO[bytes]]:
-    """A file's bytes as stored. A failure to read them, at any point, is an InputError."""
+    """A file's bytes as stored. A missing or damaged file is an InputError that names it."""
     system, inner = file_system(path)
     try:
         with system.open(inner, "rb") as file:
-            yield file
+            yield io.BufferedReader(_Stored(path, file), 1 << 14)
     except READ_ERRORS as error:
         raise InputError(f"cannot read {path}: {_cause(error)}") from error
 
@@ -181,6 +180,33 @@ def encoding_of(sample: bytes) -> str:
 
     found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=1 << 20)
     return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+
+
+class _Stored(io.RawIOBase):
+    """Keeps a failing disk or connection from being taken for damaged content, and rejected."""
+
+    def __init__(self, path: str, file: IO[bytes]) -> None:
+        self._path, self._file = path, file
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._file.read(len(buffer))
+        except OSError as error:
+            raise StorageError(f"reading {self._path} failed: {error}; try again") from error
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class _Rejoined(io.RawIOBase):

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from tablelink.corpus.errors import InputError
-from tablelink.corpus.html_document import Document, Element, is_menu, parse, reads_as_menu
+from tablelink.corpus.html_document import Document, parse
 from tablelink.corpus.html_grid import read_grid, read_menu_grid
 from tablelink.corpus.html_lists import read_list
-from tablelink.corpus.html_text import is_inset, visible_text
-from tablelink.corpus.limits import check_cells, read_limited
+from tablelink.corpus.html_menus import is_menu, reads_as_menu
+from tablelink.corpus.html_text import is_inset, label_text
+from tablelink.corpus.html_tree import Element
+from tablelink.corpus.limits import MAX_CELLS, MAX_TABLE_CHARACTERS, read_limited
 from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Stream, Table
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LISTS = ("ul", "ol")
 _PROSE_CHARACTERS = 600
+_MAX_REJECTED = 10
 
 
 def read_html(stream: Stream) -> Iterator[Page]:
@@ -37,9 +40,9 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
         yield Reject(page.source, page.url, str(error))
         return
     yield PageRead(page.source, page.url)
-    title = document.title or next(map(visible_text, document.root.iter("h1")), "")
+    title = document.title or next(map(label_text, document.root.iter("h1")), "")
     menus: dict[Element, bool] = {}
-    cells = 0
+    cells = characters = rejected = 0
     for name, element, section in _find(document, options):
         table_id = f"{page.url or page.name or page.source}#{name}"
         is_list = element.tag != "table"
@@ -47,23 +50,27 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
         if in_menu and (is_list or not options.layout):
             continue
         try:
-            if is_list:
-                table = read_list(element, document)
-            else:
-                table = read_menu_grid(element) if in_menu else read_grid(element, document)
-            if table is None:
-                continue
-            # The limit holds for a page too, or many tables just under it would get past it.
-            cells += sum(map(len, table.grid))
-            check_cells(cells)
+            read = read_list if is_list else read_grid
+            table = read_menu_grid(element) if in_menu else read(element, document)
         except InputError as error:
-            yield Reject(page.source, page.url, f"table {table_id} and those after it: {error}")
+            rejected += 1
+            yield Reject(page.source, page.url, f"table {table_id}: {error}")
+            table = None
+        if table is not None:
+            cells += sum(map(len, table.grid))
+            characters += sum(len(table.grid[r][c]) * h * w for r, c, h, w in table.spans)
+        # The limits hold for a page too, or many tables at a limit would take hours.
+        if cells > MAX_CELLS or characters > MAX_TABLE_CHARACTERS or rejected == _MAX_REJECTED:
+            reason = f"the tables from {table_id} on: together they pass the limits of one page"
+            yield Reject(page.source, page.url, reason)
             return
+        if table is None:
+            continue
         table.layout = in_menu or (not is_list and _is_layout(element, table))
         if table.layout and not options.layout:
             continue
         caption = next(element.iterchildren("caption"), None)
-        table.caption = (caption is not None and visible_text(caption)) or table.caption or section
+        table.caption = (caption is not None and label_text(caption)) or table.caption or section
         table.source, table.url, table.table_id = page.source, page.url, table_id
         table.title, table.section = title, section
         yield table
@@ -89,7 +96,7 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
         path = [above for above in headings if above.tag != "h1"] or headings
         for above in path:
             if above not in texts:
-                texts[above] = visible_text(above)
+                texts[above] = label_text(above)
         found.append((name, element, " -- ".join(filter(None, map(texts.get, path)))))
     return found
 
@@ -124,8 +131,10 @@ def _is_layout(element: Element, table: Table) -> bool:
     cells = [cell for row in table.rows for cell in row if cell]
     if reads_as_menu(cells):
         return True
-    frames = sum(not is_inset(inner) for inner in element.iterdescendants("table"))
     controls = sum(1 for _ in element.iter("input", "select", "textarea"))
-    if len(cells) < 3 or (frames and len(table.body) < 5) or 2 * controls >= len(cells):
+    if len(cells) < 3 or 2 * controls >= len(cells):
         return True
-    return len(table.body) < 5 and max(map(len, cells)) > _PROSE_CHARACTERS
+    return len(table.body) < 5 and (
+        max(map(len, cells)) > _PROSE_CHARACTERS
+        or not all(map(is_inset, element.iterdescendants("table")))
+    )

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from tablelink.corpus.html_document import Document, Element
+from tablelink.corpus.html_document import Document
 from tablelink.corpus.html_text import (
     BREAK,
     CELL,
@@ -17,8 +17,9 @@ from tablelink.corpus.html_text import (
     tidy,
     unmark,
 )
+from tablelink.corpus.html_tree import Element
 from tablelink.corpus.limits import MAX_COLSPAN, MAX_ROWSPAN, check_cells, check_text
-from tablelink.corpus.shape import arrange
+from tablelink.corpus.shape import arrange, is_numeric
 from tablelink.corpus.table import Table
 
 _GROUPS = ("thead", "tbody", "tfoot")
@@ -51,7 +52,9 @@ def read_grid(element: Element, document: Document) -> Table:
     slots = _place(cells, table)
     unmark_cells(texts, slots, cells.text.hrefs, document, table)
     table.grid = _fill(cells, texts, slots)
-    arrange(table, *_roles(cells, texts, len(table.grid[0]) if table.grid else 0))
+    headings, banners, labelled = _roles(cells, texts, len(table.grid[0]) if table.grid else 0)
+    is_infobox = "infobox" in element.get("class", "") and headings <= banners
+    arrange(table, headings, banners, labelled or is_infobox)
     return table
 
 
@@ -159,7 +162,7 @@ def _renest(table: Element) -> None:
 
 
 def _place(cells: Cells, table: Table) -> list[tuple[int, int]]:
-    """Each cell's top-left slot. Sets `table.covered`, and cuts spans to the rows that exist."""
+    """Each cell's top-left slot. Sets `table.spans`, cut to the rows that exist."""
     slots, spans = [], cells.spans
     if not spans:
         widths = [end - start for start, end in zip([0, *cells.ends], cells.ends, strict=False)]
@@ -188,12 +191,7 @@ def _place(cells: Cells, table: Table) -> list[tuple[int, int]]:
                 col += 1
         check_cells(col * len(cells.ends))
         start = end
-    for number, (height, width) in spans.items():
-        row, col = slots[number]
-        block = [(r, c) for r in range(row, row + height) for c in range(col, col + width)]
-        table.covered += block[1:]
-    # Spans can overlap each other, and another cell's own slot.
-    table.covered = sorted(set(table.covered).difference(slots))
+    table.spans = [(*slots[number], *size) for number, size in spans.items() if size != (1, 1)]
     return slots
 
 
@@ -263,7 +261,9 @@ def _roles(cells: Cells, texts: list[str], width: int) -> tuple[set[int], set[in
                 headings.add(row)
             elif row not in banners:
                 at_top = False
-        if end - start > 1 and row not in headings:
+        elif headings - banners and _is_subheader(cells, texts, start, end):
+            banners.add(row)
+        if end - start > 1 and row not in headings and row not in banners:
             if (
                 start in cells.th
                 or texts[start].endswith((":", "："))
@@ -278,6 +278,13 @@ def _roles(cells: Cells, texts: list[str], width: int) -> tuple[set[int], set[in
                 others += 1
         start = end
     return headings, banners, labels > 3 * others
+
+
+def _is_subheader(cells: Cells, texts: list[str], start: int, end: int) -> bool:
+    """Whether a row among the data names the columns anew."""
+    if start not in cells.th or end - start < 2 or not cells.th.issuperset(range(start, end)):
+        return False
+    return all(texts[start:end]) and not any(map(is_numeric, texts[start:end]))
 
 
 def _is_heading(cells: Cells, row: int, numbers: range, texts: list[str], bold: bool) -> bool:

@@ -1,8 +1,10 @@
 """An HTML list as a table of one column."""
 
-from tablelink.corpus.html_document import Document, Element, has_headers, reads_as_menu
+from tablelink.corpus.html_document import Document
 from tablelink.corpus.html_grid import unmark_cells
+from tablelink.corpus.html_menus import has_headers, reads_as_menu
 from tablelink.corpus.html_text import CELL, Gatherer, tidy
+from tablelink.corpus.html_tree import Element
 from tablelink.corpus.shape import square
 from tablelink.corpus.table import Table
 

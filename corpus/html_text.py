@@ -7,7 +7,8 @@ breaks and links, and is then tidied as one string, which is far quicker than ti
 import re
 from functools import lru_cache
 
-from tablelink.corpus.html_document import Element
+from tablelink.corpus.html_tree import Element
+from tablelink.corpus.limits import MAX_LABEL
 
 CELL, BREAK, LINK, END_LINK = "\0", "\1", "\2", "\3"
 
@@ -167,7 +168,8 @@ def unmark(marked: str) -> tuple[str, list[int], list[tuple[int, int]]]:
     return text, breaks, spans
 
 
-def visible_text(element: Element) -> str:
+def label_text(element: Element) -> str:
+    """The text of a heading or a caption."""
     gatherer = Gatherer(links=False)
     gatherer.add(element)
-    return unmark(tidy("".join(gatherer.pieces)))[0]
+    return unmark(tidy("".join(gatherer.pieces)))[0][:MAX_LABEL]

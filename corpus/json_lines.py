@@ -1,6 +1,7 @@
 """The values in a JSON Lines file, or in a JSON file that holds one value or a list of them."""
 
 import codecs
+import io
 import sys
 from collections.abc import Iterator
 from typing import IO, Any
@@ -17,10 +18,15 @@ def read_values(stream: Stream) -> Iterator[tuple[str, Any] | Reject]:
     """Each value with its source, which is the path and the byte at which its line starts."""
     start, end = stream.span or (0, sys.maxsize)
     head, file = peek(stream.file, 1 << 16)
-    if b"\0" in head[:4] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if b"\0" in head[:8]:
+        # UTF-16 or UTF-32, whose lines cannot be found byte by byte.
         if start == 0:
-            recoded: Any = codecs.EncodedFile(file, "utf-8", encoding_of(head), "replace")
-            yield from read_values(Stream(stream.path, recoded))
+            text = read_limited(file, "a file that is not UTF-8").decode(
+                encoding_of(head), "replace"
+            )
+            if "\0" in text:
+                raise InputError("it is binary data, not JSON")
+            yield from read_values(Stream(stream.path, io.BytesIO(text.encode())))
     elif _is_one_document(head.removeprefix(codecs.BOM_UTF8)):
         if start == 0:
             yield from _read_document(stream.path, read_limited(file, "the file", MAX_LINE_BYTES))
@@ -33,8 +39,15 @@ def read_values(stream: Stream) -> Iterator[tuple[str, Any] | Reject]:
 
 def _is_one_document(head: bytes) -> bool:
     """Whether a file starts as a list does, or as an object spread over lines."""
-    first = head.lstrip().partition(b"\n")[0].rstrip()
-    return first.startswith((b"[{", b"[ {")) or first.endswith((b"[", b"{")) or first == b"[]"
+    first, _, rest = head.lstrip().partition(b"\n")
+    if first.startswith(b"["):
+        return first[1:].lstrip()[:1] in (b"", b"{", b"]")
+    # A line that was cut short is followed by another object.
+    return (
+        bool(rest.strip())
+        and not first.rstrip().endswith(b"}")
+        and not rest.lstrip().startswith(b"{")
+    )
 
 
 def _read_document(path: str, content: bytes) -> Iterator[tuple[str, Any] | Reject]:
@@ -50,13 +63,18 @@ def _read_document(path: str, content: bytes) -> Iterator[tuple[str, Any] | Reje
 def _read_lines(
     path: str, file: IO[bytes], position: int, end: int
 ) -> Iterator[tuple[str, Any] | Reject]:
+    blank = 0
     while position < end and (line := file.readline(MAX_LINE_BYTES + 1)):
         source = f"{path}#{position}"
         position += len(line)
         if len(line) > MAX_LINE_BYTES:
             position += 0 if line.endswith(b"\n") else _skip_line(file)
             yield Reject(source, "", str(too_large("the line", MAX_LINE_BYTES)))
-        elif line.removeprefix(codecs.BOM_UTF8).strip():
+        elif not line.removeprefix(codecs.BOM_UTF8).strip():
+            blank += 1
+            if blank > MAX_CELLS:
+                raise InputError(f"more than the limit of {MAX_CELLS:,} empty lines")
+        else:
             try:
                 yield source, _parse(line)
             except InputError as error:

@@ -25,18 +25,19 @@ def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
             elif "relation" in record:
                 yield _web_data_commons_table(record, source, stream.path)
             elif "article_body" in record:
-                yield _enterprise_page(record, source)
+                yield enterprise_page(record, source)
             elif "header" not in record and split_name(stream.path)[1] == ".json":
                 yield Skipped(source, "JSON that is not a table")
             else:
                 raise InputError('not a table: give an object with "id", "header" and "rows"')
         except InputError as error:
-            yield Reject(source, cell_text(record.get("url")), str(error))
+            url = record.get("url")
+            yield Reject(source, url if isinstance(url, str) else "", str(error))
 
 
 def _own_tables(record: dict[str, Any], source: str) -> Iterator[Table]:
-    url, title, caption = (cell_text(record.get(key)) for key in ("url", "title", "caption"))
-    table = Table(source, url, cell_text(record.get("id")) or source, title, caption)
+    url, title, caption = (_text(record.get(key)) for key in ("url", "title", "caption"))
+    table = Table(source, url, _text(record.get("id")) or source, title, caption)
     table.header = _strings([record.get("header") or []], "header")[0]
     rows, origin = _strings(record["rows"], "rows"), record.get("origin")
     if isinstance(origin, dict) and "other_rows" in origin:
@@ -53,7 +54,7 @@ def _web_data_commons_table(record: dict[str, Any], source: str, path: str) -> T
     grid = [list(row) for row in zip(*columns, strict=True)]
     # Gold standards name a table after its file.
     table_id = split_name(path)[0] if source.endswith("#0") else source
-    url, title, caption = (cell_text(record.get(key)) for key in ("url", "pagetitle", "title"))
+    url, title, caption = (_text(record.get(key)) for key in ("url", "pagetitle", "title"))
     table = Table(source, url, table_id, title, caption, grid=grid, body=list(range(len(grid))))
     if record.get("hasheader") and grid:
         position, row = record.get("headerposition"), record.get("headerrowindex", 0)
@@ -65,11 +66,11 @@ def _web_data_commons_table(record: dict[str, Any], source: str, path: str) -> T
     return table
 
 
-def _enterprise_page(record: dict[str, Any], source: str) -> Page | Skipped:
+def enterprise_page(record: dict[str, Any], source: str) -> Page | Skipped:
     body = record["article_body"]
     if not isinstance(body, dict) or not isinstance(body.get("html"), str):
         return Skipped(source, "article without HTML")
-    url, title = cell_text(record.get("url")), cell_text(record.get("name"))
+    url, title = _text(record.get("url")), _text(record.get("name"))
     return Page(source, url, body["html"], title=title)
 
 
@@ -77,4 +78,10 @@ def _strings(rows: Any, field: str) -> list[list[str]]:
     if not isinstance(rows, list) or not all(isinstance(row, list) for row in rows):
         shape = "a list of strings" if field == "header" else "a list of lists of strings"
         raise InputError(f'"{field}" must be {shape}')
-    return [[cell if type(cell) is str else cell_text(cell) for cell in row] for row in rows]
+    return [[cell if type(cell) is str else _text(cell) for cell in row] for row in rows]
+
+
+def _text(value: Any) -> str:
+    if any(isinstance(item, list | dict) for item in (value if type(value) is list else [value])):
+        raise InputError("a cell or a title is an object or a nested list; give its text")
+    return cell_text(value)

@@ -6,10 +6,15 @@ from tablelink.corpus.errors import InputError
 
 MAX_PAGE_BYTES = 64 << 20
 MAX_LINE_BYTES = 128 << 20
+# A parsed tag takes about 400 bytes, however short it is.
+MAX_TAGS = 3_000_000
+MAX_DEPTH = 10_000
 MAX_CELLS = 10_000_000
 # Spans repeat a cell's text, so a small page can stand for far more text than it holds.
 MAX_TABLE_CHARACTERS = 256 << 20
 MAX_CELL_CHARACTERS = 1 << 20
+# Titles and headings are cut to this length: an unclosed one takes in the rest of the page.
+MAX_LABEL = 300
 # The HTML standard's caps.
 MAX_COLSPAN = 1000
 MAX_ROWSPAN = 65534

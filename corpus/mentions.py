@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.corpus.cells import STRIDE, Cells
+from tablelink.corpus.cells import STRIDE, Cells, positions
 from tablelink.corpus.names import find_names
 from tablelink.corpus.schemas import LINES, MENTIONS
 from tablelink.corpus.targets import Targets
@@ -53,9 +53,7 @@ def choose_spans(mentions: pa.Table, knows: Callable[[list[str]], np.ndarray]) -
     codes = texts.indices.to_numpy()
     each = counts[codes]
     line = np.repeat(np.arange(len(codes)), each)
-    name = (
-        np.arange(len(line)) + ((np.cumsum(counts) - counts)[codes] - np.cumsum(each) + each)[line]
-    )
+    name = (np.cumsum(counts) - counts)[codes][line] + positions(each)
     start, end = (spans[name] + lines["start"].to_numpy()[line, None]).T
     anchors = lines["anchors"].combine_chunks()
     href = _hrefs(line, start, end, pc.list_parent_indices(anchors).to_numpy(), anchors.flatten())
@@ -73,18 +71,16 @@ def _lines(cells: Cells) -> pa.Table:
     after = (broken * STRIDE + breaks.field("at").to_numpy() + 1)[np.isin(broken, numbers)]
     keys = np.sort(np.concatenate([numbers * STRIDE, after]))
     cell, start = np.divmod(keys, STRIDE)
-    text = cells.text.take(cell)
-    end = pc.utf8_length(text).to_numpy().astype(np.int64)
-    continued = np.flatnonzero(cell[1:] == cell[:-1])
-    end[continued] = start[continued + 1] - 1
-    if len(continued):
-        cut = np.isin(cell, broken)
+    cut = np.isin(cell, broken)
+    text = cells.text.take(pa.array(cell, mask=cut))
+    if cut.any():
         distinct = np.unique(cell[cut])
         whole = dict(zip(distinct.tolist(), cells.text.take(distinct).to_pylist(), strict=True))
-        pieces = zip(cell[cut].tolist(), start[cut].tolist(), end[cut].tolist(), strict=True)
-        text = pc.replace_with_mask(
-            text, pa.array(cut), pa.array([whole[c][s:e] for c, s, e in pieces])
-        )
+        stop = np.append(np.where(cell[1:] == cell[:-1], start[1:] - 1, STRIDE), STRIDE)
+        pieces = zip(cell[cut].tolist(), start[cut].tolist(), stop[cut].tolist(), strict=True)
+        lines = pa.array([whole[number][first:last] for number, first, last in pieces])
+        text = pc.replace_with_mask(text, pa.array(cut), lines)
+    end = start + pc.utf8_length(text).to_numpy()
     linked, anchors = cells.marks("anchors")
     kept = np.isin(linked, numbers)
     anchors = anchors.filter(pa.array(kept))

@@ -17,7 +17,7 @@ from tablelink.corpus.pieces import MAX_NAME_CHARACTERS, Proposal, Span, propose
 
 Knows = Callable[[list[str]], np.ndarray]
 
-_MAX_LINE_CHARACTERS = 5000
+_MAX_LINE_CHARACTERS = 100_000
 _MAX_PIECES_IN_NAME = 4
 # Several pieces that the KB knows as one; pieces that belong together; known spans; other pieces.
 _STRETCH, _JOINED, _KNOWN, _UNKNOWN = range(4)
@@ -27,7 +27,7 @@ _PLAIN = re.compile(
 )
 # "Sweden (SWE)" and "Saskatoon Blades (WHL)" are a name and a code, whatever aliases the KB has.
 _WITH_CODE = re.compile(r" \([A-Z]{1,5}\)$")
-_QUOTES = '"“”«»'
+_QUOTED = re.compile(r'["“«]([^"“”«»]+)["”»]')
 
 
 def find_names(lines: pa.Array, knows: Knows) -> tuple[np.ndarray, np.ndarray, pa.Array]:
@@ -42,14 +42,15 @@ def find_names(lines: pa.Array, knows: Knows) -> tuple[np.ndarray, np.ndarray, p
             found.append([(0, len(text))])
         else:
             found.append([])
-            doubtful[line] = text
-    known = _known((text.strip(_QUOTES) for text in doubtful.values()), knows)
+            quoted = _QUOTED.fullmatch(bare := text.strip())
+            doubtful[line] = quoted[1] if quoted else bare
+    known = _known(doubtful.values(), knows)
     proposals = {}
-    for line, text in doubtful.items():
-        if (bare := text.strip(_QUOTES)) in known:
+    for line, bare in doubtful.items():
+        text = texts[line]
+        if bare in known:
             start = text.index(bare)
-            quoted = len(bare) == len(text) - 2 and start == 1 and '"' not in bare
-            found[line] = [(1, len(text) - 1) if quoted else (0, len(text))]
+            found[line] = [(start, start + len(bare))]
         else:
             proposal = propose(text[:_MAX_LINE_CHARACTERS])
             proposals[line] = proposal, _stretches(text, proposal.pieces)
@@ -57,6 +58,8 @@ def find_names(lines: pa.Array, knows: Knows) -> tuple[np.ndarray, np.ndarray, p
     for line, (proposal, stretches) in proposals.items():
         text = texts[line]
         asked.update(text[s:e] for s, e in (*proposal.pieces, *proposal.guesses, *stretches))
+        for pair in proposal.halves:
+            asked.update(text[s:e] for s, e in pair)
         if len(proposal.pieces) == 2 and "," in text:
             asked.add(_inverted(text, *proposal.pieces))
     known = {name for name in _known(asked, knows) if not is_not_name(name)}
@@ -89,17 +92,19 @@ def _inverted(text: str, first: Span, second: Span) -> str:
 
 def _choose(text: str, proposal: Proposal, stretches: list[Span], known: set[str]) -> list[Span]:
     pieces = [span for span in proposal.pieces if not is_not_name(text[span[0] : span[1]])]
+    for pair in proposal.halves:
+        if all(text[s:e] in known for s, e in pair):
+            proposal.guesses += pair
     if not stretches and not proposal.guesses:
         return pieces
     ranked = [(_STRETCH, s - e, s, e) for s, e in stretches if text[s:e] in known]
     ranked += [(_JOINED, 0, s, e) for s, e in _joined(text, pieces, known)]
     ranked += [(_KNOWN, s - e, s, e) for s, e in proposal.guesses if text[s:e] in known]
     ranked += [(_KNOWN if text[s:e] in known else _UNKNOWN, s - e, s, e) for s, e in pieces]
-    taken, chosen = 0, []
+    taken, chosen = bytearray(len(text)), []
     for _, _, start, end in sorted(ranked):
-        characters = (1 << end) - (1 << start)
-        if not taken & characters:
-            taken |= characters
+        if taken.find(1, start, end) < 0:
+            taken[start:end] = b"\1" * (end - start)
             chosen.append((start, end))
     return sorted(chosen)
 

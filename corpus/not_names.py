@@ -24,7 +24,8 @@ _WITH_NUMBERS = _CALENDAR | word_set("""
     circa about approx age aged born died present current no vol ep part match leg place rank group
     mon tue wed thu fri sat sun spring summer autumn fall winter early mid late first third
     utc gmt est edt cst cdt mst mdt pst pdt et cet cest ot so aet pen pens agg ret isbn replay
-    won lost drew tied win wins loss draw total 年 月 日 时 分 秒 万 亿 元 岁 第 届 名 万元 亿元 分钟
+    won lost drew tied win wins loss draw total 年 月 日 时 分 秒 万 亿 元 岁
+    第 届 名 万元 亿元 分钟
 """)
 _STOCK = _CALENDAR | word_set("""
     yes no true false none null nil nan na n_a tba tbc tbd unknown unk other others various misc
@@ -40,31 +41,37 @@ _STOCK = _CALENDAR | word_set("""
     defunct ongoing complete completed free loan male female men women himself herself self
     themselves note notes detail details report recap box_score boxscore result results source
     sources ref link links website more read_more view edit download here click_here help info
-    listen play citation_needed
+    listen play citation_needed withdrawn relegated promoted unaired none_awarded total_votes
     是 否 无 有 男 女 合计 总计 小计 其他 未知 不详 暂无 待定 获奖 提名 胜 负 平
 """)
 _LETTERS = re.compile(r"[^\W\d_²³½¼¾]+")
 _DIGIT = re.compile(r"\d")
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@[^\s@.]+\.\S+")
+_DID_NOT = ("did not ", "does not ")
 _RESULT_LETTERS = frozenset("wldt")
 
 
 def is_not_name(text: str) -> bool:
     """Whether a text is never linked, even where a KB has an entity of that name."""
     lower = text.lower()
+    if lower.replace(" ", "").isalpha() and len(lower) > 3:
+        return lower.strip() in _STOCK or lower.startswith(_DID_NOT)
     words = _LETTERS.findall(lower)
-    if " ".join(words) in _STOCK or _RESULT_LETTERS.issuperset(words):
-        # "Open 24" and "Home 2" may be names.
-        return not _DIGIT.search(text) or _is_quantity(text, words)
-    if _DIGIT.search(text) and _is_quantity(text, words):
+    if _DIGIT.search(text):
+        if _is_quantity(text, words):
+            return True
+    elif " ".join(words) in _STOCK or _RESULT_LETTERS.issuperset(words) or _is_letter(words):
         return True
-    if len(words) == 1 and len(words[0]) == 1 and words[0] < "\u0530":
-        return not _DIGIT.search(text)
-    return lower.startswith(("did not ", "does not ")) or _ADDRESS.fullmatch(lower) is not None
+    return lower.startswith(_DID_NOT) or _ADDRESS.fullmatch(lower) is not None
+
+
+def _is_letter(words: list[str]) -> bool:
+    """Whether there is just one Latin, Greek or Cyrillic letter. One ideograph is a word."""
+    return len(words) == 1 and len(words[0]) == 1 and words[0] < "\u0530"
 
 
 def _is_quantity(text: str, words: list[str]) -> bool:
     # A capital that leads its number makes a code: M8, A380, U2. T3 is a tied rank.
-    if text[0].isalpha() and text[1:2].isdigit() and text[0] not in "TRQW第":
+    if text[0].isupper() and text[1:2].isdigit() and text[0] not in "TRQWL":
         return False
     return all(word in _WITH_NUMBERS or (len(word) == 1 and word.isascii()) for word in words)

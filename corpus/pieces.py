@@ -16,11 +16,17 @@ MAX_IDEOGRAPHS = 12
 _MAX_PHRASE_WORDS = 6
 _MAX_TITLE_WORDS = 14
 
+# One character class comes first, so that the regex engine skips quickly over letters.
 _CUT = re.compile(
-    r"""[;|•*†‡#@→—()\[\]{}"“”«»，、；：。！？（）《》「」『』【】／]
-    | ,(?!\d|\ ?(?:Jr|Sr|Inc|Ltd)\b) | /(?!\d) | [:–-](?=\ |$) | \.(?<=[a-z]{4}\.)(?=\ |$)
-    | \ (?:and|AND|[&+·]|or|vs?\.?|[Ff]eat\.?|[Ff]eaturing|ft\.|with|by|at|via|aka)(?=\ )
-    | \ \d+(?:\+\d+)?['′](?!\w)  # the minute of a goal""",
+    r"""[ ,/:–.\-\n;|•*†‡#@→—()\[\]{}"“”«»，、；：。！？（）《》「」『』【】／](?:
+      (?<![ ,/:–.-])
+    | (?<=\ )(?:and|AND|[&+·]|or|vs?\.?|[Ff]eat\.?|[Ff]eaturing|ft\.|with|by|at|via|aka)(?=\ )
+    | (?<=\ )\d+(?:\+\d+)?['′](?!\w)  # the minute of a goal
+    | (?<=\ )\d{1,2}[-–]\d{1,2}(?=\ [A-Z])  # the score between two teams
+    | (?<=,)(?!\d|\ ?(?:Jr|Sr|Inc|Ltd)\b)
+    | (?<=/)(?!\d)
+    | (?:(?<=[:–-])|(?<=[a-z]{4}\.))(?=\ |$)
+    )""",
     re.VERBOSE,
 )
 # Small words that names have inside them.
@@ -44,14 +50,16 @@ class Proposal:
     pieces: list[Span] = field(default_factory=list)
     # Names only if the KB knows them.
     guesses: list[Span] = field(default_factory=list)
+    # Names only if the KB knows both: "McLaren-Mercedes".
+    halves: list[tuple[Span, Span]] = field(default_factory=list)
 
 
 def propose(text: str) -> Proposal:
     proposal = Proposal()
     cased = not (text.islower() or text.isupper())
     start = 0
-    for end, following in [*(cut.span() for cut in _CUT.finditer(text)), (len(text), 0)]:
-        part = text[start:end].strip(" ,-–^")
+    for end, following in [*map(re.Match.span, _CUT.finditer(text)), (len(text), 0)]:
+        part = text[start:end].strip(" ,-–^\t\r\xa0\u3000")
         if part and not (text.startswith((":", "："), end) and _is_label(part)):
             _read_part(part, text.index(part, start), cased, proposal)
         start = following
@@ -61,12 +69,12 @@ def propose(text: str) -> Proposal:
 def _is_label(part: str) -> bool:
     """Whether the text before a colon is such as "Referee" or "Winning time", not a title."""
     words = part.split()
-    return len(words) == 1 or (len(words) <= 3 and words[-1].islower())
+    return len(words) < 2 or (len(words) <= 3 and words[-1].islower())
 
 
 def _read_part(part: str, at: int, cased: bool, proposal: Proposal) -> None:
     words = part.split()
-    if len(words) == 1:
+    if len(words) < 2:
         _read_word(part, at, cased, proposal)
         return
     whole, fits = (at, at + len(part)), len(part) <= MAX_NAME_CHARACTERS
@@ -122,7 +130,7 @@ def _read_word(word: str, at: int, cased: bool, proposal: Proposal) -> None:
     elif size <= MAX_NAME_CHARACTERS and not (cased and word.islower()):
         proposal.pieces.append((at, at + size))
         if "-" in word and (halves := _HYPHENATED.fullmatch(word)):
-            proposal.guesses += [(at, at + halves.end(1)), (at + halves.start(2), at + size)]
+            proposal.halves.append(((at, at + halves.end(1)), (at + halves.start(2), at + size)))
 
 
 def _read_sentence(part: str, at: int) -> Proposal:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from tablelink.corpus.html_document import Element, has_headers, is_menu, parse
+from tablelink.corpus.html_document import parse
+from tablelink.corpus.html_menus import has_headers, is_menu
 from tablelink.corpus.html_text import Gatherer, tidy, unmark
+from tablelink.corpus.html_tree import Element
 from tablelink.corpus.table import Page
 
 _FURNITURE = ("aside", "button", "label")

@@ -1,15 +1,15 @@
 """The formats that hold tables. A new format is one reader and one line of READERS."""
 
-import io
 import tarfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import IO
+from typing import IO, TypeVar
 
+from tablelink.corpus.archives import ARCHIVES
 from tablelink.corpus.delimited import WORKBOOKS
 from tablelink.corpus.errors import InputError
-from tablelink.corpus.files import READ_ERRORS, decompress, is_hidden, open_raw, peek, split_name
+from tablelink.corpus.files import READ_ERRORS, decompress, open_raw, split_name
 from tablelink.corpus.html import page_tables, read_html
 from tablelink.corpus.json_tables import read_json
 from tablelink.corpus.sheets import read_csv, read_parquet, read_workbook
@@ -18,43 +18,25 @@ from tablelink.corpus.warc import is_gzipped_warc, read_gzipped_warc, read_warc
 
 Item = Table | Page | Reject | Skipped
 Span = tuple[int, int] | None
+T = TypeVar("T")
+# By file extension.
+Readers = Mapping[tuple[str, ...], Callable[[Stream], Iterator[T]]]
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _MAX_ARCHIVE_DEPTH = 3
 
-
-def read_tar(stream: Stream) -> Iterator[Item]:
-    with tarfile.open(fileobj=stream.file, mode="r|", errors="replace") as archive:
-        while member := archive.next():
-            # A stream never goes back, and a crawl has millions of members to remember.
-            archive.members.clear()  # type: ignore[attr-defined]
-            if member.isfile() and (file := archive.extractfile(member)):
-                yield from _read_member(stream.path, member.name, file)
-
-
-def read_zip(stream: Stream) -> Iterator[Item]:
-    with zipfile.ZipFile(stream.file) as archive:
-        for member in archive.infolist():
-            if member.flag_bits & 1:
-                yield Reject(f"{stream.path}!/{member.filename}", "", "encrypted; unpack it first")
-            elif not member.is_dir():
-                yield from _read_member(stream.path, member.filename, archive.open(member))
-
-
-READERS: dict[tuple[str, ...], Callable[[Stream], Iterator[Item]]] = {
+READERS: Readers[Item] = {
     (".html", ".htm", ".xhtml", ".shtml"): read_html,
     (".warc",): read_warc,
     (".json", *_JSON_LINES): read_json,
     (".csv", ".tsv", ".tab"): read_csv,
     WORKBOOKS: read_workbook,
     (".parquet",): read_parquet,
-    (".tar",): read_tar,
-    (".zip",): read_zip,
 }
 # For names that give no format, such as a saved "index.php?id=3".
 _SIGNATURES = {
-    (b"<!doctype html", b"<html", b"<head", b"<body", b"<table"): read_html,
-    (b"warc/",): read_warc,
+    (b"<!doctype html", b"<html", b"<head", b"<body", b"<table"): ".html",
+    (b"warc/",): ".warc",
 }
 
 
@@ -72,10 +54,9 @@ def read_tables(
     Spans that cover a file without overlap give each of its records exactly once. `name` is
     `InputFile.name`.
     """
-    for item in read_items(path, span):
+    for item in read_items(path, span, name):
         if isinstance(item, Page):
-            page = replace(item, name=item.source.replace(path, name or path, 1))
-            yield from page_tables(page, options or ReadOptions())
+            yield from page_tables(item, options or ReadOptions())
         else:
             yield item
 
@@ -86,40 +67,51 @@ def read_pages(path: str, span: Span = None) -> Iterator[Page | Reject | Skipped
         yield Skipped(item.source, "a table, not a page") if isinstance(item, Table) else item
 
 
-def read_items(path: str, span: Span = None) -> Iterator[Item]:
+def read_items(path: str, span: Span = None, name: str = "") -> Iterator[Item]:
+    """The tables of a file, with its pages still unparsed."""
+    return read_with(READERS, path, span, name)
+
+
+def read_with(
+    readers: Readers[T], path: str, span: Span = None, name: str = ""
+) -> Iterator[T | Page | Reject | Skipped]:
+    """What the readers find in a file, or in the members of an archive."""
     with open_raw(path) as file:
+        items: Iterator[T | Page | Reject | Skipped]
         if is_gzipped_warc(path):
-            yield from read_gzipped_warc(path, file, span)
+            items = read_gzipped_warc(path, file, span)
         else:
-            yield from _read_file(path, file, span)
+            items = _read_file(readers, path, file, span, 0)
+        for item in items:
+            if name and isinstance(item, Page):
+                yield replace(item, name=item.source.replace(path, name, 1))
+            else:
+                yield item
 
 
-def _read_member(archive: str, name: str, file: IO[bytes]) -> Iterator[Item]:
-    path = f"{archive}!/{name.removeprefix('./')}"
-    if path.count("!/") > _MAX_ARCHIVE_DEPTH:
-        yield Reject(path, "", f"inside more than {_MAX_ARCHIVE_DEPTH} archives; unpack it first")
-    elif not is_hidden(name):
-        yield from _read_file(path, peek(file, 0)[1], None)
-
-
-def _read_file(path: str, stored: IO[bytes], span: Span) -> Iterator[Item]:
+def _read_file(
+    readers: Readers[T], path: str, stored: IO[bytes], span: Span, depth: int
+) -> Iterator[T | Reject | Skipped]:
     extension = split_name(path)[1]
-    reader = next((read for known, read in READERS.items() if extension in known), None)
+    known = {suffix: reader for suffixes, reader in readers.items() for suffix in suffixes}
     try:
-        file: io.BufferedReader = decompress(stored, path)
+        file = decompress(stored, path)
         head = file.peek(256)[:256].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
         # Web sites often serve an HTML table as .xls.
-        if reader in (None, read_workbook):
-            reader = next(
-                (r for starts, r in _SIGNATURES.items() if head.startswith(starts)), reader
-            )
-        if reader is None:
-            yield Skipped(path, f"unknown format ({extension or 'no extension'})")
-        elif not file.peek(1):
+        if extension not in known or extension in WORKBOOKS:
+            extension = next((e for s, e in _SIGNATURES.items() if head.startswith(s)), extension)
+        if not file.peek(1):
             yield Skipped(path, "empty file")
+        elif extension in known:
+            yield from known[extension](Stream(path, file, span))
+        elif extension not in ARCHIVES:
+            yield Skipped(path, f"unknown format ({extension or 'no extension'})")
+        elif depth == _MAX_ARCHIVE_DEPTH:
+            raise InputError(f"an archive inside {depth} others; unpack it first")
         else:
-            yield from reader(Stream(path, file, span))
+            for name, member in ARCHIVES[extension](file):
+                yield from _read_file(readers, f"{path}!/{name}", member, None, depth + 1)
     except InputError as error:
         yield Reject(path, "", str(error))
-    except (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
+    except (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile) as error:
         yield Reject(path, "", f"the file is damaged or cut short ({error}); fetch it again")

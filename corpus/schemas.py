@@ -23,8 +23,8 @@ TABLES = pa.schema(
         ("body", pa.list_(pa.int32())),
         # Whether like entities run along rows, with their labels in the first column.
         ("across", pa.bool_()),
-        # Slots that repeat a cell spanning from above or from the left.
-        ("covered", pa.list_(pa.struct(_SLOT))),
+        # The cells that span several slots. Their text is repeated in each.
+        ("spans", pa.list_(pa.struct([*_SLOT, ("height", pa.int32()), ("width", pa.int32())]))),
         # Spaces in a cell's text that stand for a new line, paragraph or list item.
         ("breaks", pa.list_(pa.struct([*_SLOT, ("at", pa.int32())]))),
         ("anchors", pa.list_(pa.struct([*_SLOT, *_SPAN, ("href", pa.string())]))),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 
-from tablelink.corpus.limits import check_cells, check_text
+from tablelink.corpus.limits import MAX_LABEL, check_cells, check_text
 from tablelink.corpus.table import Table
 
 _NUMERIC = re.compile(r"[\W_]*\d[\d\W]*[^\W\d]{0,3}\W*")
@@ -48,7 +48,7 @@ def arrange(table: Table, headings: set[int], banners: set[int], labelled: bool)
     if not rows:
         return
     if filled[0] < rows[0] and not table.caption:
-        table.caption = next(filter(None, grid[filled[0]]))
+        table.caption = next(filter(None, grid[filled[0]]))[:MAX_LABEL]
     top = _header_rows(table, rows, headings)
     body = rows[len(top) :]
     if labelled and _runs_across(grid, top, body):
@@ -69,7 +69,7 @@ def _header_rows(table: Table, rows: list[int], headings: set[int]) -> list[int]
     count = next((i for i, number in enumerate(rows) if number not in headings), 1)
     if count > 1:
         # A bold winner or total under the header is data; a header of several rows has spans.
-        spanned = {row for row, _ in table.covered}
+        spanned = {row for row, *_ in table.spans}
         while count > 1 and spanned.isdisjoint(rows[count - 2 : count]):
             count -= 1
     return rows[:count]

@@ -29,8 +29,15 @@ def read_workbook(stream: Stream) -> Iterator[Table | Skipped]:
     for number, sheet in enumerate(read_sheets(stream.file)):
         table_id = f"{stem}#{sheet.name}" if number else stem
         table = _as_table(stream.path, table_id, sheet.rows, sheet.merged)
-        if isinstance(table, Table) and sheet.name.rstrip("0123456789 ").lower() != "sheet":
-            table.section, table.caption = sheet.name, table.caption or sheet.name
+        if isinstance(table, Table):
+            if sheet.name.rstrip("0123456789 ").lower() != "sheet":
+                table.section, table.caption = sheet.name, table.caption or sheet.name
+            grid = table.grid
+            table.anchors = [
+                (row, col, 0, len(grid[row][col]), url)
+                for row, col, url in sorted(sheet.links)
+                if row < len(grid) and col < len(grid[0]) and grid[row][col]
+            ]
         yield table
     if number < 0:
         yield Skipped(stream.path, "empty file")
@@ -46,7 +53,7 @@ def read_parquet(stream: Stream) -> Iterator[Table]:
         check_cells(file.metadata.num_rows * len(header))
         rows = (
             list(map(cell_text, row))
-            for batch in file.iter_batches(1024, columns=header)
+            for batch in file.iter_batches(128, columns=header)
             for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
         )
         grid = _collect(chain([header], rows))
@@ -91,11 +98,13 @@ def _as_table(
 
 def _spread(table: Table, merged: Sequence[_Range]) -> None:
     """Repeats each merged cell over its range, as a span in HTML is."""
-    grid = table.grid
-    for (top, left), (bottom, right) in merged:
-        rows, cols = range(len(grid))[top : bottom + 1], range(len(grid[0]))[left : right + 1]
-        check_cells(len(table.covered) + len(rows) * len(cols))
-        for row, col in [(row, col) for row in rows for col in cols][1:]:
-            grid[row][col] = grid[top][left]
-            table.covered.append((row, col))
-    table.covered.sort()
+    grid, area = table.grid, 0
+    for (top, left), (bottom, right) in sorted(merged):
+        height, width = min(bottom + 1, len(grid)) - top, min(right + 1, len(grid[0])) - left
+        if height > 0 and width > 0:
+            area += height * width
+            check_cells(area)
+            for row in grid[top : top + height]:
+                row[left : left + width] = [grid[top][left]] * width
+            table.spans.append((top, left, height, width))
+    square(grid)

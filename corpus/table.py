@@ -41,7 +41,7 @@ class Table:
     grid: list[list[str]] = field(default_factory=list)
     body: list[int] = field(default_factory=list)
     across: bool = False
-    covered: list[tuple[int, int]] = field(default_factory=list)
+    spans: list[tuple[int, int, int, int]] = field(default_factory=list)
     breaks: list[tuple[int, int, int]] = field(default_factory=list)
     anchors: list[tuple[int, int, int, int, str]] = field(default_factory=list)
     layout: bool = False
@@ -105,6 +105,6 @@ def to_arrow(tables: Sequence[Table]) -> "pa.Table":
 def from_arrow(arrow: "pa.Table") -> list[Table]:
     records = arrow.to_pylist()
     for record in records:
-        for name in ("covered", "breaks", "anchors"):
+        for name in ("spans", "breaks", "anchors"):
             record[name] = [tuple(item.values()) for item in record[name]]
     return [Table(**record) for record in records]

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tablelink.corpus.cells import positions
 from tablelink.corpus.delimited import read_records, read_rows
 from tablelink.corpus.errors import InputError
 from tablelink.corpus.schemas import TARGETS
@@ -48,9 +49,9 @@ class Targets:
         """The targets of these tables in order, with each table's position in `table`."""
         found = [self.ranges.get(table_id, (0, 0)) for table_id in table_ids]
         starts, counts = np.array(found, np.int64).reshape(-1, 2).T
-        rows = np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
-        positions = np.repeat(np.arange(len(found), dtype=np.int32), counts)
-        return self.rows.take(rows).append_column("table", pa.array(positions))
+        rows = np.repeat(starts, counts) + positions(counts)
+        tables = np.repeat(np.arange(len(found), dtype=np.int32), counts)
+        return self.rows.take(rows).append_column("table", pa.array(tables))
 
 
 def read_targets(path: str) -> Targets:

@@ -15,14 +15,13 @@ from warcio.archiveiterator import WARCIterator
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeadersParserException
 
-from tablelink.corpus.errors import InputError
 from tablelink.corpus.files import READ_ERRORS, split_name
-from tablelink.corpus.limits import read_limited
 from tablelink.corpus.table import Page, Reject, Skipped, Stream
+from tablelink.corpus.warc_record import read_record
 
 _GZIP = b"\x1f\x8b\x08"
 _BLOCK = 1 << 16
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_MAX_HEADER_BYTES = 1 << 20
 _DAMAGE = (*READ_ERRORS, ArchiveLoadFailed, StatusAndHeadersParserException)
 
 
@@ -32,14 +31,14 @@ def read_warc(stream: Stream) -> Iterator[Page | Reject | Skipped]:
     A page may quote a WARC record, so only reading from the start tells where records begin.
     """
     start, end = stream.span or (0, sys.maxsize)
-    records = WARCIterator(stream.file)
+    records = _Records(stream.file)
     try:
         for record in records:
             offset = records.offset
             if offset >= end:
                 return
             if offset >= start:
-                yield from _read_record(record, f"{stream.path}#{offset}")
+                yield from read_record(record, f"{stream.path}#{offset}")
     except _DAMAGE as error:
         if start <= records.offset < end:
             yield _damaged(f"{stream.path}#{records.offset}", error)
@@ -62,12 +61,10 @@ def read_gzipped_warc(
     while position < end:
         member = _Member(file, position)
         try:
-            for number, record in enumerate(WARCIterator(member)):
-                yield from _read_record(
-                    record, f"{path}#{position}{f'.{number}' if number else ''}"
-                )
+            for number, record in enumerate(_Records(member)):
+                yield from read_record(record, f"{path}#{position}{f'.{number}' if number else ''}")
             position = member.finish()
-        except (*_DAMAGE, InputError) as error:
+        except _DAMAGE as error:
             yield _damaged(f"{path}#{position}", error)
             position = next(_record_starts(file, position + 1, end), end)
 
@@ -77,30 +74,31 @@ def _damaged(source: str, error: Exception) -> Reject:
     return Reject(source, "", f"the WARC is damaged or cut short here ({cause}); fetch it again")
 
 
-def _read_record(record: Any, source: str) -> Iterator[Page | Reject | Skipped]:
-    if record.rec_type not in ("response", "resource"):
-        if record.rec_type in ("revisit", "conversion", "continuation"):
-            yield Skipped(source, f"WARC {record.rec_type} record")
-        return
-    url = (record.rec_headers.get_header("WARC-Target-URI") or "").strip("<>")
-    http = record.http_headers
-    if http and not http.get_statuscode().startswith("2"):
-        yield Skipped(source, "HTTP error or redirect")
-        return
-    content_type = http.get_header("Content-Type") if http else record.content_type
-    declared = content_type or record.rec_headers.get_header("WARC-Identified-Payload-Type")
-    if declared and not declared.strip().lower().startswith(_HTML_TYPES):
-        yield Skipped(source, "not HTML")
-        return
-    try:
-        content = read_limited(record.content_stream(), "the page")
-    except InputError as error:
-        yield Reject(source, url, str(error))
-        return
-    if not declared and not content[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-        yield Skipped(source, "not HTML")
-    else:
-        yield Page(source, url, content, content_type)
+class _Records:
+    """warcio's records, with a limit on headers: it would hold an endless line in memory."""
+
+    def __init__(self, file: "IO[bytes] | _Member") -> None:
+        self._file, self._position, self._allowed = file, 0, _MAX_HEADER_BYTES
+        self._records = WARCIterator(self)
+
+    @property
+    def offset(self) -> int:
+        return int(self._records.offset)
+
+    def __iter__(self) -> Iterator[Any]:
+        for record in self._records:
+            self._allowed = self._position + (record.length or 0) + _MAX_HEADER_BYTES
+            yield record
+
+    def read(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._position += len(data)
+        if self._position > self._allowed:
+            raise OSError("a record's header does not end")
+        return data
+
+    def tell(self) -> int:
+        return self._position
 
 
 class _Member:
@@ -124,9 +122,6 @@ class _Member:
                 # Not EOFError, which warcio takes for the end of the file.
                 raise OSError("the file ends inside a record")
         return b""
-
-    def tell(self) -> int:
-        return 0
 
     def finish(self) -> int:
         """The position after the member."""
