@@ -12,7 +12,7 @@ from tablelink.kb.dumps.rows import Rows
 
 _HEAD_BYTES = 1 << 16
 _WIKIDATA = re.compile(rb'\[?\s*\{.*"(labels|claims)"\s*:\s*(\{|\[\s*\])', re.S)
-_WIKIDATA_ID = re.compile(rb'"id"\s*:\s*"[QPL]\d+"')
+_WIKIDATA_TYPE = re.compile(rb'"type"\s*:\s*"(item|property|lexeme)"')
 _TURTLE = re.compile(rb"^(@prefix|@base|PREFIX|BASE)\s+\S*\s*<", re.M)
 _TRIPLE = re.compile(rb"^<\w+:[^<>\s]+>\s+<\w+:[^<>\s]+>\s+\S.*\.\s*$", re.M)
 
@@ -75,7 +75,7 @@ def _kind_of(head: bytes, extension: str) -> Records | Stream | None:
         return TURTLE
     if _TRIPLE.search(head):
         return NTRIPLES
-    if head.startswith((b"[", b"{")) and _WIKIDATA_ID.search(head) and _WIKIDATA.match(head):
+    if head.startswith((b"[", b"{")) and _WIKIDATA_TYPE.search(head) and _WIKIDATA.match(head):
         return WIKIDATA
     lines = head.splitlines()[:100]
     if 2 * sum(bool(pageviews.LINE.fullmatch(line)) for line in lines) > len(lines):

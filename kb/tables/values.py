@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypeAlias
 
 import orjson
 import pyarrow as pa
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from tablelink.corpus.delimited import cell_text
 from tablelink.kb.tables.schemas import NUMBER, TEXT, TEXTS
 
-Values = pa.Array | Sequence[object]
+Values: TypeAlias = pa.Array | Sequence[object]
 
 _NO_NUMBER = re.compile(r"|-|#?n/?a|nan|null|none", re.I)
 # Only one reading of these is possible: 1,234,567 and 1.234.567 and 1 234, but not 1,234.
