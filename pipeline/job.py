@@ -119,7 +119,7 @@ def _with_missing(job: Job, receipts: Sequence[Receipt]) -> Sequence[InputFile]:
         earlier = len(planner.missing_inputs([], receipts))
         planner.check_removed(missing, job.inputs, earlier, job.output.folder.url)
     if missing:
-        _log.info("Retiring the records of %s inputs, such as %s", len(missing), missing[0].path)
+        _log.info("Retiring the records of %s input(s), such as %s", len(missing), missing[0].path)
     return job.inputs
 
 

@@ -69,7 +69,8 @@ class Runner:
             check_dataflow_options(known)
             limit = [f"--max_num_workers={workers}"] if workers else []
             template = bool(known.template_location)
-            return cls((*limit, *flags), name, workers, bool(known.dry_run), template)
+            flags = ["--no_save_main_session", *limit, *flags]
+            return cls(tuple(flags), name, workers, bool(known.dry_run), template)
         if name == "flink":
             # Else all the slots of a TaskManager share one Python process, and so one core.
             parallelism = [f"--parallelism={workers}"] if workers else []

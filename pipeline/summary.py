@@ -2,7 +2,8 @@
 
 from typing import Any
 
-_SKIPPED = "skipped: "
+from tablelink.transforms.blocks import SKIPPED
+
 _SHOWN = {
     "pages": "page",
     "tables": "table",
@@ -20,9 +21,9 @@ def summarise(manifest: dict[str, Any], output: str, seconds: float) -> str:
         f"{linked:,} linked, {nil:,} NIL, {rejects:,} rejected, in {seconds:.1f} s"
     ]
     skipped = [
-        f"{count:,} {name.removeprefix(_SKIPPED)}"
+        f"{count:,} {name.removeprefix(SKIPPED)}"
         for name, count in sorted(totals.items())
-        if name.startswith(_SKIPPED)
+        if name.startswith(SKIPPED)
     ]
     if skipped:
         lines.append(f"Skipped: {'; '.join(skipped)}")

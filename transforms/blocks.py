@@ -11,6 +11,8 @@ import pyarrow as pa
 from tablelink.transforms.units import Unit
 
 Counts = dict[str, dict[str, int]]
+# Starts the name of a count of things that hold nothing to link. The reason follows.
+SKIPPED = "skipped: "
 _LENGTH_BYTES = 8
 
 

@@ -1,7 +1,7 @@
 """Reading a unit's tables into blocks."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from typing import TypeVar
@@ -12,7 +12,7 @@ from tablelink.corpus.files import split_name
 from tablelink.corpus.html import page_tables
 from tablelink.corpus.readers import Item, can_split, read_items
 from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Skipped, Table, to_arrow
-from tablelink.transforms.blocks import Block, Counts
+from tablelink.transforms.blocks import SKIPPED, Block, Counts
 from tablelink.transforms.failures import retry_items
 from tablelink.transforms.output.run import REJECTED
 from tablelink.transforms.units import Piece, Unit
@@ -70,13 +70,8 @@ def stripe(records: Iterable[T], piece: Piece) -> Iterator[T]:
 
 def _read_piece(piece: Piece) -> Iterator[Item]:
     if piece.span and is_striped(piece.path):
-        items = stripe(read_items(piece.path), piece)
-    else:
-        items = read_items(piece.path, piece.span)
-    for item in items:
-        if piece.name and isinstance(item, Page):
-            item = replace(item, name=item.source.replace(piece.path, piece.name, 1))
-        yield item
+        return stripe(read_items(piece.path, None, piece.name), piece)
+    return read_items(piece.path, piece.span, piece.name)
 
 
 def _tables_of(item: Item, options: ReadOptions) -> Iterable[Table | PageRead | Reject | Skipped]:
@@ -108,7 +103,7 @@ class _Batch:
             self._rejects.append(item)
             names = ["rejects"]
         elif isinstance(item, Skipped):
-            names = [f"skipped: {item.reason}"]
+            names = [SKIPPED + item.reason]
         else:
             names = ["pages", "records"]
         counts = self._counts.setdefault(path, {})

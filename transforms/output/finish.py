@@ -7,7 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from tablelink.transforms.blocks import add_up
+from tablelink.corpus.errors import InputError
+from tablelink.transforms.blocks import SKIPPED, add_up
 from tablelink.transforms.failures import JobFailed, TooManyRejects, retry
 from tablelink.transforms.output import lock
 from tablelink.transforms.output.commit import write_records
@@ -42,14 +43,17 @@ def _finish(run: Run, unit_ids: Collection[str]) -> None:
     lock.confirm(folder, run.id)
     plan = folder.read_json(run.plan_file("kept")) or {}
     live = {*unit_ids, *plan.get("kept", ())}
-    receipts = [receipt for receipt in read_receipts(folder) if receipt.unit.id in live]
+    committed = read_receipts(folder)
+    receipts = [receipt for receipt in committed if receipt.unit.id in live]
     if len(receipts) < len(live) or len(unit_ids) < plan.get("planned", 0):
         raise JobFailed(f"the runner lost some of the work for {folder.url}; run again to resume")
     published = set(earlier.get("units", ()))
+    accepted = {receipt.run for receipt in committed if receipt.unit.id in published}
     strict = run.output.max_rejects is not None or not total_counts(receipts).get("records")
     _check_rejects(run, receipts, 0 if strict else TOLERATED_REJECTS)
     # One night's bad delivery is a small share of a large folder.
-    _check_rejects(run, [r for r in receipts if r.unit.id not in published], TOLERATED_REJECTS)
+    _check_rejects(run, [r for r in receipts if r.run not in accepted], TOLERATED_REJECTS)
+    _check_formats(receipts)
     audited = _audit(run, receipts)
 
     lock.confirm(folder, run.id)
@@ -81,6 +85,18 @@ def _check_rejects(run: Run, receipts: Sequence[Receipt], tolerated: int) -> Non
         f"{first['source']}: {first['reason']} (all are in {path.rpartition('/')[0]}); "
         "mend the input, or accept this with --max-rejects 1"
     )
+
+
+def _check_formats(receipts: Sequence[Receipt]) -> None:
+    if total_counts(receipts).get("records"):
+        return
+    for path, counts in (file for receipt in receipts for file in receipt.counts.items()):
+        for name in counts:
+            if name.startswith(f"{SKIPPED}unknown format"):
+                raise InputError(
+                    f"nothing could be read: {path} has an {name.removeprefix(SKIPPED)}; "
+                    "see --help for the formats"
+                )
 
 
 def _audit(run: Run, receipts: Sequence[Receipt]) -> pa.Table | None:

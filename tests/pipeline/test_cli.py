@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import pytest
+
+from tablelink.pipeline.cli import main
+
+HEAVY = "{'torch', 'xgboost', 'apache_beam'}"
+
+
+def loaded_after(code):
+    script = f"import sys\ntry:\n {code}\nfinally:\n print(sorted({HEAVY} & set(sys.modules)))"
+    return subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1]
+
+
+def test_help_imports_no_heavy_library():
+    assert loaded_after("from tablelink.pipeline.cli import main; main(['--help'])") == "[]"
+
+
+def test_reading_a_finished_run_imports_no_heavy_library():
+    assert loaded_after("import tablelink.transforms.output.results") == "[]"
+
+
+@pytest.mark.parametrize(
+    ("argv", "cause"),
+    [
+        ([], "COMMAND"),
+        (["link", "a.html"], "--kb"),
+        (["extract", "a.html", "--output", "a.jsonl", "--runner=FlinkRunner"], "--runner"),
+        (["link", "a.html", "--kb=k", "--output=o", "--workers=0"], "above 0"),
+        (["link", "a.html", "--kb=k", "--output=o", "--max-rejects=5"], "from 0 to 1"),
+    ],
+)
+def test_wrong_usage_is_one_line(argv, cause, capsys):
+    with pytest.raises(SystemExit) as stopped:
+        main(argv)
+    [line] = capsys.readouterr().err.splitlines()
+    assert stopped.value.code == 2
+    assert cause in line

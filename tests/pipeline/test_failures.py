@@ -1,0 +1,149 @@
+import errno
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from dataclasses import replace
+
+import pytest
+from fsspec.implementations.local import LocalFileOpener, LocalFileSystem
+
+from tablelink.transforms.output.folder import Folder
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr("tablelink.transforms.failures.RETRY_DELAYS", (0, 0, 0))
+
+
+@pytest.fixture
+def crawl(write_warc, tmp_path):
+    """Enough for several units."""
+    return write_warc(tmp_path / "crawl.warc.gz", 2000)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_rerun_recovers_from_death_before_each_change_to_the_folder(
+    run_link, pages, tmp_path, monkeypatch
+):
+    first = run_link(pages, output="before")
+    before, seen = first.rows(), replace(first, folder=tmp_path / "out")
+    (pages / "films.html").write_text("<table><tr><th>City<tr><td>Paris<tr><td>Athens</table>")
+    after = run_link(pages, output="after").rows()
+    left = [0]
+
+    def mortal(method):
+        def call(*args):
+            left[0] -= 1
+            if left[0] < 0:
+                raise Killed
+            return method(*args)
+
+        return call
+
+    monkeypatch.setattr(Folder, "move", mortal(Folder.move))
+    monkeypatch.setattr(LocalFileSystem, "rm_file", mortal(LocalFileSystem.rm_file))
+    for changes in itertools.count():
+        shutil.rmtree(tmp_path / "out", ignore_errors=True)
+        shutil.copytree(tmp_path / "before", tmp_path / "out")
+        left[0] = changes
+        try:
+            finished = run_link(pages).code == 0
+        except Killed:
+            finished = False
+        left[0] = 10**6
+        assert len(set(map(repr, seen.rows()))) == len(seen.rows())
+        if (seen.folder / "manifest.json").exists():
+            assert seen.rows() in (before, after)
+        assert run_link(pages).rows() == after
+        if finished:
+            break
+    assert changes > 15
+
+
+def test_a_killed_job_resumes(run_link, start_link, crawl, wait_until, tmp_path):
+    job = start_link(crawl, "--workers=2")
+    wait_until(lambda: len(list(tmp_path.glob("out/.tablelink/*/units/*"))) > 0)
+    job.kill()
+    # The workers hold the pipes open, so this returns only once they too have ended.
+    job.communicate(timeout=120)
+    resumed = run_link(crawl, "--workers=1")
+    assert resumed.manifest["this_run"]["pages"] < 2000
+    assert resumed.rows() == run_link(crawl, "--workers=1", output="clean").rows()
+
+
+def test_a_killed_worker_ends_the_job(start_link, crawl, wait_until):
+    job = start_link(crawl, "--workers=2")
+
+    def workers():
+        found = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True)
+        pairs = [map(int, line.split()) for line in found.stdout.splitlines()]
+        return [pid for pid, parent in pairs if parent == job.pid]
+
+    wait_until(lambda: len(workers()) == 2)
+    os.kill(workers()[0], signal.SIGKILL)
+    last = job.communicate(timeout=120)[1].splitlines()[-1]
+    assert job.returncode == 1
+    assert last.startswith("tablelink: a worker died")
+
+
+def test_a_second_job_is_turned_away(run_link, start_link, crawl, wait_until, tmp_path):
+    job = start_link(crawl, "--workers=1")
+    wait_until((tmp_path / "out/.tablelink/manifest/lock.json").exists)
+    job.send_signal(signal.SIGSTOP)
+    second = run_link(crawl)
+    job.send_signal(signal.SIGCONT)
+    assert second.code == 4 and "another job" in second.error
+    assert job.wait() == 0
+
+
+def test_another_machines_lease_holds_until_it_lapses(run_link, pages):
+    lease = run_link(pages).folder / ".tablelink/manifest/lock.json"
+    lease.write_text(json.dumps({"run": "a", "holder": "far", "expires": time.time() + 600}))
+    assert run_link(pages).code == 4
+    lease.write_text(json.dumps({"run": "a", "holder": "far", "expires": time.time() - 1}))
+    assert run_link(pages).code == 0
+
+
+def test_a_full_disk_fails_the_job_and_keeps_its_commits(
+    run_link, pages, small_units, tmp_path, monkeypatch
+):
+    write = LocalFileOpener.write
+
+    def write_until_full(file, data):
+        if len(list(tmp_path.glob("out/.tablelink/*/units/*"))) >= 2:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return write(file, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFileOpener, "write", write_until_full)
+        full = run_link(pages)
+    assert full.code == 1 and "No space left" in full.error
+    resumed = run_link(pages)
+    assert resumed.manifest["this_run"]["pages"] == 3
+    assert resumed.rows() == run_link(pages, output="clean").rows()
+
+
+@pytest.mark.parametrize(("failures", "code"), [(2, 0), (10**6, 1)])
+def test_storage_errors_are_retried_and_never_rejects(
+    failures, code, run_link, write_warc, tmp_path, monkeypatch
+):
+    warc = write_warc(tmp_path / "crawl.warc.gz", 20)
+    expected, left = run_link(warc, output="clean").rows(), iter(range(failures))
+    read = LocalFileOpener.read
+
+    def flaky(file, *args):
+        if file.path == str(warc) and file.tell() > 3000 and next(left, None) is not None:
+            raise ConnectionResetError(errno.ECONNRESET, "Connection reset by peer")
+        return read(file, *args)
+
+    monkeypatch.setattr(LocalFileOpener, "read", flaky)
+    run = run_link(warc)
+    assert (run.code, run.rows("rejects"), next(left, None) is None) == (code, [], code == 0)
+    assert run.rows() == expected if code == 0 else "Connection reset" in run.error

@@ -1,0 +1,159 @@
+import gzip
+import json
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+from tablelink.corpus.errors import JobError
+from tablelink.model.records import LINKS
+from tablelink.transforms.output.results import open_results, read_records
+
+
+def test_a_run_writes_links_tables_and_exact_totals(run_link, pages):
+    run = run_link(pages)
+    links, totals = run.rows(), run.manifest["totals"]
+    linked = sum(link["entity_id"] is not None for link in links)
+    assert (run.code, run.err) == (0, "")
+    assert pq.read_table(run.folder / "links").schema == LINKS
+    assert {link["entity_id"] for link in links if link["mention"] == "Ridley Scott"} == {
+        "Ridley_Scott"
+    }
+    assert (totals["pages"], totals["tables"], len(run.rows("tables"))) == (5, 7, 7)
+    assert (totals["mentions"], totals["linked"]) == (len(links), linked)
+    assert f"5 pages, 7 tables, {len(links)} mentions: {linked} linked" in run.out
+    stages = {"read", "mentions", "join", "score", "decide", "write"}
+    assert stages <= set(run.manifest["cpu_seconds"])
+
+
+def test_each_links_file_is_paired_with_its_tables(run_link, pages, small_units):
+    pairs = open_results(str(run_link(pages).folder)).pairs()
+    assert len(pairs) == 5
+    for links, tables in pairs:
+        grids = {table["table_id"]: table["grid"] for table in read_records(tables).to_pylist()}
+        for link in read_records(links).to_pylist():
+            cell = grids[link["table_id"]][link["row"]][link["col"]]
+            assert cell[link["start"] : link["end"]] == link["mention"]
+
+
+def test_an_unfinished_or_newer_folder_is_not_opened(run_link, pages, tmp_path):
+    with pytest.raises(JobError, match="not a finished run"):
+        open_results(str(pages))
+    run = run_link(pages)
+    (run.folder / "manifest.json").write_text(json.dumps(run.manifest | {"format": 2}))
+    with pytest.raises(JobError, match="output format 2"):
+        open_results(str(run.folder))
+
+
+def test_links_do_not_depend_on_workers_or_on_how_inputs_are_cut(
+    run_link, pages, write_warc, tmp_path, monkeypatch
+):
+    warc = write_warc(tmp_path / "crawl.warc.gz", 40)
+    lines = [json.dumps({"id": n, "rows": [["Paris"], ["Athens"]]}) + "\n" for n in range(50)]
+    packed = tmp_path / "tables.jsonl.gz"
+    packed.write_bytes(gzip.compress("".join(lines).encode()))
+    whole = run_link(warc, pages, packed, output="whole")
+    monkeypatch.setattr("tablelink.pipeline.planner.LONGEST_UNIT", 0.002)
+    cut = run_link(packed, pages, warc, "--workers=2", "--runner=DirectRunner", output="cut")
+    assert (whole.code, cut.code, cut.err) == (0, 0, "")
+    assert whole.manifest["totals"]["units"] == 1
+    assert cut.manifest["totals"]["units"] > 15
+    assert cut.rows() == whole.rows()
+
+
+def test_a_page_without_a_url_is_named_as_it_was_typed(run_link, pages, monkeypatch):
+    monkeypatch.chdir(pages.parent)
+    assert {r["table_id"] for r in run_link("pages/films.html").rows()} == {"pages/films.html#0"}
+
+
+def test_targets_in_no_input_are_reported(run_link, pages, tmp_path):
+    targets = tmp_path / "targets.csv"
+    targets.write_text(f"table_id,row,col\n{pages}/films.html#0,1,1\nlost,1,0\nlost,2,0\n")
+    run = run_link(pages, "--targets", targets)
+    [reject] = run.rows("rejects")
+    assert [link["entity_id"] for link in run.rows()] == ["Ridley_Scott"]
+    assert (reject["stage"], run.manifest["totals"]["rejects"]) == ("targets", 1)
+    assert "no input has the table lost (2 targets)" in run.out
+
+
+def test_targets_that_match_no_table_fail_the_job(run_link, pages, tmp_path):
+    (tmp_path / "targets.csv").write_text("table_id,row,col\nfilms,1,1\n")
+    run = run_link(pages, "--targets", tmp_path / "targets.csv")
+    assert run.code == 2
+    assert "such as 'films'" in run.error and ".html#" in run.error
+
+
+def test_corrections_are_kept(run_link, pages, tmp_path):
+    fixes = tmp_path / "fixes.csv"
+    fixes.write_text(f"table_id,row,col,entity\n{pages}/films.html#0,1,1,NIL\n")
+    [link] = [r for r in run_link(pages, "--corrections", fixes).rows() if "Ridley" in r["mention"]]
+    assert (link["entity_id"], link["confidence"]) == (None, 1)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (["absent.html"], "no files at absent.html"),
+        (["pages/*.warc"], "no files at pages/*.warc"),
+        (["pages", "--kb=absent"], "absent"),
+        (["pages", "--kb=untitled.csv"], "title"),
+        (["pages", "--kb=damaged"], "damaged at"),
+        (["pages", "--targets=absent.csv"], "absent.csv"),
+        (["pages", "--targets=untitled.csv"], "table_id"),
+        (["pages", "--corrections=fixes.csv"], "Atlantis"),
+        (["pages", "--method=jhstabel", "--model=pages"], "pages"),
+        (["pages", "--target=a.csv"], "did you mean --targets?"),
+        (["pages", "--runner=FlinkRunner", "--target=a.csv"], "did you mean --targets?"),
+        (["pages", "--flink_mastr=x"], "did you mean --flink_master?"),
+        (["pages", "--runner=Flunk"], "no runner Flunk"),
+        (["pages", "--num_workers=many"], "--num_workers"),
+    ],
+)
+def test_unusable_arguments_stop_the_job_before_it_starts(
+    given, cause, run_link, pages, example_index, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "untitled.csv").write_text("id,colour\na,red\n")
+    (tmp_path / "fixes.csv").write_text("table_id,row,col,entity\nt,1,1,Atlantis\n")
+    shard = next(shutil.copytree(example_index, tmp_path / "damaged").glob("*.npy"))
+    shard.write_bytes(shard.read_bytes()[::-1])
+    run = run_link(*given)
+    assert run.code == 2
+    assert cause in run.error
+    assert not run.folder.exists()
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "links/mine.parquet", "manifest.json"])
+def test_a_folder_with_other_files_is_left_alone(name, run_link, pages, tmp_path):
+    file = tmp_path / "out" / name
+    file.parent.mkdir(parents=True)
+    file.write_text("mine")
+    run = run_link(pages)
+    assert run.code == 2
+    assert "holds other files" in run.error
+    assert [path for path in run.folder.rglob("*") if path.is_file()] == [file]
+
+
+def test_an_output_folder_among_the_inputs_is_not_read(run_link, pages):
+    first = run_link(pages, output="pages/out").rows()
+    assert run_link(pages, output="pages/out").rows() == first
+
+
+def test_a_cut_warc_keeps_its_good_records(run_link, write_warc, tmp_path):
+    warc = write_warc(tmp_path / "crawl.warc.gz", 4)
+    warc.write_bytes(warc.read_bytes()[:-100])
+    run = run_link(warc)
+    [reject] = run.rows("rejects")
+    assert (run.code, run.manifest["totals"]["pages"]) == (0, 3)
+    assert reject["source"].startswith(str(warc)) and reject["stage"] == "read"
+    assert "cut short" in reject["reason"]
+    strict = run_link(warc, "--max-rejects=0.2", output="strict")
+    assert strict.code == 3
+    assert "1 of 4 input records were rejected" in strict.error
+
+
+def test_input_of_which_nothing_can_be_read_fails(run_link, tmp_path):
+    (tmp_path / "tables.jsonl").write_text("not JSON\n")
+    (tmp_path / "paper.pdf").write_text("%PDF")
+    assert "not valid JSON" in run_link(tmp_path / "tables.jsonl").error
+    assert "unknown format (.pdf)" in run_link(tmp_path / "paper.pdf").error

@@ -1,0 +1,85 @@
+import io
+import json
+import os
+from pathlib import Path
+
+import boto3
+import pyarrow.parquet as pq
+import pytest
+from moto.server import ThreadedMotoServer
+
+import tablelink.model
+
+
+@pytest.fixture
+def s3(tmp_path, monkeypatch):
+    """A client of an S3 server on loopback, which is all that jobs started here can reach."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+        monkeypatch.delenv(name)
+    for name, value in {
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "no_proxy": "127.0.0.1,localhost",
+        "TABLELINK_CACHE": str(tmp_path / "cache"),
+    }.items():
+        monkeypatch.setenv(name, value)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+    monkeypatch.setenv("FSSPEC_S3_ENDPOINT_URL", endpoint)
+    client = boto3.Session().client("s3", endpoint_url=endpoint)
+    client.create_bucket(Bucket="data")
+    yield client
+    server.stop()
+
+
+def test_input_index_model_and_output_on_s3(
+    s3, start_link, run_link, write_warc, example_index, tmp_path, caplog
+):
+    (tmp_path / "crawl").mkdir()
+    large, small = (write_warc(tmp_path / f"crawl/{n}.warc.gz", n) for n in (700, 5))
+    model = Path(tablelink.model.__file__).parent / "shipped" / "jhstabel"
+    for prefix, folder in {"crawl": large.parent, "index": example_index, "model": model}.items():
+        for file in Path(folder).iterdir():
+            s3.upload_file(str(file), "data", f"{prefix}/{file.name}")
+
+    def read(key):
+        return s3.get_object(Bucket="data", Key=key)["Body"].read()
+
+    def link(*options):
+        remote = ["--kb=s3://data/index", "--model=s3://data/model", "--output=s3://data/out"]
+        caplog.clear()
+        job = start_link("s3://data/crawl", "--method=jhstabel", *remote, *options)
+        errors = job.communicate()[1]
+        assert job.returncode == 0, errors
+        fetched = [
+            m.split()[-4] for m in caplog.messages if "GET /data/index/" in m and ".npy" in m
+        ]
+        listed = s3.list_objects_v2(Bucket="data", Prefix="out/links/")["Contents"]
+        files = [pq.read_table(io.BytesIO(read(entry["Key"]))) for entry in listed]
+        return [row for file in files for row in file.to_pylist()], fetched
+
+    def answers(rows):
+        return sorted(
+            repr([row[k] for k in ("table_id", "row", "col", "entity_id")]) for row in rows
+        )
+
+    caplog.set_level("INFO", "werkzeug")
+    rows, fetched = link("--workers=2")
+    assert answers(rows) == answers(run_link(large.parent, "--method=jhstabel").rows())
+    assert len(fetched) == len(set(fetched)) > 10
+
+    write_warc(small, 10)
+    s3.upload_file(str(small), "data", f"crawl/{small.name}")
+    [shard] = Path(example_index).glob("entity_title.values-*")
+    [copy] = (tmp_path / "cache/files").glob(f"{shard.stem[-12:]}{'?' * 20}")
+    copy.write_bytes(b"damaged")
+    rows, fetched = link()
+    assert answers(rows) == answers(run_link(large.parent, "--method=jhstabel").rows())
+    assert fetched == [f"/data/index/{shard.name}"]
+    assert json.loads(read("out/manifest.json"))["this_run"]["pages"] == 10
