@@ -12,6 +12,7 @@ from tablelink.kb.dumps.kinds import Dump
 from tablelink.kb.dumps.options import ImportOptions
 from tablelink.kb.dumps.units import finished_units, plan_units, settle_options, total_counts
 from tablelink.kb.tables.manifest import MANIFEST, Manifest, read_manifest, write_manifest
+from tablelink.pipeline.progress import showing_progress
 from tablelink.pipeline.runners import Runner
 from tablelink.transforms.failures import JobFailed
 from tablelink.transforms.importing import ImportDumps
@@ -35,7 +36,11 @@ def import_dumps(
         _log.info("Importing %s of %s units", f"{len(todo):,}", f"{len(units):,}")
         useful = 1 if _is_small(dumps) else min(runner.workers, len(todo))
         job = ImportDumps(todo, options, output)
-        runner.run(lambda pipeline: pipeline | job, runner.requested_workers or useful)
+        work = {str(unit.number): 1.0 for unit in todo}
+        with showing_progress(
+            lambda: set(map(str, finished_units(output))), work, "://" not in output
+        ):
+            runner.run(lambda pipeline: pipeline | job, runner.requested_workers or useful)
         if runner.dry_run or runner.detached:
             return None
     if len(finished_units(output)) != len(units):
