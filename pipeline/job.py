@@ -18,7 +18,7 @@ from tablelink.transforms.output import lock
 from tablelink.transforms.output.commit import commit_part
 from tablelink.transforms.output.finish import finish_run
 from tablelink.transforms.output.folder import Folder
-from tablelink.transforms.output.receipts import Receipt, is_intact, read_receipts
+from tablelink.transforms.output.receipts import Receipt, committed_ids, is_intact, read_receipts
 from tablelink.transforms.output.run import Output, Run, claim
 from tablelink.transforms.units import Piece, Unit
 
@@ -61,7 +61,8 @@ def run_job(job: Job, runner: Runner) -> dict[str, Any] | None:
         hands = planner.deal(work, _hands(runner, work))
         plan = [[unit.to_json() for unit in hand] for hand in hands]
         folder.write_json(run.plan_file("units"), plan)
-        with showing_progress(folder, {unit.id: seconds for unit, seconds in work.items()}):
+        costs = {unit.id: seconds for unit, seconds in work.items()}
+        with showing_progress(partial(committed_ids, folder), costs, folder.is_local):
             runner.run(
                 lambda pipeline: job.wire(pipeline | _ReadPlan(run, job.regroups), run), len(hands)
             )

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
@@ -47,7 +48,7 @@ def run_locally(
                 beam_provision_api_pb2.ProvisionInfo(pipeline_options=encoded)
             ),
         )
-        return _supervise(_built(build, runner, options))
+        return _supervise(_built(build, runner, options), Path(folder))
 
 
 def _built(
@@ -58,7 +59,16 @@ def _built(
     return pipeline
 
 
-def _supervise(pipeline: beam.Pipeline) -> PipelineResult:
+def _cause_of_death(folder: Path, exit: BaseException | None) -> Exception:
+    if report := next(folder.glob("*.error"), None):
+        return RuntimeError(report.read_text("utf-8"))
+    return JobFailed(
+        f"a worker died ({exit}), perhaps for lack of memory; "
+        "run again to resume, with fewer --workers if so"
+    )
+
+
+def _supervise(pipeline: beam.Pipeline, folder: Path) -> PipelineResult:
     outcomes: queue.SimpleQueue[PipelineResult | BaseException] = queue.SimpleQueue()
 
     def run() -> None:
@@ -69,12 +79,7 @@ def _supervise(pipeline: beam.Pipeline) -> PipelineResult:
 
     def on_thread_error(failure: threading.ExceptHookArgs) -> None:
         if failure.thread and failure.thread.name == "run_worker":
-            outcomes.put(
-                JobFailed(
-                    f"a worker died ({failure.exc_value}), perhaps for lack of memory; "
-                    "run again to resume, with fewer --workers if so"
-                )
-            )
+            outcomes.put(_cause_of_death(folder, failure.exc_value))
 
     earlier_hook, threading.excepthook = threading.excepthook, on_thread_error
     # Beam's own threads inherit `daemon`, so none of them keeps a failed job's process alive.

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
@@ -31,7 +31,7 @@ class _Options(PipelineOptions):
     def get_all_options(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         add_more = kwargs.get("add_extra_args_fn")
         if add_more and not kwargs.get("retain_unknown_options"):
-            _refuse_unknown(_parse(self._flags, add_more)[1], ())
+            _refuse_unknown(_parse(self._flags or (), add_more)[1], ())
         return super().get_all_options(*args, **kwargs)
 
 
@@ -140,7 +140,7 @@ class _FlagParser(argparse.ArgumentParser):
 def _flag_parser() -> _FlagParser:
     parser = _FlagParser(allow_abbrev=False, add_help=False, conflict_handler="resolve")
     for group in PipelineOptions.__subclasses__():
-        group._add_argparse_args(parser)
+        group._add_argparse_args(cast(Any, parser))
     return parser
 
 

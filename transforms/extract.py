@@ -34,7 +34,7 @@ class ExtractTables(beam.PTransform):
     def expand(self, source: beam.pvalue.PValue) -> beam.PCollection:
         if self.inputs is not None:
             inputs = [self.inputs] if isinstance(self.inputs, str | os.PathLike) else self.inputs
-            pieces = map(Piece.of, expand(map(os.fspath, inputs)))
+            pieces = map(Piece.of, expand(os.fspath(path) for path in inputs))
             source = source | "Units" >> beam.Create([Unit.unplanned([p]) for p in pieces])
         if source.element_type is Unit:
             return source | ReadBlocks(partial(extract_blocks, options=self.options))

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -147,3 +148,27 @@ def test_storage_errors_are_retried_and_never_rejects(
     run = run_link(warc)
     assert (run.code, run.rows("rejects"), next(left, None) is None) == (code, [], code == 0)
     assert run.rows() == expected if code == 0 else "Connection reset" in run.error
+
+
+def test_one_workers_error_ends_the_job_at_once_and_in_one_line(tmp_path):
+    (tmp_path / "job.py").write_text(
+        """
+import sys, time
+from tablelink.pipeline.cli import configure_logging
+configure_logging()
+import apache_beam as beam
+from tablelink.corpus.errors import InputError
+from tablelink.pipeline.runners import run_pipeline
+
+def work(number):
+    time.sleep(0 if number else 3600)
+    raise InputError("page 1 is bad")
+
+try:
+    run_pipeline(lambda p: p | beam.Create([0, 1]) | beam.Map(work), workers=2)
+except InputError as error:
+    sys.exit(str(error))
+"""
+    )
+    job = subprocess.run([sys.executable, tmp_path / "job.py"], capture_output=True, timeout=300)
+    assert job.stderr.splitlines() == [b"page 1 is bad"]

@@ -28,7 +28,7 @@ def locked(folder: Folder, run_id: str, renewed: bool = True) -> Iterator[None]:
     """Takes the lease. Unless `renewed`, it lapses at once but stays until another job's."""
     folder.make_folder(folder.state())
     if folder.is_local:
-        guard = holder = folder.path(folder.state("guard"))
+        guard, holder = folder.path(folder.state("guard")), "local"
     else:
         guard = str(cache_folder() / f"{digest([folder.url, folder.name])}.lock")
         holder = f"{socket.gethostname()}:{guard}"

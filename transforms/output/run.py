@@ -43,7 +43,8 @@ class Output:
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.command, version("tablelink"), self.settings])
+        schemas = {name: str(schema) for name, schema in self.all_schemas.items()}
+        return digest([self.command, version("tablelink"), schemas, self.settings])
 
 
 @dataclass(frozen=True)
