@@ -21,7 +21,7 @@ _MAX_TITLE_ROWS = 30
 
 
 def read_rows(path: str) -> Iterator[list[str]]:
-    """Every row of a delimited file, or of a workbook's first sheet that is not empty.
+    """Every row of a delimited file, or of a workbook's first sheet of data.
 
     Empty rows are included, so rows count as in a spreadsheet. Rows may differ in length.
     """
@@ -52,7 +52,8 @@ def read_records(
     are left out, and every row has a value for each column.
     """
     rows = enumerate(read_rows(path), 1)
-    wanted, widest = [column_key(name) for name in required], []
+    wanted = [column_key(name) for name in required]
+    widest: list[str] = []
     for _, row in islice(rows, _MAX_TITLE_ROWS):
         keys = [column_key(cell) for cell in row]
         if all(key in keys for key in wanted):

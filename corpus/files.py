@@ -21,8 +21,15 @@ from zstandard import ZstdError
 
 from tablelink.corpus.errors import InputError, StorageError
 
-# What reading a missing, cut or damaged file raises.
-READ_ERRORS = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, ZstdError)
+# What reading a missing, cut or damaged file raises. (isal's stubs mistype its error class.)
+READ_ERRORS: tuple[Any, ...] = (
+    OSError,
+    EOFError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+    ZstdError,
+)
 
 _SAMPLE_BYTES = 1 << 20
 _VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "updated", "created")

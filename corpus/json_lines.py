@@ -18,12 +18,11 @@ def read_values(stream: Stream) -> Iterator[tuple[str, Any] | Reject]:
     """Each value with its source, which is the path and the byte at which its line starts."""
     start, end = stream.span or (0, sys.maxsize)
     head, file = peek(stream.file, 1 << 16)
-    if b"\0" in head[:8]:
-        # UTF-16 or UTF-32, whose lines cannot be found byte by byte.
+    if b"\0" in head[:8] or (b"\r{" in head and b"\n" not in head):
+        # UTF-16, UTF-32 or old Mac line ends, where lines cannot be found byte by byte.
         if start == 0:
-            text = read_limited(file, "a file that is not UTF-8").decode(
-                encoding_of(head), "replace"
-            )
+            content = read_limited(file, "a file that is not UTF-8 with line feeds")
+            text = content.decode(encoding_of(head), "replace").replace("\r", "\n")
             if "\0" in text:
                 raise InputError("it is binary data, not JSON")
             yield from read_values(Stream(stream.path, io.BytesIO(text.encode())))

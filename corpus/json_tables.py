@@ -53,7 +53,7 @@ def _web_data_commons_table(record: dict[str, Any], source: str, path: str) -> T
     columns = square(_strings(record["relation"], "relation"))
     grid = [list(row) for row in zip(*columns, strict=True)]
     # Gold standards name a table after its file.
-    table_id = split_name(path)[0] if source.endswith("#0") else source
+    table_id = split_name(path)[0] + source.removeprefix(path).removesuffix("#0")
     url, title, caption = (_text(record.get(key)) for key in ("url", "pagetitle", "title"))
     table = Table(source, url, table_id, title, caption, grid=grid, body=list(range(len(grid))))
     if record.get("hasheader") and grid:

@@ -24,6 +24,7 @@ Readers = Mapping[tuple[str, ...], Callable[[Stream], Iterator[T]]]
 
 _JSON_LINES = (".jsonl", ".ndjson")
 _MAX_ARCHIVE_DEPTH = 3
+_DAMAGE: tuple[type[Exception], ...] = (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile)
 
 READERS: Readers[Item] = {
     (".html", ".htm", ".xhtml", ".shtml"): read_html,
@@ -113,5 +114,5 @@ def _read_file(
                 yield from _read_file(readers, f"{path}!/{name}", member, None, depth + 1)
     except InputError as error:
         yield Reject(path, "", str(error))
-    except (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         yield Reject(path, "", f"the file is damaged or cut short ({error}); fetch it again")

@@ -22,7 +22,7 @@ def read_csv(stream: Stream) -> Iterator[Table | Skipped]:
 
 
 def read_workbook(stream: Stream) -> Iterator[Table | Skipped]:
-    """The first sheet is named as a CSV file would be, and the others `name#sheet`."""
+    """The first sheet of data is named as a CSV file would be, and the others `name#sheet`."""
     from tablelink.corpus.workbook import read_sheets
 
     stem, number = split_name(stream.path)[0], -1
@@ -83,6 +83,9 @@ def _as_table(
     filled = [(n, count) for n, row in enumerate(grid) if (count := len(row) - row.count(""))]
     if not filled:
         return Skipped(source, "empty file")
+    # Separators at the ends of lines make no column.
+    width = next(col + 1 for col in reversed(range(len(grid[0]))) if any(row[col] for row in grid))
+    grid = grid if width == len(grid[0]) else [row[:width] for row in grid]
     table = Table(source, "", table_id, grid=grid)
     widest = max(count for _, count in filled[:_SAMPLE_ROWS])
     # A row of group names, merged over their columns, is the first row of the header.

@@ -15,8 +15,8 @@ from tablelink.corpus.errors import InputError
 from tablelink.corpus.schemas import TARGETS
 
 _KEY = ("table_id", "row", "col")
-# Spreadsheets and pandas write a whole number as 3.0.
-_WHOLE = re.compile(r"\s*(\d{1,9})(?:[.,]0+)?\s*")
+# Spreadsheets and pandas write a whole number as 3.0 or 3E+00. But 3,000 may be thousands.
+_WHOLE = re.compile(r"\s*(?:(\d{1,9})(?:[.,]00?)?|(\d(?:\.\d+)?[eE]\+?0?[0-8]))\s*")
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,9 @@ def read_targets(path: str) -> Targets:
 
 
 def _coordinate(text: str, path: str, number: int) -> int:
-    if whole := _WHOLE.fullmatch(text):
-        return int(whole[1])
+    whole = _WHOLE.fullmatch(text)
+    if whole and (value := float(whole[1] or whole[2])).is_integer():
+        return int(value)
     raise InputError(
         f"{path}, row {number}: {text[:40]!r} is not a row or column; give a whole number from 0"
     )

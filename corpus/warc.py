@@ -22,7 +22,11 @@ from tablelink.corpus.warc_record import read_record
 _GZIP = b"\x1f\x8b\x08"
 _BLOCK = 1 << 16
 _MAX_HEADER_BYTES = 1 << 20
-_DAMAGE = (*READ_ERRORS, ArchiveLoadFailed, StatusAndHeadersParserException)
+_DAMAGE: tuple[type[Exception], ...] = (
+    *READ_ERRORS,
+    ArchiveLoadFailed,
+    StatusAndHeadersParserException,
+)
 
 
 def read_warc(stream: Stream) -> Iterator[Page | Reject | Skipped]:

@@ -29,7 +29,19 @@ class Sheet:
 
 
 def read_sheets(file: IO[bytes]) -> Iterator[Sheet]:
-    """The sheets that are neither hidden nor empty."""
+    """The sheets that are neither hidden nor empty. One that is only a cover note comes last."""
+    covers = []
+    for sheet in _read_in_order(file):
+        if sum(any(row) for row in sheet.rows) < 2 or (
+            len(sheet.rows) < 4 and len(sheet.rows[0]) < 2
+        ):
+            covers.append(sheet)
+        else:
+            yield sheet
+    yield from covers
+
+
+def _read_in_order(file: IO[bytes]) -> Iterator[Sheet]:
     content = io.BytesIO(read_limited(file, "the workbook"))
     try:
         is_xlsx = zipfile.is_zipfile(content) and _check_package(zipfile.ZipFile(content))

@@ -1,0 +1,221 @@
+import gzip
+import io
+import json
+import tarfile
+import zipfile
+
+import fsspec
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from fsspec.implementations.memory import MemoryFile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tablelink.corpus.errors import InputError, StorageError
+from tablelink.corpus.files import expand
+from tablelink.corpus.readers import read_tables
+from tablelink.corpus.table import Reject, Skipped, Table
+
+HEADER = ["Name", "Place"]
+ROWS = [["Musée Rodin", "Paris, France"], ["NA", "007"]]
+CSV = 'Name,Place\nMusée Rodin,"Paris, France"\nNA,007\n'
+LINE = json.dumps({"id": "t", "header": HEADER, "rows": ROWS}, ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", CSV),
+        ("t.CSV.gz", gzip.compress(CSV.encode("utf-8-sig"))),
+        ("t.csv", "Name;Place;\r\nMusée Rodin;Paris, France;\r\nNA;007;\r\n".encode("cp1252")),
+        ("t.csv", "sep=|\nName|Place\nMusée Rodin|Paris, France\nNA|007"),
+        ("t.tsv", "Name\tPlace\nMusée Rodin\tParis, France\nNA\t007\n".encode("utf-16")),
+        ("t.jsonl", f"\ufeff{LINE}\r\n\r\n"),
+        ("t.jsonl", LINE.encode("utf-16")),
+        ("t.json", json.dumps(json.loads(LINE), indent=2)),
+        ("t.json", f"[{LINE}]"),
+    ],
+    ids=range(9),
+)
+def test_a_table_is_the_same_however_it_was_saved(name, content, read_file):
+    [table] = read_file(name, content)
+    assert (table.table_id, table.header, table.rows, table.body) == ("t", HEADER, ROWS, [1, 2])
+
+
+def test_title_rows_and_empty_rows_count_in_coordinates(read_file):
+    [table] = read_file("t.csv", "Museums\n\n" + CSV.replace("NA", ",\nNA"))
+    assert (table.caption, table.header, table.body) == ("Museums", HEADER, [3, 5])
+
+
+def test_one_column_of_names_is_not_split(read_file):
+    [table] = read_file("t.csv", "Name\nLouvre\nTate; Modern\nPrado\n")
+    assert table.rows == [["Louvre"], ["Tate; Modern"], ["Prado"]]
+
+
+def test_quotes_in_tsv_may_be_text(read_file):
+    [table] = read_file("t.tsv", 'Name\tYear\n"Weird Al" Yankovic\t1959\n')
+    assert table.rows == [['"Weird Al" Yankovic', "1959"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("t.csv", 'a,b\n"x,y\nz,w\n', "line 2 opens a quote"),
+        ("t.csv", "a,b\nx," + "y" * 2_000_000, "longer than the limit"),
+        ("t.csv.gz", gzip.compress(CSV.encode())[:-9], "damaged or cut short"),
+        ("t.xlsx", "not a workbook", "not a readable workbook"),
+        ("t.parquet", "PAR1", "not a readable Parquet"),
+        ("t.zip", "PK", "damaged or cut short"),
+        ("t.jsonl", '{"id": "t", "cells": []}', "not a table"),
+        ("t.jsonl", '{"rows": [{"a": 1}]}', "list of lists"),
+        ("t.jsonl", '{"rows": [[{"text": "a"}]]}', "give its text"),
+        ("t.jsonl", '{"rows": [], "origin": {"format": 9, "other_rows": []}}', "extract again"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_file_is_rejected_with_its_cause(name, content, reason, read_file):
+    [reject] = read_file(name, content)
+    assert reason in reject.reason
+
+
+def test_a_bad_line_leaves_the_others(read_file):
+    items = read_file("t.jsonl", f'{{"id": "cut", "rows": [\n{LINE}\n{LINE}')
+    assert [type(item) for item in items] == [Reject, Table, Table]
+    assert items[1].source != items[2].source
+
+
+@given(st.integers(0, 6 * len(LINE)))
+def test_two_ranges_of_json_lines_give_each_line_once(cut):
+    content = f"{LINE}\n\nbad\n".encode() * 5
+    fsspec.filesystem("memory").pipe("/cut.jsonl", content)
+    path, cut = "memory://cut.jsonl", min(max(cut, 1), len(content) - 1)
+    halves = [*read_tables(path, span=(0, cut)), *read_tables(path, span=(cut, len(content)))]
+    assert halves == list(read_tables(path))
+    assert len(halves) == 10
+
+
+@pytest.mark.parametrize(
+    ("fields", "header", "body", "across"),
+    [
+        ({"hasHeader": True, "headerRowIndex": 0}, ["a", "x"], [1, 2], False),
+        ({"hasHeader": True, "headerRowIndex": 1}, ["b", "y"], [2], False),
+        ({"hasHeader": False, "headerRowIndex": 0}, [], [0, 1, 2], False),
+        ({"hasHeader": True, "tableOrientation": "VERTICAL"}, [], [0, 1, 2], True),
+    ],
+)
+def test_web_data_commons_relations_are_columns(fields, header, body, across, read_file):
+    record = {"relation": [["a", "b", "c"], ["x", "y", "z"]], "pageTitle": "Title", **fields}
+    [table] = read_file("12_0.json", json.dumps(record))
+    assert table.grid == [["a", "x"], ["b", "y"], ["c", "z"]]
+    assert (table.table_id, table.title) == ("12_0", "Title")
+    assert (table.header, table.body, table.across) == (header, body, across)
+
+
+def saved(workbook):
+    workbook.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def test_a_workbook_keeps_its_sheets_merges_and_links(read_file):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = "Exported on Monday"
+    for name in ("Museums", "More"):
+        sheet = workbook.create_sheet(name)
+        for row in [
+            [],
+            ["Name", "Place", "Year"],
+            ["Louvre", "Paris", 1793],
+            ["Orsay", None, 1986],
+        ]:
+            sheet.append(row)
+        sheet.merge_cells("B3:B4")
+        sheet["A3"].hyperlink = "https://example.org/louvre"
+    first, second, _ = read_file("art.xlsx", saved(workbook))
+    assert (first.table_id, second.table_id, first.caption) == ("art", "art#More", "Museums")
+    assert first.rows == [["Louvre", "Paris", "1793"], ["Orsay", "Paris", "1986"]]
+    assert first.spans == [(2, 1, 2, 1)]
+    assert first.anchors == [(2, 0, 0, 6, "https://example.org/louvre")]
+
+
+def test_a_sheet_with_a_cell_in_its_far_corner_is_rejected(read_file):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = workbook.active["XFD1048576"] = "x"
+    [reject] = read_file("t.xlsx", saved(workbook))
+    assert "10,000,000 cells" in reject.reason
+
+
+def test_parquet_values_become_text(read_file):
+    pq.write_table(
+        pa.table({"Name": ["Louvre", None], "Year": [1793.0, None]}), file := io.BytesIO()
+    )
+    [table] = read_file("t.parquet", file.getvalue())
+    assert table.grid == [["Name", "Year"], ["Louvre", "1793"], ["", ""]]
+
+
+def test_archives_hold_mixed_files(museums, read_file):
+    article = {"name": "Art", "url": "https://example.org/Art", "article_body": {"html": museums}}
+    with zipfile.ZipFile(inner := io.BytesIO(), "w") as archive:
+        archive.writestr("t.csv", CSV)
+    members = {"dump.ndjson": json.dumps(article), "logo.png": "x", "._t.csv": "x", "t.tsv": "a\nb"}
+    with tarfile.open(fileobj=(outer := io.BytesIO()), mode="w:gz") as archive:
+        for name, text in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    page, skipped, table = read_file("all.tgz", outer.getvalue(), Table | Skipped | Reject)
+    assert (page.table_id, page.title) == ("https://example.org/Art#0", "Art")
+    assert (skipped.reason, table.rows) == ("unknown format (.png)", [["b"]])
+    assert read_file("all.zip", inner.getvalue())[0].rows == ROWS
+
+
+@pytest.mark.parametrize("name", ["index.php", "export.xls"])
+def test_a_page_is_recognised_under_another_name(name, museums, read_file):
+    assert read_file(name, museums, Table)[0].header == HEADER
+
+
+def test_a_page_without_a_url_is_named_by_its_path_as_written(museums, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pages").mkdir()
+    for name in ("a [1].html", ".hidden.html"):
+        (tmp_path / "pages" / name).write_text(museums)
+    [file] = expand(["pages", "pages/a*", "pages/a [1].html"])
+    assert list(read_tables(file.path, name=file.name))[1].table_id == "pages/a [1].html#0"
+    with pytest.raises(InputError, match="no files at pages/b"):
+        expand(["pages/b*"])
+
+
+def test_a_failing_disk_is_not_taken_for_a_bad_file(monkeypatch):
+    def fail(*_):
+        raise ConnectionResetError
+
+    fsspec.filesystem("memory").pipe("/lost.csv", CSV.encode())
+    monkeypatch.setattr(MemoryFile, "read", fail, raising=False)
+    with pytest.raises(StorageError, match="try again"):
+        list(read_tables("memory://lost.csv"))
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "first"),
+    [
+        ("html/banklist.html", ["Bank Name", "City"], "Kenosha"),
+        ("html/spam.html", ["Nutrient", "Unit"], "g"),
+        ("html/chinese_utf-32.html", ["", "0"], "漊煻獌"),
+        ("html/letz_latin1.html", ["", "0"], "Gét"),
+        ("html/90min.de-Bundesliga-Tabelle.html", ["Rang", "DFL-Tabelle"], "Leverkusen (28 Pkt)"),
+        ("parsoid-html/original.html", [], "Roman-Kosh"),
+        (
+            "wdc-json/14067031_0_559833072073397908.json",
+            ["OAU State", "Official Language"],
+            "Arabic",
+        ),
+        ("enterprise-html/articles.ndjson", [], "Eukaryota"),
+    ],
+)
+def test_public_samples_are_read(name, header, first, data):
+    items = list(read_tables(str(data / "formats" / name)))
+    table = next(item for item in items if isinstance(item, Table) and not item.layout)
+    assert table.header[:2] == header
+    assert table.rows[0][1] == first
+    assert not any(isinstance(item, Reject) for item in items)
