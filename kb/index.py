@@ -111,6 +111,20 @@ class Index:
         view.hidden = hidden
         return view
 
+    def altered(self, columns: dict[str, np.ndarray | Ragged]) -> Self:
+        """A view with these columns in place of its own. A name with no origin is never found."""
+        view = copy.copy(self)
+        vars(view).update(columns)
+        return view
+
+    def visible(self, names: Ragged) -> Ragged:
+        """These names, less those that a view hides."""
+        if "name_origin" in vars(self):
+            names = names.where(self.name_origin[names.values] > 0)
+        if len(self.hidden):
+            names = names.where(~self.hidden[self.name_entity[names.values]])
+        return names
+
     def find(self, ids: Sequence[str | None]) -> np.ndarray:
         """The number of the entity with each id, or -1."""
         stored = self.store.ragged("entity_id")

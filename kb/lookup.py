@@ -125,8 +125,7 @@ def find_candidates(
     partial = keys.mention_keys(likeliest, around, lexicon.spellings, known_rarity)
     found[0] = _names_under(index, Ragged(*partial)).distinct(256)
 
-    names = Ragged.then(*found.values())
-    ways = [Ragged(f.offsets, np.full(len(f.values), way, np.uint8)) for way, f in found.items()]
+    names, ways = Ragged.labelled(list(found.values()))
     alike = Ragged(respellings.offsets, np.arange(len(likeness))).take(written.values)
     alike = alike.where(doubtful[alike.rows])
     measures = compare(
@@ -142,15 +141,13 @@ def find_candidates(
         ),
         names.offsets,
     )
-    return _choose(index, names, Ragged.then(*ways).values, measures)
+    return _choose(index, names, np.array(list(found), np.uint8)[ways], measures)
 
 
 def _names_under(index: Index, looked: Ragged) -> Ragged:
     found = index.names.get(looked.values)
     names = Ragged(found.offsets[looked.offsets], found.values)
-    if len(index.hidden):
-        return names.where(~index.hidden[index.name_entity[names.values]])
-    return names
+    return index.visible(names)
 
 
 def _words(texts: Ragged, number: np.ndarray, rarity: np.ndarray, words: Spellings) -> Words:

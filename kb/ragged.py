@@ -41,6 +41,12 @@ class Ragged(NamedTuple):
         lengths = np.concatenate([part.lengths for part in parts])
         return cls.of_lengths(lengths, np.concatenate([part.values for part in parts]))
 
+    @staticmethod
+    def labelled(parts: Sequence["Ragged"]) -> tuple["Ragged", np.ndarray]:
+        """The parts' rows end to end, and which part each value is from."""
+        labels = [Ragged(p.offsets, np.full(len(p.values), n, "u1")) for n, p in enumerate(parts)]
+        return Ragged.then(*parts), Ragged.then(*labels).values
+
     @property
     def size(self) -> int:
         return len(self.offsets) - 1

@@ -111,6 +111,11 @@ class Store:
                 raise self._damaged(Path(file).name) from None
         return self._arrays[name]
 
+    def load(self) -> None:
+        """Map every array now, after which the files may be deleted."""
+        for name in self._shards:
+            self.array(name)
+
     def ragged(self, name: str) -> Ragged:
         return Ragged(self.array(f"{name}.offsets"), self.array(f"{name}.values"))
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +47,7 @@ class WordVectors:
         return pool(bags, self.pieces, np.ones(len(self.pieces), np.float32))
 
 
+@lru_cache(maxsize=1)
 def load_vectors(origin: str) -> tuple[WordVectors, str]:
     """The vectors of a hub model, a model folder, or a word2vec or GloVe file; and their identity."""
     filesystem, path = url_to_fs(origin)

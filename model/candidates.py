@@ -4,12 +4,11 @@ from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import CANDIDATES, exact_names, find_candidates
 from tablelink.kb.names import ALIAS, TITLE
-from tablelink.kb.ragged import Ragged, numbers
+from tablelink.kb.ragged import Ragged, numbers, whole
 from tablelink.model.layout import Layout, headers, number_groups, page_texts, slices
 
 
@@ -58,26 +57,24 @@ def _fuller_names(texts: list[str], tables: np.ndarray, contexts: list[str]) -> 
 
 
 def hyperlinked(mentions: pa.Table, index: Index) -> np.ndarray:
-    """The entity that each mention's hyperlink points to, or -1.
+    """The entity that each mention's hyperlink points to, or -1."""
+    urls = whole(mentions["href"]).dictionary_encode()
+    found = np.append(entities_at(urls.dictionary.to_pylist(), index), -1).astype(np.int32)
+    return found[numbers(urls.indices.fill_null(-1))]
 
-    That is the entity whose id is the URL, or whose id, title or redirect is the page of a wiki URL.
-    """
-    entities = np.full(len(mentions), -1, np.int32)
-    linked = np.flatnonzero(mentions["href"].is_valid())
-    if not len(linked):
-        return entities
-    urls = pc.unique(mentions["href"].take(linked))
-    pages = [_wiki_page(url) for url in urls.to_pylist()]
-    found = np.maximum(index.find(urls.to_pylist()), index.find(pages))
+
+def entities_at(urls: list[str], index: Index) -> np.ndarray:
+    """The entity whose id is the URL, or whose id, title or redirect is its wiki page; else -1."""
+    pages = [wiki_page(url) for url in urls]
+    found = np.maximum(index.find(urls), index.find(pages))
     named = exact_names(index, pages)
     named = named.where(index.name_origin[named.values] & (TITLE | ALIAS) > 0)
     sole = named.where(((named.lengths == 1) & (found < 0))[named.rows])
     found[sole.rows] = index.name_entity[sole.values]
-    entities[linked] = found[numbers(pc.index_in(mentions["href"].take(linked), urls))]
-    return np.where(index.hidden[entities], -1, entities) if len(index.hidden) else entities
+    return np.where(index.hidden[found], -1, found) if len(index.hidden) else found
 
 
-def _wiki_page(url: str) -> str:
+def wiki_page(url: str) -> str:
     """A link to a section is to something less than the page's subject, so it names no page."""
     _, wiki, page = url.partition("/wiki/")
     return unquote(page) if wiki and "#" not in page and "?" not in page else ""

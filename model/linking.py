@@ -1,5 +1,6 @@
 """The three steps from mentions to links. Transforms, training and the Python API all call these."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Protocol
 
@@ -87,17 +88,21 @@ def join_candidates(
     return mentions, table_candidates(tables, mentions, index)
 
 
-def _pinned_entities(mentions: pa.Table, index: Index) -> pa.Array:
-    unpinned = numbers(mentions["pinned"].is_null())
-    ids = mentions["pinned"].drop_null().to_pylist()
+def find_answers(ids: Sequence[str], index: Index) -> np.ndarray:
+    """The entities that corrections name; -1 for NIL."""
     found = index.find([None if entity == NIL else entity for entity in ids])
     for entity, number in zip(ids, found, strict=True):
         if number < 0 and entity != NIL:
             raise InputError(
                 f"the corrections name {entity!r}, which is not in the KB; give an id or {NIL}"
             )
+    return found
+
+
+def _pinned_entities(mentions: pa.Table, index: Index) -> pa.Array:
+    unpinned = numbers(mentions["pinned"].is_null())
     answers = np.zeros(len(mentions), np.int32)
-    answers[~unpinned] = found
+    answers[~unpinned] = find_answers(mentions["pinned"].drop_null().to_pylist(), index)
     return pa.array(answers, mask=unpinned)
 
 

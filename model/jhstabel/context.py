@@ -35,7 +35,9 @@ class Context:
     @classmethod
     def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
         layout = Layout.of(tables, mentions)
-        texts = pa.array([text[:300] for text in mentions["mention"].take(layout.askers).to_pylist()])
+        texts = pa.array(
+            [text[:300] for text in mentions["mention"].take(layout.askers).to_pylist()]
+        )
         parts = [
             texts.to_pylist(),
             [text[:300] for text in headers(tables, mentions, number_groups(layout.column)[1])],
@@ -48,13 +50,16 @@ class Context:
         split = split.where(~lexicon.spellings.stop[split.values])
         rows = np.split(np.arange(split.size), np.cumsum([len(part) for part in parts[:-1]]))
         own, header, page, record = (
-            split.take(part).distinct(most) for part, most in zip(rows, (16, 8, 24, 64), strict=True)
+            split.take(part).distinct(most)
+            for part, most in zip(rows, (16, 8, 24, 64), strict=True)
         )
         queries = Ragged.grouped(layout.column[layout.askers], np.arange(own.size), header.size)
         column = own.gather(queries.take(np.arange(queries.size), 24), 4).distinct(48)
         row = _without(record.take(layout.record), own.take(layout.query))
         vectors = lexicon.vectors(index)
-        return cls(layout, lexicon, vectors, texts, folded[: own.size], own, header, column, page, row)
+        return cls(
+            layout, lexicon, vectors, texts, folded[: own.size], own, header, column, page, row
+        )
 
     def parts(self, mentions: np.ndarray) -> list[Ragged]:
         """The words of these mentions, then of their headers, pages and rows."""

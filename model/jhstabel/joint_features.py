@@ -54,7 +54,9 @@ def joint_features(
 ) -> Features:
     """`groups` holds each mention's entities, and `chances` how likely each is thought so far."""
     votes = _Votes.cast(layout, groups, chances)
-    features = {name: values[votes.of] for name, values in _agreements(layout, votes, index).items()}
+    features = {
+        name: values[votes.of] for name, values in _agreements(layout, votes, index).items()
+    }
     features |= _row_links(layout, groups, chances, index)
     features |= {f"{name}_lead": leads(groups.offsets, features[name]) for name in _LED}
 
@@ -74,7 +76,9 @@ def joint_features(
 
     linked, ones = np.bincount(query, share, len(column)), np.ones(len(column))
     for name, group in (("column", column), ("table", table)):
-        features[f"{name}_linked"] = ((others(group, linked) + 0.5) / (others(group, ones) + 1))[query]
+        features[f"{name}_linked"] = ((others(group, linked) + 0.5) / (others(group, ones) + 1))[
+            query
+        ]
     in_row = np.bincount(rows, chances, groups.size)
     features["row_linked"] = (
         (others(layout.record, in_row) + 0.5) / (others(layout.record, np.ones(groups.size)) + 1)
@@ -129,7 +133,9 @@ def _row_links(layout: Layout, groups: Ragged, chances: np.ndarray, index: Index
     order = np.argsort(keys, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
     targets = index.out_links.take(groups.values, _MOST_LINKS)
-    properties = Ragged(index.out_links.offsets, index.out_properties).take(groups.values, _MOST_LINKS)
+    properties = Ragged(index.out_links.offsets, index.out_properties).take(
+        groups.values, _MOST_LINKS
+    )
     wanted = layout.record[rows][targets.rows] << 32 | targets.values
     at = np.searchsorted(distinct, wanted).clip(max=len(distinct) - 1)
     hits = np.flatnonzero(distinct[at] == wanted)

@@ -9,7 +9,9 @@ PARTS = 4
 
 
 @kernel
-def cosines(left: np.ndarray, rows: np.ndarray, right: np.ndarray, others: np.ndarray) -> np.ndarray:
+def cosines(
+    left: np.ndarray, rows: np.ndarray, right: np.ndarray, others: np.ndarray
+) -> np.ndarray:
     """Between left[rows] and right[others], which are stored unit vectors."""
     result = np.empty(len(rows), np.float32)
     for pair in range(len(rows)):

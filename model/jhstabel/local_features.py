@@ -36,17 +36,23 @@ _WAYS = {
 _LED = ("match", "fame", "title_likeness", "name_likeness", "title_unexplained", "context_in_text")
 
 
-def local_features(context: Context, candidates: pa.Table, groups: Ragged, index: Index) -> Features:
+def local_features(
+    context: Context, candidates: pa.Table, groups: Ragged, index: Index
+) -> Features:
     """`groups` holds the entities of each mention's `candidates`."""
     features = _name_features(context, candidates, groups, index)
     features |= _context_features(context, groups, index)
     features |= {f"{name}_lead": leads(groups.offsets, features[name]) for name in _LED}
+    # Case and punctuation only tell candidates apart; they say nothing about NIL.
+    del features["title_likeness"]
     rows = groups.rows
     mentions = _mention_features(context, groups, features)
     return features | {name: values[rows] for name, values in mentions.items()}
 
 
-def _name_features(context: Context, candidates: pa.Table, groups: Ragged, index: Index) -> Features:
+def _name_features(
+    context: Context, candidates: pa.Table, groups: Ragged, index: Index
+) -> Features:
     origin, found = numbers(candidates["origin"]), numbers(candidates["found"])
     features = {name: numbers(candidates[name]) for name in ("prior", "match", *MEASURES)}
     features |= {name: origin & bit > 0 for name, bit in _ORIGINS.items()}
@@ -71,11 +77,9 @@ def _name_features(context: Context, candidates: pa.Table, groups: Ragged, index
 
 def _context_features(context: Context, groups: Ragged, index: Index) -> Features:
     layout, lexicon, entities, rows = context.layout, context.lexicon, groups.values, groups.rows
-    parts = context.parts(np.arange(groups.size))
-    words = Ragged.then(*parts)
-    labels = [Ragged(p.offsets, np.full(len(p.values), n, np.uint8)) for n, p in enumerate(parts)]
+    words, label = Ragged.labelled(context.parts(np.arange(groups.size)))
     known = lexicon.number[words.values] >= 0
-    label, words = Ragged.then(*labels).values[known], words.where(known)
+    label, words = label[known], words.where(known)
     numbered, rarity = words.mapped(lexicon.number), lexicon.rarity[words.values]
     title, kind, text = (
         overlaps(numbered, label, rarity, groups, bags)
@@ -114,7 +118,9 @@ def _context_features(context: Context, groups: Ragged, index: Index) -> Feature
         "page_like_kind": cosines(page, table, index.kind_vectors, entities),
         "page_like_topic": cosines(page, table, index.topic_vectors, entities),
         "row_like_topic": cosines(vectors(context.row), rows, index.topic_vectors, entities),
-        "column_like_topic": cosines(vectors(context.column), column, index.topic_vectors, entities),
+        "column_like_topic": cosines(
+            vectors(context.column), column, index.topic_vectors, entities
+        ),
     }
 
 
@@ -139,8 +145,6 @@ def _mention_features(context: Context, groups: Ragged, candidates: Features) ->
         "mention_rarity": over_words(lexicon.rarity),
         "mention_unknown": unknown,
         "mention_numerals": over_words(lexicon.spellings.numeral),
-        "mention_case": numbers(pc.utf8_is_upper(context.texts)) * 1
-        - numbers(pc.utf8_is_lower(context.texts)),
         "mention_count": total(candidates["count"]),
         "mention_repeats": np.bincount(layout.query),
         "namesakes": namesakes,

@@ -21,6 +21,9 @@ from tablelink.model.jhstabel.local_features import Features, local_features
 from tablelink.model.jhstabel.settings import Settings
 from tablelink.model.layout import Layout
 
+# Beside an entity, or -1 for NIL.
+UNANSWERED = -2
+_ANSWER_LOGIT = 4.5
 _FIRST_PASS_KEEPS = 8
 _FIRST_PASS_HOPELESS = 0.0015
 
@@ -56,20 +59,37 @@ class Shortlist:
         ranks = Ragged(self.groups.offsets, self.logits).ranks(most)
         keep = (ranks == 0) | ((ranks < most) & (self.chances >= hopeless))
         features = self.features.compress(keep, axis=1)
-        return replace(self, groups=self.groups.where(keep), features=features, logits=self.logits[keep])
+        return replace(
+            self, groups=self.groups.where(keep), features=features, logits=self.logits[keep]
+        )
 
-    def joined(self, layout: Layout, index: Index, answers: np.ndarray | None = None) -> Self:
-        """The likely candidates, with joint features added.
+    def positions(self, mentions: np.ndarray) -> Ragged:
+        return Ragged(self.groups.offsets, np.arange(len(self.logits))).take(mentions)
 
-        `answers` has a reviewer's entity or -1 for a mention that is decided, and -2 otherwise.
-        """
+    def answered(self, answers: np.ndarray) -> Self:
+        """With the answers that reviewers or hyperlinks give far ahead of the other candidates."""
+        if (answers == UNANSWERED).all():
+            return self
+        rows, entities = self.groups.rows, self.groups.values
+        listed = np.bincount(rows, entities == answers[rows], len(answers)) > 0
+        missing = np.flatnonzero((answers >= 0) & ~listed)
+        rows, entities = np.append(rows, missing), np.append(entities, answers[missing])
+        order = np.lexsort((entities, rows))
+        rows, entities = rows[order], entities[order]
+        features = np.pad(self.features, [(0, 0), (0, len(missing))], constant_values=np.nan)
+        logits = np.pad(self.logits, (0, len(missing)))[order]
+        doubted = np.minimum(logits, 0) - _ANSWER_LOGIT
+        logits = np.where(answers[rows] == UNANSWERED, logits, doubted)
+        logits[entities == answers[rows]] = _ANSWER_LOGIT
+        groups = Ragged.grouped(rows, entities, len(answers))
+        return replace(self, groups=groups, features=features[:, order], logits=logits)
+
+    def joined(self, layout: Layout, index: Index) -> Self:
+        """The likely candidates, with joint features added."""
         kept = self.pruned(_FIRST_PASS_KEEPS, _FIRST_PASS_HOPELESS)
-        likely = kept.chances
+        likely, rows = kept.chances, kept.groups.rows
         features = {"first_logit": kept.logits, "first_chance": likely}
-        rows = kept.groups.rows
         features["first_nil"] = 1 - np.bincount(rows, likely)[rows]
-        if answers is not None:
-            likely = np.where(answers[rows] < -1, likely, answers[rows] == kept.groups.values)
         local = dict(zip(kept.names, kept.features, strict=True))
         features |= joint_features(layout, kept.groups, likely, local, index)
         stacked = np.concatenate([kept.features, _stack(features)])

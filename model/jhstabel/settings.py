@@ -7,10 +7,10 @@ from typing import Literal
 @dataclass(frozen=True)
 class Settings:
     # The pruner: a quick pass over every candidate, then a joint one over those that are left.
-    first_trees: int = 120
+    first_trees: int = 100
     first_depth: int = 7
     joint_trees: int = 350
-    joint_depth: int = 8
+    joint_depth: int = 7
     top_k: int = 5
     # A candidate less likely than this is dropped, unless it is its mention's best.
     hopeless: float = 0.002

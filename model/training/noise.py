@@ -8,16 +8,20 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from tablelink.kb.abstracts import split_title
 from tablelink.kb.build import build_index
 from tablelink.kb.index import Index
 from tablelink.kb.source import ALIASES, ENTITIES, LINKS, TAXONOMY, Source
+from tablelink.kb.store import Store
 from tablelink.model.linking import NIL
 from tablelink.model.training.sets import Labelled
+
+_ADDED = ["Co.", "Inc.", "Ltd", "Group", "International", "Edition", "USA", "The", "Jr.", "(new)"]
 
 
 def roughen(example: Labelled, rng: random.Random) -> Labelled:
     """The table with some context gone, some labels left out, and its names miswritten."""
-    table, labels = example
+    table, labels = example.table, example.labels
     table = replace(table, grid=[list(row) for row in table.grid], anchors=[])
     if rng.random() < 0.35:
         table.title = table.caption = table.section = ""
@@ -31,18 +35,38 @@ def roughen(example: Labelled, rng: random.Random) -> Labelled:
         labels = [label for label in labels if label.entity != NIL or rng.random() < kept]
     if rng.random() < 0.08:
         labels = labels[: rng.randint(1, 6)]
-    style = rng.choices([str, str.upper, str.lower, _surname_first, _garble], [84, 6, 3, 4, 3])[0]
-    typos = rng.choices([0, 0.05, 0.2, 0.5, 0.9], [65, 10, 10, 10, 5])[0]
+    styles = [str, str.upper, str.lower, _surname_first, _garble, _unqualified]
+    style = rng.choices(styles, [55, 4, 2, 3, 3, 33])[0]
+    liberties = rng.choices([0, 0.1, 0.25, 0.5], [35, 25, 25, 15])[0]
+    stock = [word for label in labels for word in (label.mention or "").split()[1:][-1:]]
+    typos = rng.choices([0, 0.05, 0.2, 0.5, 0.9], [70, 10, 8, 7, 5])[0]
     rewritten = []
     for label in labels:
         inside = label.row < len(table.grid) and label.col < len(table.grid[label.row])
         cell = table.grid[label.row][label.col] if inside else ""
         old = label.mention or cell
-        new = style(misspell(old, rng) if rng.random() < typos else old)
+        new = reword(old, stock, rng) if rng.random() < liberties else old
+        new = style(misspell(new, rng) if rng.random() < typos else new)
         if inside:
             table.grid[label.row][label.col] = cell.replace(old, new)
         rewritten.append(label._replace(mention=new))
-    return Labelled(table, rewritten)
+    return example._replace(table=table, labels=rewritten)
+
+
+def reword(text: str, stock: list[str], rng: random.Random) -> str:
+    """A name as somebody who isn't copying the KB writes it. `stock` has words of names like it."""
+    words = _unqualified(text).split()
+    if not words:
+        return text
+    at, other = rng.randrange(len(words)), rng.choice(stock or _ADDED)
+    ways = [[*words, rng.choice(_ADDED)], [*words, rng.choice([other, f"({other})", f"- {other}"])]]
+    if len(words) > 1:
+        short = words[at][: rng.choice([1, 3, 4])] + "."
+        ways += [[*words[:at], short, *words[at + 1 :]], [*words[:-1], other, words[-1]]]
+    if len(words) > 2:
+        ways += [words[:at] + words[at + 1 :], words[:-1], words[at:] + words[:at]]
+        ways += [words[:at] + words[at + 1 :], [*words[:at], other, *words[at + 1 :]]]
+    return " ".join(rng.choice(ways))
 
 
 def misspell(text: str, rng: random.Random) -> str:
@@ -68,6 +92,10 @@ def _surname_first(text: str) -> str:
     return f"{words[1]}, {words[0]}" if len(words) == 2 and "," not in text else text
 
 
+def _unqualified(text: str) -> str:
+    return split_title(text)[0] or text
+
+
 def _garble(text: str) -> str:
     return text.encode("ascii", "replace").decode()
 
@@ -78,12 +106,14 @@ def thinned(index: Index, rng: random.Random) -> Index:
     if not rate:
         return index
     sparing = (1 + index.fame) ** rng.choice([0, 0.2, 0.5])
-    return index.without(np.random.default_rng(rng.getrandbits(32)).random(len(index)) * sparing < rate)
+    return index.without(
+        np.random.default_rng(rng.getrandbits(32)).random(len(index)) * sparing < rate
+    )
 
 
 def catalogue(index: Index, examples: Sequence[Labelled], path: str, rng: random.Random) -> Index:
     """A small KB of most of these tables' entities and some others, with few or no extra fields."""
-    used = np.unique(index.find([label.entity for _, labels in examples for label in labels]))
+    used = np.unique(index.find([label.entity for example in examples for label in example.labels]))
     generator = np.random.default_rng(rng.getrandbits(32))
     used = used[(used >= 0) & (generator.random(len(used)) < rng.choice([0.5, 0.8, 1, 1]))]
     others = generator.integers(len(index), size=rng.choice([1, 2000, 30_000]))
@@ -100,4 +130,6 @@ def catalogue(index: Index, examples: Sequence[Labelled], path: str, rng: random
     aliases, links, taxonomy = (schema.empty_table() for schema in (ALIASES, LINKS, TAXONOMY))
     source = Source(pa.table(columns, schema=ENTITIES), aliases, links, taxonomy)
     build_index(source, path, index.info["vectors"])
-    return Index.open(path)
+    small = Index(Store(path))
+    small.store.load()
+    return small

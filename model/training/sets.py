@@ -1,7 +1,9 @@
 """Labelled tables, as batches of mentions with their candidates and right answers."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +17,12 @@ from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.table import Table, to_arrow
 from tablelink.corpus.targets import Targets, read_targets
 from tablelink.kb.index import Index
+from tablelink.model.candidates import entities_at, wiki_page
 from tablelink.model.layout import SLICE
-from tablelink.model.linking import join_candidates
+from tablelink.model.linking import NIL, join_candidates
+
+# In place of a labels file: the pages' own hyperlinks.
+HYPERLINKS = "hyperlinks"
 
 
 @dataclass(frozen=True)
@@ -58,18 +64,42 @@ def read_inputs(pattern: str) -> Iterator[Table]:
 
 
 def read_labelled(labelled: LabelledSet) -> list[Labelled]:
-    targets, found = read_targets(labelled.labels), []
-    for table in read_inputs(labelled.input):
-        if table.table_id in targets:
-            rows = targets.select([table.table_id]).select(Label._fields).to_pylist()
-            if labels := [Label(**row) for row in rows if row["entity"]]:
-                found.append(Labelled(table, labels))
-    if not found:
-        raise InputError(
-            f"{labelled.labels} labels no table of {labelled.input}; "
-            "it needs the columns table_id,row,col,entity, with those tables' ids"
+    if labelled.labels == HYPERLINKS:
+        labels_of = partial(_hyperlink_labels, labelled.index)
+        advice = "its cells need links to the KB's ids or to wiki pages"
+    else:
+        labels_of = partial(_listed_labels, read_targets(labelled.labels))
+        advice = (
+            f"{labelled.labels} needs the columns table_id,row,col,entity, with its tables' ids"
         )
+    tables = (Labelled(table, labels_of(table)) for table in read_inputs(labelled.input))
+    if not (found := [table for table in tables if table.labels]):
+        raise InputError(f"no table of {labelled.input} is labelled; {advice}")
     return found
+
+
+def _listed_labels(targets: Targets, table: Table) -> list[Label]:
+    if table.table_id not in targets:
+        return []
+    rows = targets.select([table.table_id]).select(Label._fields).to_pylist()
+    return [Label(**row) for row in rows if row["entity"]]
+
+
+def _hyperlink_labels(index: Index, table: Table) -> list[Label]:
+    """A link to an article that the KB lacks is NIL. Links to anything else say nothing."""
+    body = set() if table.layout else set(table.body)
+    anchors = [anchor for anchor in table.anchors if anchor[0] in body]
+    if not anchors:
+        return []
+    entities = entities_at([anchor[-1] for anchor in anchors], index)
+    ids = index.entity_id.take(pa.array(entities, mask=entities < 0)).to_pylist()
+    labels = []
+    for (row, col, start, end, url), entity in zip(anchors, ids, strict=True):
+        text = table.grid[row][col][start:end].strip()
+        article = (page := wiki_page(url)) and not re.search(r":[^_]", page)
+        if (entity or article) and any(map(str.isalpha, text)):
+            labels.append(Label(row, col, text, entity or NIL))
+    return labels
 
 
 def batches(examples: Iterable[Labelled], index: Index) -> Iterator[Batch]:

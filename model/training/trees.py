@@ -26,7 +26,9 @@ class _Feed(xgboost.DataIter):
 
     def next(self, input_data) -> bool:  # type: ignore[no-untyped-def]
         if shortlist := next(self._left, None):
-            input_data(data=np.ascontiguousarray(shortlist.features.T), feature_names=shortlist.names)
+            input_data(
+                data=np.ascontiguousarray(shortlist.features.T), feature_names=shortlist.names
+            )
         return shortlist is not None
 
 

@@ -1,0 +1,157 @@
+"""The parts of JHSTabEL, in the order in which they work (figure 2 of the paper)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import safetensors.torch
+import torch
+import xgboost
+
+from tablelink.corpus.errors import ModelError
+from tablelink.kb.index import Index
+from tablelink.kb.ragged import Ragged, numbers, whole
+from tablelink.model.answers import Decision, chances
+from tablelink.model.candidates import by_mention, hyperlinked, renumbered
+from tablelink.model.jhstabel.context import Context
+from tablelink.model.jhstabel.folder import FIRST_TREES, JOINT_TREES, NETWORKS, ModelFolder
+from tablelink.model.jhstabel.global_decision import Columns, GlobalDecision
+from tablelink.model.jhstabel.hybrid import HybridMatcher
+from tablelink.model.jhstabel.pairs import Pairs
+from tablelink.model.jhstabel.pruner import UNANSWERED, Shortlist
+from tablelink.model.jhstabel.settings import Settings
+from tablelink.model.layout import Layout, slices
+
+_DECIDED_AT_ONCE = 16_384
+
+
+def torch_device(name: str) -> torch.device:
+    if name != "cpu" and not torch.cuda.is_available():
+        raise ModelError(f"torch finds no GPU for --device {name}; leave the option out")
+    # TensorFloat would move close calls away from the CPU's.
+    torch.backends.cudnn.allow_tf32 = False
+    return torch.device(name)
+
+
+class Networks(torch.nn.Module):
+    def __init__(self, settings: Settings, features: int) -> None:
+        super().__init__()
+        self.matcher = HybridMatcher(settings, features)
+        self.decider = GlobalDecision(settings)
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: Settings
+    first: xgboost.Booster
+    joint: xgboost.Booster
+    networks: Networks
+
+    @classmethod
+    def load(cls, folder: ModelFolder, device: str = "cpu") -> Self:
+        first, joint = (
+            xgboost.Booster({"nthread": 1}, model_file=bytearray(folder.files[name]))
+            for name in (FIRST_TREES, JOINT_TREES)
+        )
+        networks = Networks(folder.settings, joint.num_features())
+        networks.load_state_dict(safetensors.torch.load(folder.files[NETWORKS]))
+        return cls(folder.settings, first, joint, networks.to(torch_device(device)).eval())
+
+    def files(self) -> dict[str, bytes]:
+        return {
+            FIRST_TREES: bytes(self.first.save_raw()),
+            JOINT_TREES: bytes(self.joint.save_raw()),
+            NETWORKS: safetensors.torch.save(self.networks.state_dict()),
+        }
+
+    def shortlists(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+    ) -> Iterator[tuple[int, Context, Shortlist, np.ndarray]]:
+        """For each slice: its first mention, its context, the pruner's top K, and known answers."""
+        offsets = by_mention(candidates, len(mentions)).offsets
+        for start, stop in slices(mentions):
+            part, listed = mentions[start:stop], candidates[offsets[start] : offsets[stop]]
+            answers, context = _answers(part, index), Context.of(tables, part, index)
+            first = Shortlist.of(
+                context, renumbered(listed, numbers(listed["mention"]) - start), index
+            )
+            joint = first.scored(self.first).answered(answers).joined(context.layout, index)
+            joint = joint.scored(self.joint).answered(answers)
+            yield start, context, joint.pruned(self.settings.top_k, self.settings.hopeless), answers
+
+    def match(
+        self, context: Context, shortlist: Shortlist, unsettled: np.ndarray, index: Index
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Local scores and hybrid features. A settled mention keeps the pruner's score."""
+        logits = shortlist.logits.copy()
+        hybrid = np.zeros((len(logits), self.settings.hybrid), np.float32)
+        if len(mentions := np.flatnonzero(unsettled)):
+            pairs = Pairs.of(context, shortlist, mentions, index, self.settings)
+            at = shortlist.positions(mentions).values
+            logits[at], hybrid[at] = self.networks.matcher.match(pairs)
+        return logits, hybrid
+
+    def score(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+    ) -> pa.Table:
+        parts = []
+        for start, context, shortlist, answers in self.shortlists(
+            tables, mentions, candidates, index
+        ):
+            unanswered, rows = answers == UNANSWERED, shortlist.groups.rows
+            unsettled = shortlist.unsettled(self.settings) & unanswered
+            logits, hybrid = self.match(context, shortlist, unsettled, index)
+            columns = {
+                "mention": rows + start,
+                "entity": shortlist.groups.values,
+                "answered": ~unanswered[rows],
+                "local": logits,
+                "hybrid": pa.FixedSizeListArray.from_arrays(hybrid.ravel(), hybrid.shape[1]),
+            }
+            parts.append(pa.table(columns))
+        return pa.concat_tables(parts)
+
+    def decide(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+    ) -> Decision:
+        groups = by_mention(candidates, len(mentions)).mapped(numbers(candidates["entity"]))
+        local = numbers(candidates["local"])
+        hybrid = np.asarray(whole(candidates["hybrid"]).flatten()).reshape(-1, self.settings.hybrid)
+        logits, absent = self.decide_columns(
+            Layout.of(tables, mentions), groups, local, hybrid, index
+        )
+        return decision(groups, np.where(candidates["answered"], local, logits), absent)
+
+    @torch.inference_mode()
+    def decide_columns(
+        self, layout: Layout, groups: Ragged, local: np.ndarray, hybrid: np.ndarray, index: Index
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's logit, and each mention's chance of NIL if no candidate is right."""
+        columns, mentions, places = Columns.of(layout, groups, local, hybrid, index)
+        members, listed = columns.groups()
+        logits, absent = np.empty_like(local), np.empty(groups.size, np.float32)
+        turns = members.offsets[:-1] // _DECIDED_AT_ONCE
+        for turn in np.unique(turns):
+            chosen = np.flatnonzero(turns == turn)
+            own = members.take(chosen).values
+            at = listed.take(own).values
+            judged, absence = self.networks.decider(columns.take(chosen, own, at))
+            logits[places[at]], absent[mentions[own]] = (
+                judged.cpu().numpy(),
+                absence.sigmoid().cpu().numpy(),
+            )
+        return logits, absent
+
+
+def decision(groups: Ragged, logits: np.ndarray, absent: np.ndarray) -> Decision:
+    """What the candidates leave is shared between NIL and an entity that was not retrieved."""
+    likely = chances(Ragged(groups.offsets, logits))
+    return Decision(likely, absent * (1 - np.bincount(groups.rows, likely, groups.size)).clip(0))
+
+
+def _answers(mentions: pa.Table, index: Index) -> np.ndarray:
+    linked = hyperlinked(mentions, index)
+    reviewed = numbers(mentions["answer"].fill_null(UNANSWERED))
+    return np.where((reviewed == UNANSWERED) & (linked >= 0), linked, reviewed)

@@ -1,0 +1,47 @@
+"""The finished parts of a training run, kept so that the same command resumes it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+
+import xxhash
+from fsspec.core import url_to_fs
+
+from tablelink.corpus.errors import ModelError
+from tablelink.corpus.files import expand
+from tablelink.model.jhstabel.folder import CARD, FILES
+from tablelink.model.jhstabel.settings import Settings
+from tablelink.model.training.sets import HYPERLINKS, LabelledSet
+
+_FOLDER = "checkpoints"
+
+
+class Checkpoints:
+    def __init__(
+        self, output: str, sets: Sequence[LabelledSet], settings: Settings, start: dict[str, bytes]
+    ) -> None:
+        self._filesystem, root = url_to_fs(output)
+        present = self._filesystem.ls(root, detail=False) if self._filesystem.exists(root) else []
+        if {PurePath(path).name for path in present} - {_FOLDER, CARD, *FILES}:
+            raise ModelError(f"{output} holds files that are not a model; choose an empty folder")
+        inputs = [
+            (
+                expand([path for path in (s.input, s.labels) if path != HYPERLINKS]),
+                s.index.fingerprint,
+            )
+            for s in sets
+        ]
+        run = xxhash.xxh3_64_hexdigest(repr((inputs, settings)).encode() + b"".join(start.values()))
+        self._all = f"{root}/{_FOLDER}"
+        self._own = f"{self._all}/{run}"
+
+    def saved(self, name: str, make: Callable[[], bytes]) -> bytes:
+        path = f"{self._own}/{name}"
+        if not self._filesystem.exists(path):
+            content = make()
+            self._filesystem.makedirs(self._own, exist_ok=True)
+            self._filesystem.pipe_file(f"{path}.partial", content)
+            self._filesystem.mv(f"{path}.partial", path)
+        return bytes(self._filesystem.cat_file(path))
+
+    def clear(self) -> None:
+        self._filesystem.rm(self._all, recursive=True)

@@ -1,0 +1,102 @@
+"""Labelled sets as training examples: clean, with noise, and against small catalogues."""
+
+import random
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from tablelink.kb.index import Index
+from tablelink.kb.lookup import exact_names
+from tablelink.kb.names import TITLE
+from tablelink.model.jhstabel.context import Context
+from tablelink.model.jhstabel.pruner import Shortlist
+from tablelink.model.jhstabel.settings import Settings
+from tablelink.model.linking import NIL
+from tablelink.model.training.hyperlinks import without_own_links
+from tablelink.model.training.noise import catalogue, roughen, thinned
+from tablelink.model.training.sets import (
+    HYPERLINKS,
+    Batch,
+    Labelled,
+    LabelledSet,
+    batch_of,
+    grouped,
+    read_labelled,
+)
+
+FOLDS = 2
+
+
+@dataclass
+class Example:
+    """A batch on its way through the pruner. All copies of a page are in one fold."""
+
+    fold: int
+    index: Index
+    gold: np.ndarray
+    context: Context
+    shortlist: Shortlist
+
+    @classmethod
+    def of(cls, batch: Batch, fold: int = 0) -> "Example":
+        context = Context.of(batch.tables, batch.mentions, batch.index)
+        shortlist = Shortlist.of(context, batch.candidates, batch.index)
+        return cls(fold, batch.index, batch.gold, context, shortlist)
+
+    @property
+    def right(self) -> np.ndarray:
+        """Whether each candidate is its mention's entity."""
+        return self.shortlist.groups.values == self.gold[self.shortlist.groups.rows]
+
+
+def make_examples(sets: Sequence[LabelledSet], settings: Settings) -> Iterator[Example]:
+    rng = random.Random(settings.seed)
+    for labelled in sets:
+        tables = [_trusted(table, labelled.index) for table in read_labelled(labelled)]
+        for fold in range(FOLDS):
+            own = [table for table in tables if table.labels and _fold(table) == fold]
+            for group, index in _variants(own, labelled, settings, rng):
+                yield Example.of(batch_of(group, index), fold)
+
+
+def _fold(labelled: Labelled) -> int:
+    return xxhash.xxh32_intdigest((labelled.table.url or labelled.table.table_id).encode()) % FOLDS
+
+
+def _trusted(labelled: Labelled, index: Index) -> Labelled:
+    """Less the NILs that are a title but for case or punctuation: most are renamed entities."""
+    absent = [label for label in labelled.labels if label.entity == NIL and label.mention]
+    if not absent:
+        return labelled
+    names = exact_names(index, [label.mention or "" for label in absent])
+    names = names.where(index.name_origin[names.values] & TITLE > 0)
+    titles = index.entity_title.take(index.name_entity[names.values]).to_pylist()
+    renamed = {
+        absent[at]
+        for at, title in zip(names.rows, titles, strict=True)
+        if title != absent[at].mention
+    }
+    return labelled._replace(labels=[label for label in labelled.labels if label not in renamed])
+
+
+def _variants(
+    tables: list[Labelled], origin: LabelledSet, settings: Settings, rng: random.Random
+) -> Iterator[tuple[list[Labelled], Index]]:
+    def rough(group: list[Labelled]) -> list[Labelled]:
+        return [noisy for table in group if (noisy := roughen(table, rng)).labels]
+
+    groups, index = list(grouped(tables)), origin.index
+    for group in groups:
+        fair = without_own_links(index, group) if origin.labels == HYPERLINKS else index
+        yield group, fair
+        for _ in range(settings.noisy_passes):
+            if noisy := rough(group):
+                yield noisy, thinned(fair, rng)
+    for group in rng.sample(groups, min(settings.catalogues, len(groups))):
+        with tempfile.TemporaryDirectory() as folder:
+            small = catalogue(index, group, folder, rng)
+        if noisy := rough(group):
+            yield noisy, small

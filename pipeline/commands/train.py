@@ -1,0 +1,64 @@
+"""`tablelink train`."""
+
+import argparse
+from dataclasses import replace
+
+from tablelink.corpus.errors import ModelError
+from tablelink.pipeline.commands import Subparsers
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "train",
+        help="train a model on labelled tables or texts",
+        description="Train a model. If it is interrupted, the same command resumes it.",
+    )
+    add = parser.add_argument
+    add(
+        "--set",
+        dest="sets",
+        nargs=3,
+        action="append",
+        required=True,
+        metavar=("INPUT", "LABELS", "KB"),
+        help="tables, their labels (table_id,row,col,mention,entity) and the labels' KB; may be "
+        "repeated. LABELS may be the word `hyperlinks`; for texts it is INPUT again",
+    )
+    add("--output", required=True, metavar="DIR", help="where the model is written")
+    add("--method", choices=("jhstabel", "liege", "linden", "kauri"), default="jhstabel")
+    start = parser.add_mutually_exclusive_group().add_argument
+    start("--preset", choices=("default", "paper"), help="the sizes and losses of a new model")
+    start("--from", dest="start", metavar="DIR", help="go on from this model, or from `shipped`")
+    add("--seed", type=int, default=0)
+    add("--device", default="cpu", help="where the networks train: cpu (default) or cuda")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.method != "jhstabel" and (args.preset or args.start):
+        raise ModelError(f"--preset and --from are for jhstabel; {args.method} trains afresh")
+    from tablelink.kb.index import Index
+    from tablelink.kb.resolve import resolve_kb
+    from tablelink.model.training.sets import LabelledSet
+
+    sets = [LabelledSet(data, labels, Index.open(resolve_kb(kb))) for data, labels, kb in args.sets]
+    for labelled in sets:
+        labelled.index.verify()
+    if args.method == "jhstabel":
+        from tablelink.model.jhstabel.method import Jhstabel
+        from tablelink.model.jhstabel.settings import PRESETS
+        from tablelink.model.training import jhstabel
+
+        if args.start:
+            base = Jhstabel(None if args.start == "shipped" else args.start)
+            base.check_fits(sets[0].index)
+            settings = jhstabel.continuing(base.model.settings, args.seed)
+            jhstabel.train(sets, args.output, settings, base.model, args.device)
+        else:
+            settings = replace(PRESETS[args.preset or "default"], seed=args.seed)
+            jhstabel.train(sets, args.output, settings, device=args.device)
+    else:
+        from tablelink.model.training import margin
+
+        margin.train(args.method, sets, args.output, args.seed)
+    print(f"Wrote the model to {args.output}; use it with --model {args.output}")
