@@ -15,7 +15,6 @@ _DEFINITION = re.compile(
     r" (?:is|was|are|were) (?:an?|the|one of the) (.{2,90}?)(?:[,;(]|\.(?: [A-Z]|$)|$| (?:in|of|by"
     r"|from|who|that|which|for|on|at|with|to|located|based|directed|written|developed|known)\b)"
 )
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def split_title(title: str) -> tuple[str, str]:
@@ -39,8 +38,3 @@ def definition(abstract: str) -> str:
     """The words after "is a": "Swedish ice hockey player"."""
     match = _DEFINITION.search(abstract[:_OPENING])
     return match[1] if match else ""
-
-
-def type_label(name: str) -> str:
-    """The words in "SoccerClub", or in a URI that ends so."""
-    return _CAMEL_HUMP.sub(" ", re.split("[/#:]", name)[-1])

@@ -1,5 +1,6 @@
 """The links and types of a KB source, arranged by entity."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from tablelink.kb.source import Source
 
 _MOST_ROLES = 16
 _MOST_TYPES = 32
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 class Graph(NamedTuple):
@@ -94,6 +96,17 @@ def build_types(source: Source) -> Types:
     all_types = own_types.then(ancestors.gather(own_types, _MOST_TYPES)).distinct(_MOST_TYPES)
     counts = np.bincount(all_types.values, minlength=ancestors.size)
     return Types(own_types, all_types, ancestors, Ragged.of_strings(encoded.dictionary), counts)
+
+
+def type_labels(types: Types, entities: pa.Table) -> list[str]:
+    """Each type in words: the title of "Q5", or the end of "dbo:SoccerClub" with spaces put in."""
+    names = types.type_names.strings()
+    typing = entities.select(["id", "title"]).filter(pc.is_in(entities["id"], names))
+    titles = dict(zip(*typing.to_pydict().values(), strict=True))
+    return [
+        titles.get(name) or _CAMEL_HUMP.sub(" ", re.split("[/#:]", name)[-1])
+        for name in names.to_pylist()
+    ]
 
 
 def _ancestors(children: np.ndarray, parents: np.ndarray, size: int) -> Ragged:

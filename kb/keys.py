@@ -12,7 +12,7 @@ from tablelink.kb.words import Spellings, append_byte
 
 WHOLE, WORD, PAIR, INITIAL, ACRONYM, SPELLING = range(6)
 # How many names each kind of key keeps, the best known first. This bounds the cost of a lookup.
-LIMITS = np.array([96, 24, 16, 8, 12, 6], np.int32)
+LIMITS = np.array([96, 40, 24, 8, 16, 6], np.int32)
 _PAIRED_WORDS = 6
 _LONGEST_SPAN = 8
 _LONGEST_WORD = 24
@@ -43,7 +43,7 @@ def _pair_key(first: int, second: int, words: Spellings) -> np.uint64:
 
 @kernel
 def _initial_key(text: np.ndarray, words: Spellings) -> np.uint64:
-    return key(INITIAL, append_byte(words.hash[text[-1]], words.initial[text[0]]))
+    return key(INITIAL, append_byte(words.hash[text[-1]], words.prefix[text[0]] & 0xFF))
 
 
 @kernel
@@ -107,24 +107,30 @@ def name_keys(
             initials = np.uint64(0)
             for word in name:
                 if not words.stop[word]:
-                    initials = append_byte(initials, words.initial[word])
+                    initials = append_byte(initials, words.prefix[word] & 0xFF)
             keys[count], kinds[count] = key(ACRONYM, initials), ACRONYM
+            count += 1
+        elif len(name) == 1 and words.length[name[0]] > 3:
+            # "ITA" is Italy.
+            code = np.uint64(0)
+            for at in range(3):
+                code = append_byte(code, np.int64(words.prefix[name[0]]) >> 8 * at & 0xFF)
+            keys[count], kinds[count] = key(ACRONYM, code), ACRONYM
             count += 1
         rows[first:count] = row
     return keys[:count], rows[:count], kinds[:count]
 
 
 @kernel
-def mention_keys(
-    mentions: Ragged, contexts: Ragged, words: Spellings, rarity: np.ndarray
+def part_keys(
+    mentions: Ragged, words: Spellings, rarity: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The keys of names that are partly like each mention, as the two arrays of a Ragged.
 
-    `rarity` is 0 for words that the KB lacks. Pairing the mention's rarest words with those of its
-    context finds "Canada men's national ice hockey team" from "Canada" in a hockey table.
+    `rarity` is 0 for words that the KB lacks.
     """
     offsets = np.zeros(len(mentions.offsets), np.int64)
-    keys = np.empty((len(offsets) - 1) * (_LONGEST_SPAN**2) + 2 * len(contexts.values), np.uint64)
+    keys = np.empty((len(offsets) - 1) * _LONGEST_SPAN**2, np.uint64)
     rare = np.empty(_PAIRED_WORDS - 1, np.int32)
     count = 0
     for row in range(len(offsets) - 1):
@@ -136,7 +142,8 @@ def mention_keys(
         for start in range(min(len(text), _LONGEST_SPAN)):
             for end in range(start + 1, min(len(text), _LONGEST_SPAN) + 1):
                 # A common word inside a mention is somebody's name too, but hardly ever the answer.
-                telling = end - start > 1 or start == 0 or (content and text[start] == rare[0])
+                outer = start == 0 or end == len(text)
+                telling = end - start > 1 or outer or (content and text[start] == rare[0])
                 if end - start < len(text) and telling and not words.stop[text[end - 1]]:
                     keys[count] = key(WHOLE, _run_together(text[start:end], words))
                     count += 1
@@ -148,10 +155,29 @@ def mention_keys(
             for j in range(i):
                 keys[count] = _pair_key(rare[i], rare[j], words)
                 count += 1
-            if i < 2 and content <= 3:
-                for word in contexts.values[contexts.offsets[row] : contexts.offsets[row + 1]]:
-                    keys[count] = _pair_key(rare[i], word, words)
-                    count += 1
+        offsets[row + 1] = count
+    return offsets, keys[:count]
+
+
+@kernel
+def context_keys(
+    mentions: Ragged, contexts: Ragged, words: Spellings, rarity: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each short mention's two rarest words, paired with each word of its context.
+
+    This finds "Canada men's national ice hockey team" from "Canada" in a hockey table.
+    """
+    offsets = np.zeros(len(mentions.offsets), np.int64)
+    keys = np.empty(2 * len(contexts.values), np.uint64)
+    rare = np.empty(_PAIRED_WORDS - 1, np.int32)
+    count = 0
+    for row in range(len(offsets) - 1):
+        text = mentions.values[mentions.offsets[row] : mentions.offsets[row + 1]]
+        content = _rarest(text, rarity, words, rare)
+        for own in rare[: min(content, 2) if content <= 3 else 0]:
+            for word in contexts.values[contexts.offsets[row] : contexts.offsets[row + 1]]:
+                keys[count] = _pair_key(own, word, words)
+                count += rarity[own] > 0 and word not in text
         offsets[row + 1] = count
     return offsets, keys[:count]
 

@@ -38,10 +38,11 @@ CANDIDATES = pa.schema(
 
 _MOST_NAMESAKES = 40
 _MOST_OTHERS = 10
+_MOST_IN_CONTEXT = 6
 _LEAST_MATCH = 0.2
 _LONGEST_MENTION = 300
 _MENTION_WORDS = 24
-_CONTEXT_WORDS = 16
+_CONTEXT_WORDS = 20
 _HEAD_END = re.compile(r"[(\[,;:/†*（]| [-–—] ")
 _CAPITALS = re.compile(r"(?:[A-Z]\.? ?){2,7}")
 
@@ -89,13 +90,9 @@ def find_candidates(
     rows = np.arange(size)
     mentions = [mention[:_LONGEST_MENTION] for mention in mentions]
     heads = [text[: end.start()] if (end := _HEAD_END.search(text)) else "" for text in mentions]
-    texts, words = split_words(fold_all([*mentions, *heads, *contexts]))
-    lexicon = Lexicon.of(index, words)
-    written = texts.take(rows, _MENTION_WORDS)
     context_rows = context_rows or Ragged.of_lengths(np.zeros(size, int), rows[:0])
-    around = texts.gather(Ragged(context_rows.offsets, context_rows.values + 2 * size), 64)
-    around = around.where(((lexicon.number >= 0) & ~lexicon.spellings.stop)[around.values])
-    around = around.distinct(_CONTEXT_WORDS)
+    lexicon, texts, around = _read(index, [*mentions, *heads], contexts, context_rows)
+    written, words = texts.take(rows, _MENTION_WORDS), len(lexicon.text)
 
     def whole(text: Ragged, kind: int, asked: np.ndarray) -> Ragged:
         found = keys.whole_keys(text, lexicon.spellings, kind)[asked]
@@ -111,51 +108,93 @@ def find_candidates(
 
     # Only a mention that is nobody's name is taken to be misspelled.
     doubtful = (found[EXACT].lengths == 0)[written.rows]
-    wanted = np.bincount(written.values[doubtful], minlength=len(words)) > 0
+    wanted = np.bincount(written.values[doubtful], minlength=words) > 0
     respellings, likeness = respell(index, lexicon, wanted)
-    added = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32) + len(words))
-    usual = np.arange(len(words), dtype=np.int32)
+    added = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32) + words)
+    usual = np.arange(words, dtype=np.int32)
     mended = (lexicon.number < 0) & (added.lengths > 0)
     usual[mended] = added.values[added.offsets[:-1][mended]]
     lexicon = lexicon.extended(index, respellings.values)
     changed = keys.respelled_keys(written.where(doubtful), usual, added, lexicon.spellings)
     found[RESPELLED] = _names_under(index, Ragged(*changed))
     likeliest = Ragged(written.offsets, np.where(doubtful, usual[written.values], written.values))
-    known_rarity = lexicon.rarity * (lexicon.number >= 0)
-    partial = keys.mention_keys(likeliest, around, lexicon.spellings, known_rarity)
-    found[0] = _names_under(index, Ragged(*partial)).distinct(256)
+    rarity = lexicon.rarity * (lexicon.number >= 0)
+    partial = Ragged(*keys.part_keys(likeliest, lexicon.spellings, rarity))
+    partial = partial.then(Ragged(*keys.context_keys(likeliest, around, lexicon.spellings, rarity)))
+    found[0] = _names_under(index, partial)
 
     names, ways = Ragged.labelled(list(found.values()))
     alike = Ragged(respellings.offsets, np.arange(len(likeness))).take(written.values)
     alike = alike.where(doubtful[alike.rows])
-    measures = compare(
-        _words(written, lexicon.number[written.values], lexicon.rarity, lexicon.spellings),
-        alike.mapped(respellings.values),
-        likeness[alike.values],
-        around.mapped(lexicon.number),
-        _words(
-            spelled := index.name_words.take(names.values),
-            spelled.values,
-            index.word_rarity,
-            index.words,
-        ),
-        names.offsets,
+    others = alike.mapped(respellings.values), likeness[alike.values]
+    measures = _compare(index, lexicon, written, around, names, *others)
+    return _choose(index, names, np.array(list(found), np.uint8)[ways], measures, _MOST_OTHERS)
+
+
+def find_in_context(
+    index: Index, mentions: Sequence[str], contexts: Sequence[str], context_rows: Ragged
+) -> pa.Table:
+    """A few more CANDIDATES: names that hold a whole mention and some of its context."""
+    lexicon, texts, around = _read(
+        index, [m[:_LONGEST_MENTION] for m in mentions], contexts, context_rows
     )
-    return _choose(index, names, np.array(list(found), np.uint8)[ways], measures)
+    written = texts.take(np.arange(len(mentions)), _MENTION_WORDS)
+    rarity = lexicon.rarity * (lexicon.number >= 0)
+    names = _names_under(
+        index, Ragged(*keys.context_keys(written, around, lexicon.spellings, rarity))
+    )
+    none = Ragged.of_lengths(np.zeros(len(written.values), int), names.values[:0])
+    measures = _compare(index, lexicon, written, around, names, none, rarity[:0])
+    holds = measures[:, MEASURES.index("mention_shared")] > 0.7
+    return _choose(
+        index,
+        names.where(holds),
+        np.zeros(holds.sum(), np.uint8),
+        measures[holds],
+        _MOST_IN_CONTEXT,
+    )
+
+
+def _read(
+    index: Index, mentions: list[str], contexts: Sequence[str], context_rows: Ragged
+) -> tuple[Lexicon, Ragged, Ragged]:
+    """The words of the mentions, and the words of the KB in each row's contexts."""
+    texts, words = split_words(fold_all([*mentions, *contexts]))
+    lexicon = Lexicon.of(index, words)
+    around = texts.gather(Ragged(context_rows.offsets, context_rows.values + len(mentions)), 64)
+    around = around.where(((lexicon.number >= 0) & ~lexicon.spellings.stop)[around.values])
+    return lexicon, texts, around.distinct(_CONTEXT_WORDS)
 
 
 def _names_under(index: Index, looked: Ragged) -> Ragged:
     found = index.names.get(looked.values)
-    names = Ragged(found.offsets[looked.offsets], found.values)
-    return index.visible(names)
+    return index.visible(Ragged(found.offsets[looked.offsets], found.values))
 
 
-def _words(texts: Ragged, number: np.ndarray, rarity: np.ndarray, words: Spellings) -> Words:
-    columns = (rarity, words.initial, words.length, words.numeral)
-    return Words(texts.offsets, number, *(column[texts.values] for column in columns))
+def _compare(
+    index: Index,
+    lexicon: Lexicon,
+    mentions: Ragged,
+    contexts: Ragged,
+    names: Ragged,
+    respellings: Ragged,
+    likeness: np.ndarray,
+) -> np.ndarray:
+    def words(texts: Ragged, number: np.ndarray, rarity: np.ndarray, spelled: Spellings) -> Words:
+        columns = (rarity, spelled.prefix, spelled.length, spelled.numeral)
+        return Words(texts.offsets, number, *(column[texts.values] for column in columns))
+
+    own = words(mentions, lexicon.number[mentions.values], lexicon.rarity, lexicon.spellings)
+    listed = index.name_words.take(names.values)
+    theirs = words(listed, listed.values, index.word_rarity, index.words)
+    return compare(
+        own, respellings, likeness, contexts.mapped(lexicon.number), theirs, names.offsets
+    )
 
 
-def _choose(index: Index, names: Ragged, ways: np.ndarray, measures: np.ndarray) -> pa.Table:
+def _choose(
+    index: Index, names: Ragged, ways: np.ndarray, measures: np.ndarray, others: int
+) -> pa.Table:
     """Keep each entity's best name, and each mention's best entities."""
     entity, origin = index.name_entity[names.values], index.name_origin[names.values]
     exact = ways == EXACT
@@ -165,9 +204,9 @@ def _choose(index: Index, names: Ragged, ways: np.ndarray, measures: np.ndarray)
     fame = index.fame[entity]
     _, mention_alike, name_shared, name_in_context = measures.T[:4]
     match = mention_alike * (0.4 + 0.6 * name_shared + 0.55 * name_in_context)
-    # A name of several words inside a long mention stands by itself.
-    inside = (name_shared == 1) & (index.name_words.lengths_at(names.values) > 1)
-    match = np.maximum(match, np.float32(0.45) * inside)
+    # A name inside a long mention stands by itself, the more so with several words.
+    inside = (name_shared == 1) * np.minimum(index.name_words.lengths_at(names.values), 2)
+    match = np.maximum(match, 0.22 * inside).astype(np.float32)
     match += np.array([0, 1, 0.5, 0, 0.3, 0, 0, 0, 0.5], np.float32)[ways]
     match += 0.03 * np.log1p(fame + 4 * count) - np.float32(0.1) * (origin == ANCHOR)
 
@@ -183,8 +222,8 @@ def _choose(index: Index, names: Ragged, ways: np.ndarray, measures: np.ndarray)
     kept = kept.where((winners == kept.values) & (match >= _LEAST_MATCH))
     namesake = found[kept.values] & (EXACT | HEAD) > 0
     namesakes = np.bincount(kept.rows[namesake], minlength=kept.size)
-    room = np.minimum(namesakes, _MOST_NAMESAKES) + _MOST_OTHERS
-    kept = kept.where(kept.mapped(match).ranks(_MOST_NAMESAKES + _MOST_OTHERS) < room[kept.rows])
+    room = np.minimum(namesakes, _MOST_NAMESAKES) + others
+    kept = kept.where(kept.mapped(match).ranks(_MOST_NAMESAKES + others) < room[kept.rows])
     mention = kept.rows
     at = kept.values[np.argsort(mention.astype(np.int64) << 32 | entity[kept.values])]
 

@@ -9,7 +9,7 @@ from tablelink.kb.ragged import Ragged, kernel, slot, slots_for
 # Shares are of a text's words, weighted by their rarity.
 MEASURES = (
     "mention_shared",  # of the mention, in the name as written
-    "mention_alike",  # the same, counting respellings and initials
+    "mention_alike",  # the same, counting respellings and abbreviations
     "name_shared",  # of the name, in the mention
     "name_in_context",  # of the name, only in the mention's context
     "rarest_missing",  # the rarity of the rarest word of the mention that the name lacks
@@ -18,7 +18,8 @@ MEASURES = (
     "numerals_extra",
     "same_ends",  # 1 for the first words, plus 2 for the last
 )
-_INITIAL_LIKENESS = 0.55
+# By the length of a word that is the start of another: an initial, or an abbreviation.
+_CLIPPED_LIKENESS = (0.0, 0.55, 0.55, 0.65, 0.7)
 
 
 class Words(NamedTuple):
@@ -27,7 +28,7 @@ class Words(NamedTuple):
     offsets: np.ndarray
     number: np.ndarray
     rarity: np.ndarray
-    initial: np.ndarray
+    prefix: np.ndarray
     length: np.ndarray
     numeral: np.ndarray
 
@@ -60,12 +61,11 @@ def compare(
                     for other in range(respellings.offsets[own], respellings.offsets[own + 1]):
                         if respellings.values[other] == number:
                             alike = likeness[other]
-                    if (
-                        mentions.initial[own] == names.initial[word]
-                        and min(mentions.length[own], names.length[word]) == 1
-                        and not names.numeral[word]
-                    ):
-                        alike = max(alike, _INITIAL_LIKENESS)
+                    short = np.int64(min(mentions.length[own], names.length[word]))
+                    if short <= 4 and not (names.numeral[word] and mentions.numeral[own]):
+                        differences = np.int64(mentions.prefix[own] ^ names.prefix[word])
+                        if differences & (1 << 8 * short) - 1 == 0:
+                            alike = max(alike, _CLIPPED_LIKENESS[short])
                     if alike > best and alike > matched[own - first]:
                         best, place = alike, own - first
                 total += rarity

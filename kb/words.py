@@ -19,12 +19,16 @@ STOP_WORDS = pa.array(
 )
 _SPELLED = dict(zip("øłđðıħ", "olddih", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
 _SPELLED |= {"&": " and ", "'": "", "’": "", "ʼ": "", "ʻ": "", "`": ""}
+# These stand for letters that were lost in decoding.
+_SPELLED |= {"?": "", "\ufffd": ""}
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200f\ufeff]")
 # Thai, Lao, Khmer, kana and Han are written without spaces, so each character counts as a word.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
-_ORDINAL = re.compile(r"([0-9])(?:st|nd|rd|th)\b")
+_SAME = {"saint": "st", "mount": "mt", "fort": "ft", "ii": "2", "iii": "3", "iv": "4", "vi": "6"}
+_SAME |= {"vii": "7", "viii": "8", "ix": "9"}
+_SAME |= {f"{n}{ending}": str(n) for n in range(1, 1000) for ending in ("st", "nd", "rd", "th")}
 _NUMERAL = r"\d|^(x{0,3}(ix|iv|v?i{0,3}))$"
 _BASE = np.uint64(0x100000001B3)
 
@@ -45,7 +49,8 @@ _FOLDING = _Folding()
 
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation, one space apart."""
-    return " ".join(_ORDINAL.sub(r"\1", text.translate(_FOLDING)).split())
+    words = text.translate(_FOLDING).split()
+    return " ".join(map(_SAME.get, words, words))
 
 
 def fold_all(texts: Iterable[str]) -> pa.Array:
@@ -70,7 +75,8 @@ class Spellings(NamedTuple):
 
     hash: np.ndarray
     shift: np.ndarray
-    initial: np.ndarray
+    # The first four bytes, the first in the lowest bits.
+    prefix: np.ndarray
     length: np.ndarray
     numeral: np.ndarray
     stop: np.ndarray
@@ -80,7 +86,6 @@ def spell(words: pa.Array) -> Spellings:
     text = Ragged.of_strings(words)
     return Spellings(
         *_hash_bytes(text),
-        initial=text.values[text.offsets[:-1]],
         length=np.minimum(text.lengths, 255).astype(np.uint8),
         numeral=numbers(pc.match_substring_regex(words, _NUMERAL)),
         stop=numbers(pc.is_in(words, STOP_WORDS)),
@@ -88,16 +93,18 @@ def spell(words: pa.Array) -> Spellings:
 
 
 @kernel
-def append_byte(hashed: np.uint64, byte: np.uint8) -> np.uint64:
+def append_byte(hashed: np.uint64, byte: int) -> np.uint64:
     return hashed * _BASE + np.uint64(byte)
 
 
 @kernel
-def _hash_bytes(text: Ragged) -> tuple[np.ndarray, np.ndarray]:
+def _hash_bytes(text: Ragged) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     hashes = np.zeros(len(text.offsets) - 1, np.uint64)
     shifts = np.ones(len(hashes), np.uint64)
+    prefixes = np.zeros(len(hashes), np.uint32)
     for word in range(len(hashes)):
-        for byte in text.values[text.offsets[word] : text.offsets[word + 1]]:
+        for at, byte in enumerate(text.values[text.offsets[word] : text.offsets[word + 1]]):
             hashes[word] = append_byte(hashes[word], byte)
             shifts[word] *= _BASE
-    return hashes, shifts
+            prefixes[word] |= np.int64(byte) << 8 * at if at < 4 else 0
+    return hashes, shifts, prefixes
