@@ -10,7 +10,7 @@ from tqdm import tqdm
 from tablelink.corpus.errors import KbError
 from tablelink.kb import keys
 from tablelink.kb.abstracts import definition, split_title
-from tablelink.kb.graph import Graph, Types, build_graph, build_types, type_labels
+from tablelink.kb.graph import Graph, Types, build_graph, build_types, term_labels
 from tablelink.kb.names import alias_names, entity_names, merge_names
 from tablelink.kb.postings import write_postings
 from tablelink.kb.ragged import Ragged, numbers, whole
@@ -93,7 +93,7 @@ def _split_all(source: Source, names: pa.Table, types: Types) -> tuple[pa.Array,
         "abstract": (
             fold_all(text[:_ABSTRACT_CHARACTERS] for text in batch) for batch in column("abstract")
         ),
-        "type": [fold_all(type_labels(types, source.entities))],
+        "type": [fold_all(term_labels(types.type_names.strings(), source.entities))],
     }
     split = {name: [split_words(batch) for batch in batches] for name, batches in folded.items()}
     parts = [part for parts in split.values() for part in parts]

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.kb.abstracts import definition
+from tablelink.kb.added import MARK
 from tablelink.kb.ragged import Ragged, numbers, whole
 from tablelink.kb.source import Source
 
@@ -20,6 +21,8 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 class Graph(NamedTuple):
     out_links: Ragged
     out_properties: np.ndarray
+    added_links: Ragged
+    added_properties: np.ndarray
     in_links: Ragged
     roles: Ragged
     property_names: Ragged
@@ -40,6 +43,12 @@ def build_graph(source: Source) -> Graph:
     properties = whole(source.links["property"].unify_dictionaries())
     order = np.lexsort((end, start))
     start, end, kinds = start[order], end[order], numbers(properties.indices)[order]
+    # What `populate` added is kept apart, where it cannot vouch for the links that it came from.
+    ours = numbers(pc.starts_with(properties.dictionary, MARK))[kinds]
+    added = ours & (start < size)
+    added_links, added_properties = Ragged.grouped(start[added], end[added], size), kinds[added]
+    if ours.any():
+        start, end, kinds = start[~ours], end[~ours], kinds[~ours]
     inner = start < size
     incoming = Ragged.grouped(end, start, size)
     # Two properties may join the same pair, which is still one link in.
@@ -52,6 +61,8 @@ def build_graph(source: Source) -> Graph:
     return Graph(
         out_links=Ragged.of_lengths(np.bincount(start[inner], minlength=size), end[inner]),
         out_properties=kinds[inner],
+        added_links=added_links,
+        added_properties=added_properties,
         in_links=in_links,
         roles=as_subject.distinct(_MOST_ROLES).then(as_object.distinct(_MOST_ROLES)),
         property_names=Ragged.of_strings(properties.dictionary),
@@ -73,8 +84,9 @@ def _fame(source: Source, in_degrees: np.ndarray) -> np.ndarray:
 def build_types(source: Source) -> Types:
     """In a KB without types, the last word of each abstract's definition is the entity's type."""
     listed = whole(source.entities["types"])
-    if not len(listed.flatten()):
-        listed = pa.concat_arrays(
+    ours = whole(pc.starts_with(source.entities["id"], MARK))
+    if not numbers(pc.list_value_length(listed))[~numbers(ours)].any():
+        defined = pa.concat_arrays(
             [
                 pa.array(
                     [definition(a).lower().split()[-1:] for a in part.to_pylist()], listed.type
@@ -83,6 +95,7 @@ def build_types(source: Source) -> Types:
                 for part in batch.columns
             ]
         )
+        listed = pc.if_else(ours, listed, defined)
     columns = [
         listed.flatten(),
         *(whole(c).cast(pa.large_string()) for c in source.taxonomy.columns),
@@ -98,9 +111,8 @@ def build_types(source: Source) -> Types:
     return Types(own_types, all_types, ancestors, Ragged.of_strings(encoded.dictionary), counts)
 
 
-def type_labels(types: Types, entities: pa.Table) -> list[str]:
-    """Each type in words: the title of "Q5", or the end of "dbo:SoccerClub" with spaces put in."""
-    names = types.type_names.strings()
+def term_labels(names: pa.Array, entities: pa.Table) -> list[str]:
+    """Types or properties in words: the title of "Q5", or the end of "dbo:SoccerClub", spaced."""
     typing = entities.select(["id", "title"]).filter(pc.is_in(entities["id"], names))
     titles = dict(zip(*typing.to_pydict().values(), strict=True))
     return [

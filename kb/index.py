@@ -62,6 +62,8 @@ class Index:
     out_links, in_links = _Lists(), _Lists()
     # The property of each value of out_links.
     out_properties = _Array()
+    # The same for the links that `populate` added, which nothing above or below counts.
+    added_links, added_properties = _Lists(), _Array()
     # 2 × property where it is the subject of such a link, and 2 × property + 1 where the object.
     roles = _Lists()
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.kb.abstracts import other_names, split_title
+from tablelink.kb.added import ADDED, MARK
 from tablelink.kb.ragged import numbers, whole
 from tablelink.kb.words import fold_all
 
@@ -38,7 +39,9 @@ def entity_names(entities: pa.RecordBatch, first: int) -> pa.Table:
 def alias_names(aliases: pa.RecordBatch) -> pa.Table:
     counts = numbers(aliases["count"])
     origins = np.where(counts > 0, ANCHOR, ALIAS)
-    return _rows(aliases["alias"].to_pylist(), numbers(aliases["entity"]), origins, counts)
+    origins |= ADDED * numbers(pc.starts_with(aliases["alias"], MARK))
+    texts = [text.removeprefix(MARK) for text in aliases["alias"].to_pylist()]
+    return _rows(texts, numbers(aliases["entity"]), origins, counts)
 
 
 def merge_names(rows: pa.Table, fame: np.ndarray) -> pa.Table:
