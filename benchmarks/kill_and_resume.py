@@ -31,6 +31,10 @@ def records(output: Path) -> list[tuple]:
     return sorted((tuple(row.values()) for table in tables for row in table.to_pylist()), key=repr)
 
 
+def commits(output: Path) -> set[Path]:
+    return set(output.glob(".tablelink/manifest/units/*"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("inputs", nargs="+")
@@ -52,15 +56,20 @@ def main() -> None:
         started = time.monotonic()
         start(clean).wait()
         duration, expected = time.monotonic() - started, records(clean)
+        units = len(commits(clean))
         chance, kills, failures = random.Random(args.seed), 0, 0
         while kills < args.kills:
             shutil.rmtree(output, ignore_errors=True)
             replacing, driver_only = kills % 2, kills // 2 % 2
             if replacing:
                 shutil.copytree(earlier, output)
-            job, moment = start(output), chance.uniform(0.1, 1) * duration
+            # Counted from a commit, because by the clock most moments fall within start-up.
+            before, wanted = commits(output), chance.randrange(units + 1)
+            job, delay = start(output), chance.uniform(0, duration / (units * 2 if wanted else 2))
+            while job.poll() is None and len(commits(output) - before) < wanted:
+                time.sleep(0.01)
             with suppress(subprocess.TimeoutExpired):
-                job.wait(moment)
+                job.wait(delay)
                 continue
             (os.kill if driver_only else os.killpg)(job.pid, signal.SIGKILL)
             job.wait()
@@ -71,8 +80,9 @@ def main() -> None:
             kills, failures = kills + 1, failures + (not good)
             redone = manifest and manifest["this_run"].get("mentions", 0)
             print(
-                f"{'ok' if good else 'FAILED'}: killed {'the driver' if driver_only else 'all'} at "
-                f"{moment:.1f} of {duration:.1f} s, {'replacing' if replacing else 'new'}; "
+                f"{'ok' if good else 'FAILED'}: killed {'the driver' if driver_only else 'all'} "
+                f"{delay:.2f} s after commit {wanted} of {units}, "
+                f"{'replacing' if replacing else 'new'}; "
                 f"the rerun linked {redone} of {len(expected)} mentions",
                 flush=True,
             )

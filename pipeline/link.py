@@ -9,8 +9,7 @@ import pyarrow as pa
 
 from tablelink.corpus.errors import InputError
 from tablelink.corpus.table import ReadOptions, Reject
-from tablelink.kb.index import Index
-from tablelink.model.linking import NIL, load_method
+from tablelink.model.linking import find_answers, load_method
 from tablelink.pipeline.job import Job, list_inputs
 from tablelink.pipeline.planner import Splitting, most_table_pieces
 from tablelink.transforms import steps
@@ -61,7 +60,8 @@ def link_job(settings: LinkSettings) -> Job:
     index.verify()
     method.check_fits(index)
     if "corrections" in named:
-        _check_answers(named["corrections"], index)
+        answers = steps.load_targets(*named["corrections"]).rows["entity"]
+        find_answers(answers.drop_null().unique().to_pylist(), index)
     output = Output(
         folder,
         "link",
@@ -90,15 +90,6 @@ def link_job(settings: LinkSettings) -> Job:
         )
 
     return Job(inputs, output, wire, Splitting(most_table_pieces), settings.missing)
-
-
-def _check_answers(corrections: steps.Version, index: Index) -> None:
-    entities = steps.load_targets(*corrections).rows["entity"].drop_null().unique().to_pylist()
-    for entity, number in zip(entities, index.find(entities), strict=True):
-        if number < 0 and entity != NIL:
-            raise InputError(
-                f"{corrections[0]} names {entity!r}, which is not in the KB; give an id or {NIL}"
-            )
 
 
 def _absent_tables(named: dict[str, steps.Version], files: dict[str, list[str]]) -> pa.Table:

@@ -43,7 +43,7 @@ def add_job_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-rejects",
-        type=_share,
+        type=share,
         metavar="SHARE",
         help="fail if more of the input than this, from 0 to 1, is rejected "
         "(default: 0.1, once there are over 20 rejects)",
@@ -58,7 +58,7 @@ def runner_of(args: argparse.Namespace) -> "Runner":
     return Runner.from_flags(args.beam_args, args.workers, args.own_options)
 
 
-def _share(text: str) -> float:
+def share(text: str) -> float:
     with suppress(ValueError):
         if 0 <= float(text) <= 1:
             return float(text)

@@ -1,0 +1,32 @@
+import pytest
+from apache_beam.runners.portability.local_job_service import LocalJobServicer
+
+from tablelink.pipeline.runners import Runner
+
+
+@pytest.fixture
+def portable():
+    """The options for a job server on loopback, which Flink's runner is a kind of."""
+    server = LocalJobServicer()
+    endpoint = f"--job_endpoint=localhost:{server.start_grpc_server(0)}"
+    yield ["--runner=PortableRunner", endpoint, "--environment_type=beam:env:embedded_python:v1"]
+    server.stop()
+
+
+def test_a_job_server_gives_the_links_of_a_local_run(run_link, pages, portable):
+    assert run_link(pages, *portable).rows() == run_link(pages, output="local").rows() != []
+
+
+def test_an_option_that_the_job_server_does_not_know_either_is_refused(run_link, pages, portable):
+    run = run_link(pages, *portable, "--colour=red")
+    assert (run.code, run.rows()) == (2, [])
+    assert "--colour" in run.error
+
+
+def test_a_small_job_starts_no_worker(run_link, pages, monkeypatch):
+    monkeypatch.setattr("subprocess.Popen.__init__", lambda *_, **__: pytest.fail("started one"))
+    assert run_link(pages).code == 0
+
+
+def test_beams_own_option_sets_the_number_of_local_workers():
+    assert Runner.from_flags(["--runner=DirectRunner", "--direct_num_workers=3"]).workers == 3
