@@ -9,30 +9,27 @@ pages that are already in memory, and its import is not counted.
 import argparse
 import contextlib
 import io
-import os
-import resource
-import subprocess
-import sys
 import tempfile
 import time
-from pathlib import Path
 
 import pandas as pd
+from common import DATA, tablelink
 
 from tablelink.corpus.files import expand
 from tablelink.corpus.readers import read_pages
 from tablelink.corpus.table import Page
 
-DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+def corpus_pages(inputs: list[str]) -> tuple[list[str], list[str]]:
+    """The files, and the text of their pages."""
+    paths = [file.path for file in expand(inputs)]
+    pages = [page.content for path in paths for page in read_pages(path) if isinstance(page, Page)]
+    return paths, [c if isinstance(c, str) else c.decode(errors="replace") for c in pages]
 
 
 def tablelink_seconds(paths: list[str]) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with tempfile.TemporaryDirectory() as folder:
-        command = ["-m", "tablelink.pipeline", "extract", *paths, "--output", f"{folder}/t.jsonl"]
-        subprocess.run([sys.executable, *command], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return tablelink("extract", *paths, "--output", f"{folder}/tables.jsonl").cpu
 
 
 def pandas_seconds(pages: list[str]) -> float:
@@ -49,14 +46,10 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", default=[str(DATA / "wikipages" / "corpus-*")])
     parser.add_argument("--repeat", type=int, default=3, help="runs of each; the fastest counts")
     args = parser.parse_args()
-    paths = [file.path for file in expand(args.inputs)]
-    contents = [
-        page.content for path in paths for page in read_pages(path) if isinstance(page, Page)
-    ]
-    pages = [c if isinstance(c, str) else c.decode(errors="replace") for c in contents]
+    paths, pages = corpus_pages(args.inputs)
     runs = [(tablelink_seconds(paths), pandas_seconds(pages)) for _ in range(args.repeat)]
     ours, theirs = map(min, zip(*runs, strict=True))
-    print(f"{len(pages):,} pages, {sum(map(len, contents)) / 1e6:.0f} MB")
+    print(f"{len(pages):,} pages, {sum(map(len, pages)) / 1e6:.0f} MB")
     print(f"tablelink extract  {ours:6.2f} CPU s")
     print(f"pandas.read_html   {theirs:6.2f} CPU s")
     print(f"ratio              {theirs / ours:6.2f}")

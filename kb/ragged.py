@@ -60,7 +60,7 @@ class Ragged(NamedTuple):
         """The row of each value."""
         return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
 
-    def row(self, number: int) -> np.ndarray:
+    def row(self, number: int | np.integer) -> np.ndarray:
         return self.values[self.offsets[number] : self.offsets[number + 1]]
 
     def lengths_at(self, rows: np.ndarray) -> np.ndarray:
@@ -94,7 +94,7 @@ class Ragged(NamedTuple):
         return Ragged(*_distinct(self.offsets, self.values, limit))
 
     def ranks(self, limit: int) -> np.ndarray:
-        """Each value's place in its row from the largest, at most `limit`. The earlier wins a tie."""
+        """Each value's place in its row from the largest, up to `limit`; the earlier wins ties."""
         return _ranks(self.offsets, self.values.astype(np.float32, copy=False), limit)
 
     def strings(self) -> pa.Array:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import safetensors
 import xxhash
 from fsspec.core import url_to_fs
-from tokenizers import Tokenizer, models
+from tokenizers import CompiledTokenizer, Tokenizer, models
 
 from tablelink.corpus.errors import KbError
 from tablelink.corpus.files import open_input
@@ -33,7 +33,7 @@ class WordVectors:
     pieces: np.ndarray
 
     @cached_property
-    def _compiled(self):  # type: ignore[no-untyped-def]
+    def _compiled(self) -> CompiledTokenizer:
         return Tokenizer.from_str(self.tokenizer).compile()
 
     def embed(self, words: pa.Array) -> np.ndarray:
@@ -49,7 +49,7 @@ class WordVectors:
 
 @lru_cache(maxsize=1)
 def load_vectors(origin: str) -> tuple[WordVectors, str]:
-    """The vectors of a hub model, a model folder, or a word2vec or GloVe file; and their identity."""
+    """The vectors of a hub model, model folder, word2vec or GloVe file; and their identity."""
     filesystem, path = url_to_fs(origin)
     try:
         tokenizer, table = _read_words(origin) if filesystem.isfile(path) else _read_model(origin)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,9 @@ import pyarrow.compute as pc
 
 from tablelink.kb.ragged import Ragged, kernel, numbers, whole
 
-STOP_WORDS = pa.array(
-    ["a", "also", "an", "and", "are", "as", "at", "be", "been", "by", "for", "from", "had", "has"]
-    + ["he", "her", "his", "in", "is", "it", "its", "of", "on", "or", "she", "that", "the", "to"]
-    + ["was", "were", "which", "who", "with"],
-    pa.large_string(),
-)
+_STOP_WORDS = """a also an and are as at be been by for from had has he her his in is it its of on
+or she that the to was were which who with"""
+STOP_WORDS = pa.array(_STOP_WORDS.split(), pa.large_string())
 _SPELLED = dict(zip("øłđðıħ", "olddih", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"}
 _SPELLED |= {"&": " and ", "'": "", "’": "", "ʼ": "", "ʻ": "", "`": ""}
 # These stand for letters that were lost in decoding.
@@ -47,6 +45,8 @@ class _Folding(dict[int, str]):
 _FOLDING = _Folding()
 
 
+# A block's texts are read more than once.
+@lru_cache(maxsize=1 << 14)
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation, one space apart."""
     words = text.translate(_FOLDING).split()
@@ -93,7 +93,7 @@ def spell(words: pa.Array) -> Spellings:
 
 
 @kernel
-def append_byte(hashed: np.uint64, byte: int) -> np.uint64:
+def append_byte(hashed: np.uint64, byte: int | np.integer) -> np.uint64:
     return hashed * _BASE + np.uint64(byte)
 
 

@@ -51,7 +51,9 @@ def _text_labels(path: str) -> list[Record]:
 
 def _given(gold: list[Record], answers: list[Record | None], source: str) -> Figures:
     """A mention with no record is wrong, even if its label is NIL."""
-    by_source, linkable, absent, recalled, judged = defaultdict(list), [], [], [], []
+    linkable: list[bool] = []
+    absent: list[bool] = []
+    by_source, recalled, judged = defaultdict(list), [], []
     for label, answer in zip(gold, answers, strict=True):
         right = answer is not None and (answer["entity_id"] or NIL) == label["entity"]
         by_source[label[source]].append(right)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,7 @@ _ROW_CELLS = 24
 
 
 def number_groups(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct pairs or single keys in sorted order: (each one's number, first of each)."""
+    """Number distinct keys, or pairs of keys, in sorted order: (the numbers, first of each)."""
     merged = keys[0].astype(np.int64)
     if len(keys) > 1:
         merged = merged << 32 | keys[1].astype(np.uint32)
@@ -28,14 +29,14 @@ def slices(mentions: pa.Table) -> Iterator[tuple[int, int]]:
     """Ranges of mentions to work on together. Where a table is cut depends on that table alone."""
     start = 0
     offsets = offsets_of(np.bincount(numbers(mentions["table"]))).tolist()
-    for first, last in zip(offsets, offsets[1:], strict=False):
+    for first, last in pairwise(offsets):
         if last - start > SLICE:
             if first > start:
                 yield start, first
             start = first
         if last - first > SLICE:
             cuts = np.linspace(first, last, -(-(last - first) // SLICE) + 1).astype(int).tolist()
-            yield from zip(cuts, cuts[1:], strict=False)
+            yield from pairwise(cuts)
             start = last
     if start < len(mentions):
         yield start, len(mentions)

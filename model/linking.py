@@ -1,4 +1,4 @@
-"""The three steps from mentions to links. Transforms, training and the Python API all call these."""
+"""The three steps from mentions to links. Transforms, training and the API all call these."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -37,7 +37,7 @@ class ConvKnrm(nn.Module):
     ) -> Tensor:
         """V_con, [pairs, size].
 
-        `weights` (0 for padding) and `parts` are [pairs, mention words]; `lengths` are the entities'.
+        `weights` (0 for padding) and `parts` are [pairs, mention words]; `lengths` are of entities.
         """
         pairs, grams, words, _ = mention.shape
         cosines = entity.flatten(1, 2) @ mention.flatten(1, 2).transpose(1, 2)  # equation 3

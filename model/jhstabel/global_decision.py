@@ -92,7 +92,7 @@ class GlobalDecision(nn.Module):
     def forward(
         self, columns: Columns, rng: np.random.Generator | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Each candidate's logit; and each mention's of being NIL, given that no candidate is right.
+        """Each candidate's logit; and each mention's of being NIL, if no candidate is right.
 
         The LSTM is shown an answer drawn by its local chance if there is `rng`, else the best.
         """

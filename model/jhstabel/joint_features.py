@@ -58,7 +58,9 @@ def joint_features(
         name: values[votes.of] for name, values in _agreements(layout, votes, index).items()
     }
     features |= _row_links(layout, groups, chances, index)
-    features |= {f"{name}_lead": leads(groups.offsets, features[name]) for name in _LED}
+    features |= {
+        f"{name}_lead": leads(groups.offsets, features[name].astype(np.float32)) for name in _LED
+    }
 
     rows = groups.rows
     query = layout.query[rows]

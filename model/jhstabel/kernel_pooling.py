@@ -51,11 +51,9 @@ class _Fused(torch.autograd.Function):
 
     @staticmethod
     def backward(saved: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return (
-            torch.from_numpy(_slopes(*saved.arrays, gradients[0].contiguous().numpy())),
-            None,
-            None,
-        )
+        cosines, lengths, means, widths = saved.arrays
+        slopes = _slopes(cosines, lengths, means, widths, gradients[0].contiguous().numpy())
+        return torch.from_numpy(slopes), None, None
 
 
 @_fast_kernel

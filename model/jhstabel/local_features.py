@@ -42,7 +42,9 @@ def local_features(
     """`groups` holds the entities of each mention's `candidates`."""
     features = _name_features(context, candidates, groups, index)
     features |= _context_features(context, groups, index)
-    features |= {f"{name}_lead": leads(groups.offsets, features[name]) for name in _LED}
+    features |= {
+        f"{name}_lead": leads(groups.offsets, features[name].astype(np.float32)) for name in _LED
+    }
     # Case and punctuation only tell candidates apart; they say nothing about NIL.
     del features["title_likeness"]
     rows = groups.rows

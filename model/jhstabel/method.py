@@ -25,8 +25,8 @@ class Jhstabel:
     def check_fits(self, index: Index) -> None:
         if index.info["vectors_id"] != self.folder.vectors_id:
             raise ModelError(
-                f"the model {self.folder.path} learned from the word vectors {self.folder.vectors}, "
-                f"and the index {index.store.path} holds others, from {index.info['vectors']}; "
+                f"the model {self.folder.path} learned from the vectors {self.folder.vectors}, and "
+                f"the index {index.store.path} holds others, from {index.info['vectors']}; "
                 "build the index with the model's --vectors, or train a model on this index"
             )
 

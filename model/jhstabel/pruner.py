@@ -24,6 +24,7 @@ from tablelink.model.layout import Layout
 # Beside an entity, or -1 for NIL.
 UNANSWERED = -2
 _ANSWER_LOGIT = 4.5
+_MISSING = -12
 _FIRST_PASS_KEEPS = 8
 _FIRST_PASS_HOPELESS = 0.0015
 
@@ -48,11 +49,16 @@ class Shortlist:
     def chances(self) -> np.ndarray:
         return chances(Ragged(self.groups.offsets, self.logits))
 
+    def matrix(self) -> np.ndarray:
+        """[candidate, feature] for the trees, which are several times faster without NaN."""
+        return np.fmax(self.features.T, np.float32(_MISSING), order="C")
+
     def scored(self, trees: xgboost.Booster) -> Self:
         if not len(self.logits):
             return self
-        matrix = np.ascontiguousarray(self.features.T)
-        logits = trees.inplace_predict(matrix, predict_type="margin", validate_features=False)
+        logits = trees.inplace_predict(
+            self.matrix(), predict_type="margin", validate_features=False
+        )
         return replace(self, logits=logits)
 
     def pruned(self, most: int, hopeless: float) -> Self:

@@ -13,15 +13,15 @@ from tablelink.kb.index import Index
 from tablelink.kb.lookup import exact_names
 from tablelink.kb.names import ANCHOR
 from tablelink.kb.ragged import Ragged
-from tablelink.model.training.sets import Labelled
+from tablelink.model.training.sets import Label, Labelled
 
 # A page is taken to be among the KB's sources if the KB has this share of its links.
 _COUNTED = 0.9
 
 
 def without_own_links(index: Index, group: Sequence[Labelled]) -> Index:
-    """A view of the index less the anchor counts and links of these tables' pages, if it has them."""
-    pages = defaultdict(list)
+    """The index less the anchor counts and links of these tables' pages, if it has them."""
+    pages: dict[str, list[Label]] = defaultdict(list)
     for table, labels in group:
         pages[table.url] += labels
     counted, sources = [np.zeros(0, np.int32)], []

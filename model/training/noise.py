@@ -2,7 +2,7 @@
 
 import random
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +35,14 @@ def roughen(example: Labelled, rng: random.Random) -> Labelled:
         labels = [label for label in labels if label.entity != NIL or rng.random() < kept]
     if rng.random() < 0.08:
         labels = labels[: rng.randint(1, 6)]
-    styles = [str, str.upper, str.lower, _surname_first, _garble, _unqualified]
+    styles: list[Callable[[str], str]] = [
+        str,
+        str.upper,
+        str.lower,
+        _surname_first,
+        _garble,
+        _unqualified,
+    ]
     style = rng.choices(styles, [55, 4, 2, 3, 3, 33])[0]
     liberties = rng.choices([0, 0.1, 0.25, 0.5], [35, 25, 25, 15])[0]
     stock = [word for label in labels for word in (label.mention or "").split()[1:][-1:]]

@@ -1,6 +1,8 @@
 """Training the pruner's trees."""
 
-from collections.abc import Sequence
+import math
+import random
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import xgboost
@@ -9,6 +11,8 @@ from tablelink.kb.ragged import Ragged
 from tablelink.model.answers import chances
 from tablelink.model.jhstabel.pruner import Shortlist
 
+# Past this many candidates a sample of the batches is used: more cost time and gain nothing.
+_MOST_ROWS = 3_000_000
 # A mention's candidates, and each mention's right entity or -1.
 Example = tuple[Shortlist, np.ndarray]
 
@@ -24,11 +28,9 @@ class _Feed(xgboost.DataIter):
     def reset(self) -> None:
         self._left = iter(self._examples)
 
-    def next(self, input_data) -> bool:  # type: ignore[no-untyped-def]
+    def next(self, input_data: Callable[..., None]) -> bool:
         if shortlist := next(self._left, None):
-            input_data(
-                data=np.ascontiguousarray(shortlist.features.T), feature_names=shortlist.names
-            )
+            input_data(data=shortlist.matrix(), feature_names=shortlist.names)
         return shortlist is not None
 
 
@@ -40,6 +42,8 @@ def fit_trees(
     start: xgboost.Booster | None = None,
 ) -> xgboost.Booster:
     """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
+    share = _MOST_ROWS / max(sum(len(shortlist.logits) for shortlist, _ in examples), _MOST_ROWS)
+    examples = random.Random(seed).sample(examples, math.ceil(share * len(examples)))
     groups = Ragged.stacked([shortlist.groups for shortlist, _ in examples])
     right = groups.values == np.concatenate([gold for _, gold in examples])[groups.rows]
 
