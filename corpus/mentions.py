@@ -63,6 +63,15 @@ def choose_spans(mentions: pa.Table, knows: Callable[[list[str]], np.ndarray]) -
     return _replace(found, pins.select(MENTIONS.names)) if len(pins) else found
 
 
+def recorded_mentions(tables: pa.Table, records: pa.Table) -> pa.Table:
+    """MENTIONS from all their other columns, as a run recorded them, with their hyperlinks."""
+    cells = Cells.of(tables)
+    cell = cells.number(*(records[key].to_numpy() for key in ("table", "row", "col")))
+    start, end = (records[key].fill_null(-1).to_numpy() for key in ("start", "end"))
+    href = _hrefs(np.where(start < 0, -1, cell), start, end, *cells.marks("anchors"))
+    return records.append_column("href", href).select(MENTIONS.names).cast(MENTIONS)
+
+
 def _lines(cells: Cells) -> pa.Table:
     numbers = np.flatnonzero(cells.in_body())
     worded = pc.match_substring_regex(cells.text.take(numbers), r"\pL")

@@ -52,15 +52,23 @@ def read_parquet(stream: Stream) -> Iterator[Table]:
         header = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
         check_cells(file.metadata.num_rows * len(header))
         rows = (
-            list(map(cell_text, row))
+            row
             for batch in file.iter_batches(128, columns=header)
             for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
         )
-        grid = _collect(chain([header], rows))
+        table = typed_table(stream.path, split_name(stream.path)[0], header, rows)
     except (pa.ArrowException, ValueError) as error:
         raise InputError(f"not a readable Parquet file ({error})") from error
-    stem, body = split_name(stream.path)[0], list(range(1, len(grid)))
-    yield Table(stream.path, "", stem, header=grid[0], grid=grid, body=body)
+    yield table
+
+
+def typed_table(
+    source: str, table_id: str, header: list[str], rows: Iterable[Iterable[object]]
+) -> Table:
+    """Named columns of any values, as the table that a CSV file of them would be."""
+    grid = _collect(chain([header], (list(map(cell_text, row)) for row in rows)))
+    body = [number for number, row in enumerate(grid) if any(row) and row != grid[0]]
+    return Table(source, "", table_id, header=grid[0], grid=grid, body=body)
 
 
 def _collect(rows: Iterable[list[str]]) -> list[list[str]]:

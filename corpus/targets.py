@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from tablelink.corpus.cells import positions
 from tablelink.corpus.delimited import read_records, read_rows
 from tablelink.corpus.errors import InputError
+from tablelink.corpus.formulas import unguarded
 from tablelink.corpus.schemas import TARGETS
 
 _KEY = ("table_id", "row", "col")
@@ -68,13 +69,14 @@ def read_targets(path: str) -> Targets:
     mention, entity = (columns.index(k) if k in columns else None for k in ("mention", "entity"))
     values: dict[str, list[object]] = {name: [] for name in TARGETS.names}
     for number, record in records:
-        if not record[table].strip():
+        record = [unguarded(text.strip()) for text in record]
+        if not record[table]:
             raise InputError(f"{path}, row {number} has no table_id; fill it in or delete the row")
-        values["table_id"].append(record[table].strip())
+        values["table_id"].append(record[table])
         values["row"].append(_coordinate(record[row], path, number))
         values["col"].append(_coordinate(record[col], path, number))
-        values["mention"].append(None if mention is None else record[mention].strip() or None)
-        values["entity"].append(None if entity is None else record[entity].strip() or None)
+        values["mention"].append(None if mention is None else record[mention] or None)
+        values["entity"].append(None if entity is None else record[entity] or None)
     rows = pa.table(values, schema=TARGETS)
     if headless and _has_columns_first(rows, path):
         rows = rows.rename_columns({"row": "col", "col": "row"})

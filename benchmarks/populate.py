@@ -1,0 +1,127 @@
+"""How right `populate` is, through the real commands and the web KB.
+
+    python benchmarks/populate.py --work DIR [--set webtables/t2d-dev] [annotations facts entities]
+
+annotations  column types and relations, against the set's columns.csv and relations.csv
+facts        with a random fifth of the KB's links hidden, the facts proposed in their place
+entities     with a random tenth of its entities hidden, the clusters of their labelled mentions
+
+DIR keeps the three indexes and the runs, so a second run does only what has changed.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tablelink.kb.index import is_index
+
+DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
+KBS = [DATA / "kb-wikipedia", DATA / "kb-dbpedia"]
+TRIPLE = ["subject", "property", "object"]
+CELL = ["table_id", "row", "col", "mention"]
+
+
+def tablelink(*arguments: object) -> None:
+    command = [sys.executable, "-m", "tablelink.pipeline", *map(str, arguments)]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def populated(work: Path, name: str, sources: list[Path], tables: str, *options: object) -> Path:
+    index, run = work / name, work / f"{Path(tables).name}-{name}"
+    if not is_index(str(index)):
+        tablelink("kb", "build", *sources, "--output", index)
+    tablelink("link", DATA / f"{tables}.jsonl.gz", "--kb", index, "--output", run, *options)
+    tablelink("populate", run)
+    return run
+
+
+def hide(rows: pd.DataFrame, share: float) -> np.ndarray:
+    return np.random.default_rng(0).random(len(rows)) < share
+
+
+def annotations(work: Path, tables: str) -> None:
+    run = populated(work, "web", KBS, tables)
+    for output, answer in (("columns", "type"), ("relations", "property")):
+        gold = pd.read_csv(DATA / f"{tables}.{output}.csv")
+        key = [name for name in gold.columns if name != answer]
+        both = gold.merge(pd.read_parquet(run / output), "left", on=key, suffixes=("", "_found"))
+        right = both[answer] == both[f"{answer}_found"]
+        print(f"{output}: {right.sum()} of {len(both)} exactly right, {right.mean():.3f}")
+
+
+def facts(work: Path, tables: str) -> None:
+    plain, links = (pd.read_parquet(kb / "links.parquet") for kb in KBS)
+    links = pd.concat([plain, links], ignore_index=True).drop_duplicates()
+    hidden = hide(links, 0.2)
+    links[~hidden].to_parquet(work / "links.parquet", index=False)
+    others = [file for kb in KBS for file in sorted(kb.iterdir()) if file.stem != "links"]
+    run = populated(work, "fewer-links", [*others, work / "links.parquet"], tables)
+
+    lost = links[hidden].dropna().rename(columns={"source": "subject", "target": "object"})
+    proposed = pd.read_parquet(run / "facts", columns=[*TRIPLE, "confidence"])
+    proposed = proposed.merge(lost[TRIPLE[:2]].drop_duplicates())
+    right = proposed.merge(lost.assign(right=True), "left", on=TRIPLE)["right"].notna()
+    print("facts for a subject and property that lost a value:")
+    for least in (0.9, 0.8, 0.7, 0.5, 0.0):
+        sure = right[proposed["confidence"] >= least]
+        print(f"  confidence >= {least}: {sure.sum()} of {len(sure)} right, {sure.mean():.3f}")
+
+
+def entities(work: Path, tables: str) -> None:
+    ids = pd.concat(pd.read_parquet(kb / "entities.parquet", columns=["id"]) for kb in KBS)
+    ids = ids.drop_duplicates()
+    ids = ids[hide(ids, 0.1)]
+    ids.to_parquet(work / "excluded.parquet", index=False)
+    labels = DATA / f"{tables}.gold.csv.gz"
+    sources = [*KBS, work / "excluded.parquet"]
+    run = populated(work, "fewer-entities", sources, tables, "--targets", labels)
+
+    gold = pd.read_csv(labels, keep_default_na=False, dtype={"mention": str})
+    gold = gold[gold["entity"] != "NIL"]
+    clusters = pd.read_parquet(run / "new_entities").explode("sources")
+    cells = pd.DataFrame(clusters["sources"].tolist()).assign(cluster=clusters["id"].to_numpy())
+    gold = gold.merge(cells[[*CELL, "cluster"]], "left", on=CELL)
+    lost = gold[gold["entity"].isin(ids["id"])]
+    print(
+        f"new entities: {lost['cluster'].count()} of {len(lost)} hidden mentions are in a cluster"
+    )
+    for name, rows in (("all pairs", lost), ("pairs across tables", lost)):
+        right, proposed, true, possible = (
+            pairs(part, keys) - (name != "all pairs") * pairs(part, [*keys, "table_id"])
+            for part, keys in (
+                (rows, ["cluster", "entity"]),
+                (rows, ["cluster"]),
+                (rows, ["entity"]),
+                (rows.dropna(subset="cluster"), ["entity"]),
+            )
+        )
+        print(
+            f"  {name}: {true}; precision {right / proposed:.3f}, recall {right / true:.3f} "
+            f"({right / possible:.3f} of those that the linker called NIL)"
+        )
+
+
+def pairs(rows: pd.DataFrame, keys: list[str]) -> int:
+    sizes = rows.groupby(keys).size()
+    return int((sizes * (sizes - 1) // 2).sum())
+
+
+def main() -> None:
+    measures = {measure.__name__: measure for measure in (annotations, facts, entities)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("measures", nargs="*", default=list(measures))
+    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--set", default="webtables/t2d-dev")
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    for name in args.measures:
+        measures[name](args.work, args.set)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From the links of tables to column types, relations, facts, new entities and aliases."""

@@ -1,0 +1,80 @@
+"""The records that `populate` writes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_TABLE = [("source", pa.string()), ("url", pa.string()), ("table_id", pa.string())]
+_CONFIDENCE = ("confidence", pa.float32())
+# Where a table's entities run along its rows, the numbers of "columns" are those of rows.
+_ACROSS = ("across", pa.bool_())
+CELL = pa.struct([*_TABLE, ("row", pa.int32()), ("col", pa.int32()), ("mention", pa.string())])
+# `support` counts tables, the copies of one table once.
+_EVIDENCE = [_CONFIDENCE, ("support", pa.int32()), ("sources", pa.list_(CELL))]
+
+
+def _texts(*names: str) -> list[tuple[str, pa.DataType]]:
+    return [(name, pa.string()) for name in names]
+
+
+OUTPUTS = {
+    "columns": pa.schema([*_TABLE, ("col", pa.int32()), *_texts("type"), _CONFIDENCE, _ACROSS]),
+    "relations": pa.schema(
+        [
+            *_TABLE,
+            ("subject_col", pa.int32()),
+            ("object_col", pa.int32()),
+            *_texts("property"),
+            _CONFIDENCE,
+            _ACROSS,
+        ]
+    ),
+    "facts": pa.schema(
+        [*_texts("subject", "property", "object"), ("conflict", pa.bool_()), *_EVIDENCE]
+    ),
+    "new_entities": pa.schema(
+        [*_texts("id", "name", "type"), ("aliases", pa.list_(pa.string())), *_EVIDENCE]
+    ),
+    "new_aliases": pa.schema([*_texts("entity_id", "alias"), *_EVIDENCE]),
+    # A KB source.
+    "additions/entities": pa.schema(
+        [*_texts("id", "title"), *((name, pa.list_(pa.string())) for name in ("aliases", "types"))]
+    ),
+    "additions/aliases": pa.schema(_texts("alias", "entity")),
+    "additions/links": pa.schema(_texts("source", "target", "property")),
+}
+
+# The name of an output, and one of its rows.
+Record = tuple[str, dict[str, object]]
+
+
+def as_tables(records: list[Record]) -> dict[str, pa.Table]:
+    rows: dict[str, list[dict[str, object]]] = {}
+    for output, row in records:
+        rows.setdefault(output, []).append(row)
+    return {output: pa.Table.from_pylist(own, OUTPUTS[output]) for output, own in rows.items()}
+
+
+def table_positions(tables: pa.Table, links: pa.Table) -> np.ndarray:
+    """The position among `tables` of each link's table."""
+    wanted, known = (
+        pc.binary_join_element_wise(part["source"], part["table_id"], "\n")
+        for part in (links, tables)
+    )
+    return pc.index_in(wanted, known.combine_chunks()).to_numpy()
+
+
+def table_blocks(
+    tables: pa.Table, links: pa.Table, size: int
+) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """A unit's tables with their links, whole and about `size` links at a time."""
+    positions = table_positions(tables, links)
+    links = links.take(np.argsort(positions, kind="stable"))
+    ends = np.cumsum(np.bincount(positions, minlength=len(tables))).tolist()
+    first = start = 0
+    for last, end in enumerate(ends, 1):
+        if end - start >= size or last == len(tables):
+            yield tables[first:last], links[start:end]
+            first, start = last, end

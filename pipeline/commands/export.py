@@ -1,0 +1,56 @@
+"""`tablelink export`."""
+
+import argparse
+
+from tablelink.pipeline.commands import Subparsers, share
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "export",
+        help="write a run as CSV, Excel, SemTab results, N-Triples or QuickStatements",
+        description="Write a finished run's tables with their links, or the facts that "
+        "`populate` found in them, for other tools.",
+    )
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="the output folder of `tablelink link`")
+    add(
+        "--format",
+        choices=("csv", "xlsx", "semtab", "ntriples", "quickstatements"),
+        default="csv",
+        help="the first two give the tables, the last two the facts (default: %(default)s)",
+    )
+    add("--output", metavar="FOLDER", help="where the files go (default: DIR/export)")
+    add(
+        "--min-confidence",
+        type=share,
+        metavar="CONFIDENCE",
+        help="leave out what is less sure (default: 0; for facts, populate's threshold)",
+    )
+    add(
+        "--namespace",
+        metavar="IRI",
+        help="what goes before ids that are neither IRIs nor Wikidata's; "
+        "`dbpedia` for Wikipedia titles with DBpedia's types and properties",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from tablelink.model.knowledge.iris import Iris
+    from tablelink.pipeline.export import sheets, statements
+    from tablelink.transforms.output.results import open_results
+
+    results, least = open_results(args.folder), args.min_confidence
+    # Refuses a run without tables, or with a file missing, before anything is written.
+    results.pairs()
+    folder = args.output.rstrip("/") if args.output else f"{args.folder.rstrip('/')}/export"
+    iris = Iris.under(args.namespace) if args.namespace else None
+    writers = {
+        "csv": lambda: sheets.write_csv(results, folder, least or 0),
+        "xlsx": lambda: sheets.write_excel(results, folder, least or 0),
+        "semtab": lambda: statements.write_semtab(results, folder, least or 0, iris),
+        "ntriples": lambda: statements.write_ntriples(results, folder, least, iris),
+        "quickstatements": lambda: statements.write_quickstatements(results, folder, least),
+    }
+    print("Wrote", writers[args.format]())

@@ -1,0 +1,37 @@
+"""`tablelink populate`."""
+
+import argparse
+import time
+
+from tablelink.pipeline.commands import Subparsers, add_beam_options, runner_of, share
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "populate",
+        help="find column types, relations, facts and new entities in a run's links",
+        description="Write columns/, relations/, facts/, new_entities/ and new_aliases/ into a "
+        "finished run's folder, and the surest of them as a KB source, additions/.",
+    )
+    parser.add_argument("folder", metavar="DIR", help="the output folder of `tablelink link`")
+    parser.add_argument("--kb", help="an index or a KB source (default: that of the run)")
+    parser.add_argument(
+        "--threshold",
+        type=share,
+        default=0.9,
+        metavar="CONFIDENCE",
+        help="the least confidence of what goes into additions/ (default: %(default)s)",
+    )
+    add_beam_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    started = time.monotonic()
+    runner = runner_of(args)
+    from tablelink.pipeline.job import run_job
+    from tablelink.pipeline.populate import populate_job, summarise
+
+    runner.check_reachable([args.folder, args.kb])
+    if manifest := run_job(populate_job(args.folder, args.kb, args.threshold), runner):
+        print(summarise(manifest, args.folder.rstrip("/"), time.monotonic() - started))

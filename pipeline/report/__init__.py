@@ -1,0 +1,1 @@
+"""One HTML page in which to review a run."""
