@@ -1,0 +1,1 @@
+"""What LIEGE, LINDEN and KAURI share: linear scores, and the similarities that they add up."""

@@ -1,0 +1,1 @@
+"""From running text to mentions, their candidates and their links."""

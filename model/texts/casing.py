@@ -1,0 +1,51 @@
+"""Which words are ordinary ones, by how the KB's own abstracts capitalise them."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tablelink.kb.index import Index
+from tablelink.kb.ragged import numbers
+from tablelink.kb.words import STOP_WORDS
+
+_SAMPLE = 15_000
+_OPENING = 400
+# Words that start sentences and posts, and that an encyclopedia, or a KB without one, hardly has.
+_FUNCTION_WORDS = """
+    about after again all although am another any anyone because before being both but can can't
+    could did didn't do does don't each even every everyone everything few get go going good got
+    have here hey hi him how however i i'm i've if im into just last let like lol many maybe me
+    meanwhile more most mr mrs ms much my never no none nor not nothing now oh ok omg once one only
+    other our out over please rt see she should since so some someone something sorry still such
+    than thank thanks their them then there these they they're this those though through today
+    tomorrow tonight too two under until up very via we we're well what when where whether while why
+    will without won't would wow yeah yes yesterday yet you you're your
+    monday tuesday wednesday thursday friday saturday sunday january february march april may june
+    july august september october november december
+"""
+FUNCTION_WORDS = pa.array([*STOP_WORDS.to_pylist(), *_FUNCTION_WORDS.split()])
+
+
+class Casing(NamedTuple):
+    """Words in lower case: those that are often written so, and those that never are."""
+
+    ordinary: pa.Array
+    proper: pa.Array
+
+
+@lru_cache(maxsize=4)
+def casing_of(index: Index) -> Casing:
+    described = np.flatnonzero(index.store.ragged("entity_abstract").lengths)
+    sample = index.entity_abstract.take(described[:: 1 + len(described) // _SAMPLE])
+    written = pc.utf8_split_whitespace(pc.utf8_slice_codeunits(sample, 0, _OPENING)).flatten()
+    counted = pc.value_counts(written)
+    forms, counts = pc.utf8_trim(counted.field("values"), '.,;:()"'), counted.field("counts")
+    words = pc.utf8_lower(forms).dictionary_encode()
+    word, size = numbers(words.indices), len(words.dictionary)
+    lower = np.bincount(word, numbers(counts) * numbers(pc.utf8_is_lower(forms)), size)
+    upper = np.bincount(word, numbers(counts) * numbers(pc.utf8_is_title(forms)), size)
+    distinct = words.dictionary.cast(pa.string())
+    return Casing(distinct.filter(4 * lower > upper), distinct.filter((upper > 4) & (lower == 0)))

@@ -1,0 +1,68 @@
+"""Short names stand for the full names in the same text: "Ford" for "Gerald Ford"."""
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.kb.ragged import numbers
+from tablelink.model.linear.company import Company
+from tablelink.model.texts.reading import Reading
+
+# A candidate with a higher chance is taken to be what a name means.
+SURE = 0.5
+_LAST, _FIRST, _INITIALS = range(3)
+_LONGEST = 4
+
+
+def full_names(reading: Reading, candidates: pa.Table) -> np.ndarray:
+    """The name that each name stands for, which is most often itself.
+
+    A short name stays as it is if it plainly names something better known than the full one does:
+    "Africa" beside "South Africa".
+    """
+    size = len(reading.written)
+    company = Company.of(candidates, reading.firsts.text)
+    best = np.flatnonzero(company.is_best())
+    chance, fame, titled, surely = np.zeros((4, size))
+    name = company.mention[best]
+    chance[name], fame[name] = company.chance[best], reading.index.fame[company.entity[best]]
+    titled[name] = numbers(candidates["written_title"])[best]
+    surely[name] = numbers(candidates["exact"])[best] * (chance[name] > SURE)
+    fame *= chance > SURE
+
+    texts, shortened = reading.firsts.text.tolist(), {}
+    # Of several that fit, the one that the text is most about.
+    repeats = np.bincount(reading.name, minlength=size)
+    for full in np.argsort(-(1 + repeats) * np.log(2 + fame), kind="stable").tolist():
+        for short, way in _short_forms(reading.written[full]):
+            shortened.setdefault((texts[full], short), (full, way))
+    stands_for = np.arange(size)
+    for short, written in enumerate(reading.written):
+        if found := shortened.get((texts[short], written)):
+            full, way = found
+            if way == _LAST:
+                alone = titled[short] and surely[short] and fame[short] > fame[full]
+            elif way == _FIRST:
+                alone = surely[short] and (
+                    titled[short] or written.isupper() or fame[short] > fame[full] > 0
+                )
+            else:
+                alone = chance[full] < SURE
+            if not alone:
+                stands_for[short] = full
+    return stands_for[stands_for]
+
+
+def surname(name: str) -> str | None:
+    """The last of a few capitalised words."""
+    words = name.split()
+    is_full = 2 <= len(words) <= _LONGEST and all(word[0].isupper() for word in words)
+    return words[-1] if is_full else None
+
+
+def _short_forms(name: str) -> list[tuple[str, int]]:
+    if " " not in name:
+        return []
+    words = name.split()
+    initials = "".join(word[0] for word in words if word[0].isupper())
+    forms = [(initials, _INITIALS)] if len(initials) > 1 else []
+    return [*forms, (last, _LAST), (words[0], _FIRST)] if (last := surname(name)) else forms

@@ -1,0 +1,159 @@
+"""Finding the names in running text.
+
+The longest phrases that the KB knows are taken first. Each run of name-like words that is left is
+one mention, so an unknown "John Paris" is answered NIL and does not become Paris.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tablelink.kb.index import Index
+from tablelink.kb.lookup import knows
+from tablelink.kb.ragged import kernel, numbers
+from tablelink.model.texts.casing import FUNCTION_WORDS, casing_of
+from tablelink.model.texts.tokens import Tokens
+
+_LONGEST_PHRASE = 7
+_LONGEST_RUN = 3
+_SENTENCE_BREAK = r'[.!?:\n|"“—–]| - |--'
+_HEADLINE_SHARE = 0.7
+
+
+class Spans(NamedTuple):
+    """Sorted by text, then start."""
+
+    text: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Spans":
+        return Spans(self.text[which], self.start[which], self.end[which])
+
+    def strings(self, texts: list[str]) -> list[str]:
+        places = zip(*(part.tolist() for part in self), strict=True)
+        return [texts[text][start:end] for text, start, end in places]
+
+
+class _Looks(NamedTuple):
+    """What each token looks like."""
+
+    capitalised: np.ndarray
+    # Letters of a script that has no case.
+    caseless: np.ndarray
+    tag: np.ndarray
+    function: np.ndarray
+    ordinary: np.ndarray
+    # It is a name, or part of one, whatever the KB's names are.
+    named: np.ndarray
+    # It can follow the token before within any name; or within a name that the KB knows.
+    follows: np.ndarray
+    may_follow: np.ndarray
+
+
+def find_spans(texts: list[str], tokens: Tokens, index: Index, eager: np.ndarray) -> Spans:
+    """In the `eager` texts, names written in lower case are looked for too."""
+    looks = _looks(tokens, index, eager[tokens.text])
+    first, last = _phrases(tokens, looks, eager[tokens.text])
+
+    def spans(first: np.ndarray, last: np.ndarray) -> Spans:
+        return Spans(tokens.text[first], tokens.start[first], tokens.end[last])
+
+    known = knows(index, spans(first, last).strings(texts))
+    first, last = first[known], last[known]
+    order = np.lexsort((first, first - last))
+    first, last = _choose(first[order], last[order], looks.named, looks.follows, looks.ordinary)
+    found = spans(first, last).take(np.argsort(first))
+    return found.take(found.end - found.start > 1)
+
+
+def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
+    form, gap, casing = tokens.form, tokens.gap, casing_of(index)
+    lowered = pc.replace_substring(pc.utf8_lower(tokens.forms), "’", "'")
+    function, ordinary, proper = (
+        numbers(pc.is_in(lowered, words))[form] for words in (FUNCTION_WORDS, *casing)
+    )
+    word = ~tokens.matching(r"://|^.{60}")[form]
+    capitalised = tokens.matching(r"\p{Lu}")[form] & word
+    tag = tokens.matching("[#@]$")[gap] & tokens.matching(r"\pL")[form] & word
+    opens = np.diff(tokens.text, prepend=-1) > 0
+    initial = np.roll(tokens.matching(r"^(\p{Lu}|St|Ft|Mt|Mrs?|Ms|Dr)$")[form], 1)
+    abbreviated = initial & tokens.matching(r"^\. ?$")[gap]
+    follows = (tokens.matching(r"^[ \xa0-]$")[gap] | abbreviated) & ~opens & ~np.roll(tag, 1)
+    may_follow = follows | (tokens.matching(r"^(| & |['’] ?|\.|–)$")[gap] & ~opens)
+
+    # A capital says nothing at the start of a sentence or in a headline.
+    opens |= tokens.matching(_SENTENCE_BREAK)[gap] & ~abbreviated
+    sentence = np.cumsum(opens) - 1
+    sizes = np.bincount(sentence)
+    headline = (np.bincount(sentence, capitalised) > _HEADLINE_SHARE * sizes) & (sizes > 3)
+    telling = capitalised & ~opens & ~headline[sentence]
+    spelling = tokens.text << 32 | numbers(lowered.dictionary_encode().indices)[form]
+    ordinary |= np.isin(spelling, spelling[~capitalised & ~tag]) & ~proper
+    named = capitalised & (~ordinary | np.isin(spelling, spelling[telling])) | (proper & eager)
+    # "US" and "WHO" are names, unless all around them is in capitals too.
+    function &= ~(
+        telling & tokens.matching(r"^\p{Lu}{2,3}$")[form] & ~tokens.matching("^RT$")[form]
+    )
+    caseless = tokens.matching(r"^\p{Lo}")[form]
+    named = (named | tag) & ~function
+    return _Looks(capitalised, caseless, tag, function, ordinary, named, follows, may_follow)
+
+
+def _phrases(tokens: Tokens, looks: _Looks, eager: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first and last tokens of what is a name if the KB says so."""
+    numeral = tokens.matching(r"^\d")[tokens.form]
+    content = ~looks.function & ~numeral & (tokens.words.lengths[tokens.form] > 0) & eager
+    marked = looks.capitalised | looks.caseless
+    first = np.flatnonzero(marked | content)
+    plain, solid = content[first], (marked & ~looks.function)[first]
+    alone = np.flatnonzero(looks.caseless & (tokens.end - tokens.start > 3))
+    firsts, lasts = [alone], [alone]
+    may_follow = np.append(looks.may_follow, False)
+    for length in range(1, _LONGEST_PHRASE):
+        going = may_follow[first + length] & (marked[first] | (plain & (length < 3)))
+        first = first[going]
+        last = first + length
+        plain = plain[going] & content[last]
+        solid = solid[going] | (marked[last] & ~looks.function[last])
+        wanted = plain | (marked[first] & solid & (marked[last] | numeral[last]))
+        firsts.append(first[wanted])
+        lasts.append(last[wanted])
+    return np.concatenate(firsts), np.concatenate(lasts)
+
+
+@kernel
+def _choose(
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    named: np.ndarray,
+    follows: np.ndarray,
+    ordinary: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    free = np.ones(len(named), np.bool_)
+    chosen = np.empty((2, len(named)), np.int64)
+    count = 0
+    for phrase in range(len(firsts)):
+        if free[firsts[phrase] : lasts[phrase] + 1].all():
+            free[firsts[phrase] : lasts[phrase] + 1] = False
+            chosen[:, count] = firsts[phrase], lasts[phrase]
+            count += 1
+    left = named & free
+    first = 0
+    for last in np.flatnonzero(left):
+        if not (follows[last] and left[last - 1]):
+            first = last
+        if last + 1 < len(left) and left[last + 1] and follows[last + 1]:
+            continue
+        # Ordinary words before a name are its title: "Coach Saban".
+        while first < last and ordinary[first] and not ordinary[first : last + 1].all():
+            first += 1
+        if last - first < _LONGEST_RUN:
+            chosen[:, count] = first, last
+            count += 1
+            continue
+        for token in range(first, last + 1):
+            chosen[:, count] = token, token
+            count += not ordinary[token]
+    return chosen[0, :count], chosen[1, :count]

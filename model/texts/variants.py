@@ -1,0 +1,79 @@
+"""The form in which a mention is looked up."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.kb.index import Index
+from tablelink.kb.lexicon import Lexicon
+from tablelink.kb.lookup import knows
+from tablelink.kb.words import fold
+
+_HUMP = re.compile(r"_+|(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z0-9])(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=\d)")
+_ARTICLE = re.compile(r"^(?:the |www\.)|['’]s?$", re.IGNORECASE)
+_ENDING = re.compile(
+    r"(?:,? (?:Inc|Corp|Co|Ltd|PLC|LLC)\.?|\.(?:com|org|net|co\.uk)|\d+|(?<=\w{3})s)$"
+)
+_LONGEST_WORD = 14
+_LONGEST_TAG = 40
+# What one more word costs in a split tag, where the rarest word costs 1.
+_WORD_COST = 0.3
+
+
+def lookup_forms(
+    index: Index, names: Sequence[str], is_tag: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """Each name, with hashtags and handles as words; and whether it had to be trimmed.
+
+    It is trimmed of an article, a company's suffix or a plural, if only that makes it a KB's name.
+    """
+    forms = [
+        _HUMP.sub(" ", name.lstrip("#@")).strip() if tag else name
+        for name, tag in zip(names, is_tag.tolist(), strict=True)
+    ]
+    unknown = np.flatnonzero(~knows(index, forms)).tolist()
+    trimmed = np.zeros(len(forms), bool)
+    shorter = [(at, _ARTICLE.sub("", forms[at])) for at in unknown]
+    shorter += [(at, _ENDING.sub("", form)) for at, form in shorter]
+    shorter = [(at, form) for at, form in shorter if 1 < len(form) < len(forms[at])]
+    for (at, form), known in zip(shorter, knows(index, [form for _, form in shorter]), strict=True):
+        if known and not trimmed[at]:
+            forms[at], trimmed[at] = form, True
+    joined = [at for at in unknown if is_tag[at] and not trimmed[at] and forms[at].isalpha()]
+    for at, words in zip(joined, split_joined(index, [forms[at] for at in joined]), strict=True):
+        forms[at] = words
+    return forms, trimmed
+
+
+def split_joined(index: Index, tags: list[str]) -> list[str]:
+    """Each tag as the fewest and commonest of the KB's words that spell it, if any do."""
+    folded = [fold(tag).replace(" ", "") if len(tag) <= _LONGEST_TAG else "" for tag in tags]
+    pieces = list(
+        {
+            tag[start:end]
+            for tag in folded
+            for start in range(len(tag))
+            for end in range(start + 2, min(len(tag), start + _LONGEST_WORD) + 1)
+        }
+    )
+    lexicon = Lexicon.of(index, pa.array(pieces, pa.large_string()))
+    known = np.flatnonzero(lexicon.number >= 0)
+    costs = {
+        pieces[at]: cost for at, cost in zip(known, lexicon.rarity[known].tolist(), strict=True)
+    }
+    return [_cheapest(tag, costs) or written for tag, written in zip(folded, tags, strict=True)]
+
+
+def _cheapest(tag: str, costs: dict[str, float]) -> str:
+    best = {0: (0.0, "")}
+    for end in range(2, len(tag) + 1):
+        ways = [
+            (cost + costs[word] + _WORD_COST, f"{words} {word}")
+            for start, (cost, words) in best.items()
+            if (word := tag[start:end]) in costs
+        ]
+        if ways:
+            best[end] = min(ways)
+    return best.get(len(tag), best[0])[1].strip()

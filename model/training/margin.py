@@ -1,0 +1,159 @@
+"""Training LIEGE, LINDEN and KAURI, one stage after another."""
+
+import logging
+import random
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.corpus.errors import InputError
+from tablelink.corpus.texts import passages, to_arrow
+from tablelink.kb.index import Index
+from tablelink.kb.ragged import numbers, offsets_of
+from tablelink.model import liege
+from tablelink.model.candidates import renumbered
+from tablelink.model.kauri import Kauri
+from tablelink.model.linden import Linden
+from tablelink.model.linear.items import DOUBT_FEATURES, Items
+from tablelink.model.linear.names import regrouped
+from tablelink.model.linear.weights import Scorer, Weights, with_columns
+from tablelink.model.linking import NIL
+from tablelink.model.texts.interests import Interests
+from tablelink.model.texts.method import Draft, StagedMethod
+from tablelink.model.texts.posts import nodes_of, posted
+from tablelink.model.texts.reading import TEXT_NAME_FEATURES, Reading
+from tablelink.model.training.max_margin import Examples, calibrated, fit_scorer
+from tablelink.model.training.noise import roughen
+from tablelink.model.training.renaming import renamed
+from tablelink.model.training.sets import LabelledSet, batch_of, grouped, read_labelled
+from tablelink.model.training.texts import as_posts, read_labelled_texts
+
+_FOR_TEXTS: Mapping[str, type[StagedMethod]] = {"linden": Linden, "kauri": Kauri}
+FEATURES = {"liege": liege.FEATURES} | {name: kind.FEATURES for name, kind in _FOR_TEXTS.items()}
+# Likeness to the context, and the prior, can only speak for a candidate.
+_EITHER_WAY = {*TEXT_NAME_FEATURES, *DOUBT_FEATURES} - {"prior"}
+_ROUGHENED = 0.3
+# Of each set of tables. A few dozen weights learn nothing more from more.
+_MOST_LABELS = 25_000
+_HIDDEN = 0.08
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    method: str, sets: list[LabelledSet], output: str, seed: int, without: Collection[str] = ()
+) -> None:
+    """Writes a model that has all of the method's features but those `without`."""
+    learner = _Learner(FEATURES[method], without)
+    rules: list[str] = []
+    if method == "liege":
+        _train_liege(learner, sets, random.Random(seed))
+    else:
+        rules = [rule for rule in _FOR_TEXTS[method].RULES if rule not in without]
+        _train_texts(learner, sets, _FOR_TEXTS[method], rules)
+    Weights(method, learner.stages, rules).save(output)
+
+
+@dataclass
+class _Learner:
+    features: Mapping[str, Sequence[str]]
+    without: Collection[str]
+    stages: dict[str, Scorer] = field(default_factory=dict)
+    # Of each batch: its mentions' right entities, and the number of its set.
+    golds: list[np.ndarray] = field(default_factory=list)
+    sets: list[int] = field(default_factory=list)
+
+    def add(self, gold: np.ndarray, number: int) -> None:
+        self.golds.append(gold)
+        self.sets.append(number)
+
+    def examples(self, candidates: Iterable[pa.Table]) -> Examples:
+        """A set counts by the square root of its size, so a large one does not drown the rest."""
+        sizes = np.array([len(gold) for gold in self.golds])
+        weight = np.repeat(np.bincount(self.sets, sizes)[self.sets] ** -0.5, sizes)
+        moved = [
+            renumbered(table, numbers(table["mention"]) + start)
+            for table, start in zip(candidates, offsets_of(sizes)[:-1], strict=True)
+        ]
+        gold = np.concatenate(self.golds)
+        return Examples(pa.concat_tables(moved), gold, weight / weight.mean())
+
+    def learn(self, stage: str, candidates: Iterable[pa.Table]) -> Scorer:
+        names = [name for name in self.features[stage] if name not in self.without]
+        examples = self.examples(candidates)
+        if not len(examples.candidates):
+            raise InputError("no labelled mention is like a name in its KB; check the KB")
+        _log.info("Learning the stage %r from %s mentions", stage, f"{len(examples.gold):,}")
+        self.stages[stage] = fit_scorer(examples, names, set(names) - _EITHER_WAY)
+        return self.stages[stage]
+
+
+def _train_liege(learner: _Learner, sets: list[LabelledSet], rng: random.Random) -> None:
+    lists, tables = [], []
+    for number, labelled in enumerate(sets):
+        examples = read_labelled(labelled)
+        rng.shuffle(examples)
+        sizes = offsets_of(np.array([len(labels) for _, labels in examples]))
+        examples = examples[: np.searchsorted(sizes, _MOST_LABELS)]
+        examples = [renamed(example, labelled.index, rng) for example in examples]
+        examples = [roughen(e, rng) if rng.random() < _ROUGHENED else e for e in examples]
+        for group in grouped(examples):
+            batch = batch_of(group, _patchy(labelled.index, rng))
+            items = Items.of(batch.tables, batch.mentions, batch.index)
+            askers = items.layout.askers
+            lists.append(items)
+            tables.append(items.named(regrouped(batch.candidates, len(batch.gold), askers)))
+            learner.add(batch.gold[askers], number)
+
+    def substituted(scorer: Scorer) -> list[pa.Table]:
+        return [
+            liege.substituted(items.index, liege.own_scores(table, scorer), items.column, scorer)
+            for items, table in zip(lists, tables, strict=True)
+        ]
+
+    scorer = learner.learn("names", tables)
+    tables = [items.placed(scorer.judge(table)) for items, table in zip(lists, tables, strict=True)]
+    scorer = learner.learn("table", tables)
+    tables = [scorer.judge(table) for table in tables]
+    # The weights are learned against the first mapping, and the threshold on the last.
+    scorer = learner.learn("list", substituted(scorer))
+    learner.stages["list"] = calibrated(scorer, learner.examples(substituted(scorer)))
+
+
+def _patchy(index: Index, rng: random.Random) -> Index:
+    """With some entities hidden, names are left whose only candidates are namesakes."""
+    return index.without(np.random.default_rng(rng.getrandbits(32)).random(len(index)) < _HIDDEN)
+
+
+def _train_texts(
+    learner: _Learner, sets: list[LabelledSet], method: type[StagedMethod], rules: list[str]
+) -> None:
+    drafts = []
+    for number, labelled in enumerate(sets):
+        texts = read_labelled_texts(labelled.labels)
+        if method is Kauri:
+            texts = [post for t in texts for post in ([t] if t.text.user else as_posts(t))]
+        block = to_arrow([part for text, _ in texts for part in passages(text)])
+        reading = Reading.of(block, labelled.index)
+        drafts.append(Draft(reading, reading.named()))
+        ids = [None if id == NIL else id for _, entities in texts for id in entities]
+        learner.add(labelled.index.find(ids), number)
+
+    def learned(stage: str, drafts: list[Draft]) -> list[Draft]:
+        scorer = learner.learn(stage, map(Draft.by_mention, drafts))
+        return [Draft(reading, scorer.judge(candidates)) for reading, candidates in drafts]
+
+    drafts = [draft.narrowed(rules) for draft in learned("names", drafts)]
+    for stage, step in method.STEPS.items():
+        drafts = learned(stage, [Draft(draft.reading, step(*draft)) for draft in drafts])
+    if method is Kauri:
+        learner.learn("user", map(_with_interest, drafts))
+
+
+def _with_interest(draft: Draft) -> pa.Table:
+    candidates = draft.by_mention()
+    nodes = nodes_of(posted(draft.reading, candidates, np.zeros(len(candidates))))
+    interests = Interests.of(draft.reading.index, [nodes])
+    return with_columns(candidates, interest=interests.received(nodes))
