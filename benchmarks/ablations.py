@@ -1,115 +1,170 @@
-"""The paper's experiments (its section 4.3), trained on wikitables/train and scored on its dev set.
+"""The ablations of LIEGE, LINDEN and KAURI: each row is trained, linked and scored afresh.
 
-    python benchmarks/ablations.py
+    python benchmarks/ablations.py --web INDEX --wikipedia INDEX --news INDEX [liege linden kauri]
 
-Intervals are 95%, from resampling tables, for the difference from the pruner alone.
+A cell is accuracy with NIL, then on the linkable mentions alone. "All features" is how the shipped
+models are trained, and the last table is those models on texts whose mentions they must find.
 """
 
-from dataclasses import replace
-
-import numpy as np
-import torch
-from common import index, labelled
+import argparse
+import contextlib
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from tablelink.kb.index import Index
-from tablelink.model.answers import answer_columns
-from tablelink.model.jhstabel.model import Model, Networks, decision
-from tablelink.model.jhstabel.settings import Settings
-from tablelink.model.training.examples import Example, make_examples
-from tablelink.model.training.jhstabel import fit_networks, fit_pruner
-from tablelink.model.training.sets import LabelledSet, batches, read_labelled
-from tablelink.model.training.trees import fit_trees
+from tablelink.model.kauri import SURNAMES
+from tablelink.model.texts.method import SHORT_NAMES
+from tablelink.model.training import margin
+from tablelink.model.training.sets import LabelledSet
+from tablelink.model.training.texts import LabelledText, as_posts, read_labelled_texts
+from tablelink.pipeline import cli
 
-SETTINGS = Settings(noisy_passes=0, catalogues=0)
-MATCHERS = {
-    "the pruner's features in an MLP": {"representation": False, "interaction": False},
-    "representation only": {"interaction": False},
-    "interaction only": {"representation": False},
-    "hybrid": {},
+DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
+TRAIN_TEXTS = ("aquaint", "ace2004", "tweets-neel-train")
+PUBLISHED = {
+    "liege": ["prior", "type_similarity", "context_similarity"],
+    "linden": ["prior", "semantic_associativity", "semantic_similarity", "global_coherence"],
+    "kauri": ["prior", "context_similarity", "coherence"],
 }
 
 
-class Scoreboard:
-    def __init__(self, train: list[Example], dev: list[Example]) -> None:
-        self.dev, self.base = dev, np.zeros(0)
-        keys = [e.context.layout.table + 100_000 * at for at, e in enumerate(dev)]
-        self.table = np.unique(np.concatenate(keys), return_inverse=True)[1]
-        self.sizes = np.bincount(self.table)
-        self.draws = np.random.default_rng(0).integers(
-            len(self.sizes), size=(2000, len(self.sizes))
-        )
-        # Without the global model, NIL's share of what the candidates leave is as in training.
-        unmatched = [np.bincount(e.shortlist.groups.rows, e.right, len(e.gold)) == 0 for e in train]
-        self.absent = np.mean(
-            np.concatenate([e.gold[u] for e, u in zip(train, unmatched, strict=True)]) < 0
-        )
+def rows(method: str) -> Iterator[tuple[str, set[str]]]:
+    """Each row's name, and the features and rules that it lacks."""
+    everything = {name for stage in margin.FEATURES[method].values() for name in stage}
+    beyond = everything - set(PUBLISHED[method]) | {SURNAMES}
+    others = PUBLISHED[method][1:]
+    forms = {"prior only": set(others)} | {f"without {name}": {name} for name in others}
+    for name, off in (forms | {"full": set()}).items():
+        if method == "kauri":
+            yield f"Published, local, {name}", beyond | off
+            yield f"Published, propagated, {name}", beyond - {"interest"} | off
+        else:
+            yield f"Published, {name}", beyond | off
+    if method == "liege":
+        yield "All features but the two similarities", set(others)
+    elif method == "linden":
+        yield "All features, short names not expanded", {SHORT_NAMES}
+    else:
+        yield "All features, local", {"interest", SURNAMES}
+        yield "All features, propagated", {SURNAMES}
+    yield "All features", set()
 
-    def add(self, name: str, model: Model, matched: bool = True, decided: bool = True) -> None:
-        right = np.concatenate([self._right(e, model, matched, decided) for e in self.dev])
-        by_table = np.bincount(self.table, right)
-        self.base = self.base if len(self.base) else by_table
-        gains = (by_table - self.base)[self.draws].sum(axis=1) / self.sizes[self.draws].sum(axis=1)
-        low, high = np.percentile(gains, [2.5, 97.5])
-        macro = (by_table / self.sizes).mean()
-        print(
-            f"| {name} | {right.mean():.4f} | {macro:.4f} | {low:+.4f} to {high:+.4f} |", flush=True
-        )
 
-    def _right(self, e: Example, model: Model, matched: bool, decided: bool) -> np.ndarray:
-        kept = e.shortlist.scored(model.joint).pruned(model.settings.top_k, model.settings.hopeless)
-        unsettled = kept.unsettled(model.settings) & matched
-        logits, hybrid = model.match(e.context, kept, unsettled, e.index)
-        absent = np.full(len(e.gold), self.absent)
-        if decided:
-            logits, absent = model.decide_columns(
-                e.context.layout, kept.groups, logits, hybrid, e.index
-            )
-        chances, nil = decision(kept.groups, logits, absent)
-        answers = answer_columns(e.index, kept.groups, chances, nil=nil)["entity_id"]
-        return e.index.find(answers.to_pylist()) == e.gold
+def measured(command: list[object], gold: Path, *options: str) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as output, contextlib.redirect_stdout(sys.stderr):
+        if cli.main([*map(str, command), "--workers", "1", "--output", output]):
+            raise SystemExit(1)
+        scorer = [sys.executable, DATA.parent / "tools" / "score.py", gold, f"{output}/links"]
+        return json.loads(subprocess.check_output([*scorer, *options]))
+
+
+def texts(name: str) -> Path:
+    return DATA / "texts" / f"{name}.jsonl.gz"
+
+
+def write(path: Path, labelled: Iterable[LabelledText], spans: bool = True) -> Path:
+    with gzip.open(path, "wt") as file:
+        for text, entities in labelled:
+            pairs = zip(text.spans or (), entities, strict=True)
+            mentions = [{"start": start, "end": end, "entity": id} for (start, end), id in pairs]
+            record = {"id": text.doc_id, "user": text.user, "text": text.text}
+            print(json.dumps(record | ({"mentions": mentions} if spans else {})), file=file)
+    return path
+
+
+def with_several_tweets(name: str) -> list[LabelledText]:
+    tweets = read_labelled_texts(str(texts(name)))
+    counts = Counter(tweet.text.user for tweet in tweets)
+    return [tweet for tweet in tweets if counts[tweet.text.user] > 1]
+
+
+def tests(method: str, args: argparse.Namespace, work: Path) -> dict[str, tuple[list, Path]]:
+    """The command and the labels of each column."""
+    if method == "liege":
+        stems = {name: DATA / "webtables" / name for name in ("wiki-manual", "t2d-dev")}
+        golds = {name: Path(f"{stem}.gold.csv.gz") for name, stem in stems.items()}
+        return {
+            name: (["link", f"{stems[name]}.jsonl.gz", "--kb", args.web, "--targets", gold], gold)
+            for name, gold in golds.items()
+        }
+    files = {"msnbc": texts("msnbc")}
+    if method == "kauri":
+        posts = [
+            post for text in read_labelled_texts(str(texts("msnbc"))) for post in as_posts(text)
+        ]
+        files = {
+            "tweets-mena": texts("tweets-mena"),
+            "its users with several": write(
+                work / "few.jsonl.gz", with_several_tweets("tweets-mena")
+            ),
+            "msnbc as posts": write(work / "proxy.jsonl.gz", posts),
+        }
+    return {name: (["link-text", file, "--kb", args.news], file) for name, file in files.items()}
+
+
+def training_sets(method: str, args: argparse.Namespace) -> list[LabelledSet]:
+    if method != "liege":
+        news = Index.open(args.news)
+        return [LabelledSet(str(texts(name)), str(texts(name)), news) for name in TRAIN_TEXTS]
+    stems = {"webtables/wiki-link-train": args.web, "wikitables/train": args.wikipedia}
+    return [
+        LabelledSet(f"{DATA / stem}.jsonl.gz", f"{DATA / stem}.gold.csv.gz", Index.open(kb))
+        for stem, kb in stems.items()
+    ]
+
+
+def show(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def ablate(method: str, args: argparse.Namespace, work: Path) -> None:
+    columns, model = tests(method, args, work), str(work / "model")
+
+    def row(name: str, *options: str) -> list[dict[str, float]]:
+        scores = [measured([*command, *options], gold) for command, gold in columns.values()]
+        show(name, *(f"{score['micro']:.3f} / {score['linkable']:.3f}" for score in scores))
+        return scores
+
+    show(method.upper(), *columns)
+    show(*["---"] * (1 + len(columns)))
+    lookup = row("Lookup", "--method", "prior")
+    for name, without in rows(method):
+        margin.train(method, training_sets(method, args), model, 0, without)
+        row(name, "--method", method, "--model", model)
+    show("Mentions", *(score["mentions"] for score in lookup))
+    print()
+
+
+def find(args: argparse.Namespace, work: Path) -> None:
+    figures = ("precision", "recall", "f1", "links", "unjudged")
+    show("Method", "Set", *figures)
+    show(*["---"] * (2 + len(figures)))
+    for method, name in (("linden", "msnbc"), ("kauri", "tweets-mena")):
+        bare = write(work / "bare.jsonl.gz", read_labelled_texts(str(texts(name))), spans=False)
+        for used in (method, "prior"):
+            command = ["link-text", bare, "--kb", args.news, "--method", used]
+            score = measured(command, texts(name), "--found")
+            show(used, name, *(round(score[figure], 3) for figure in figures))
 
 
 def main() -> None:
-    kb = Index.open(index("wikipedia"))
-    train_set, dev_set = (
-        LabelledSet(*map(str, labelled(f"wikitables/{n}")), kb) for n in ("train", "dev")
-    )
-    train = list(make_examples([train_set], SETTINGS))
-    first, joint = fit_pruner(train, SETTINGS)
-    dev = [Example.of(batch) for batch in batches(read_labelled(dev_set), kb)]
-    for example in dev:
-        example.shortlist = example.shortlist.scored(first).joined(example.context.layout, kb)
-
-    def untrained(**changes: object) -> Model:
-        torch.manual_seed(0)
-        settings = replace(SETTINGS, **changes)
-        return Model(settings, first, joint, Networks(settings, joint.num_features()))
-
-    def trained(checkpoints: dict[str, bytes], **changes: object) -> Model:
-        model = untrained(**changes)
-        fit_networks(
-            model,
-            train,
-            lambda name, make: checkpoints.get(name) or checkpoints.setdefault(name, make()),
-        )
-        return model
-
-    board = Scoreboard(train, dev)
-    print("| Model | Micro | Macro | Gain in micro |\n|---|---|---|---|")
-    board.add("pruner alone", untrained(), matched=False, decided=False)
-    larger = fit_trees([(e.shortlist, e.gold) for e in train], 1000, 9, seed=0)
-    board.add(
-        "pruner alone, 1,000 trees of depth 9", replace(untrained(), joint=larger), False, False
-    )
-    for name, changes in MATCHERS.items():
-        checkpoints: dict[str, bytes] = {}
-        model = trained(checkpoints, **changes)
-        board.add(name, model, decided=False)
-        board.add(f"{name} + global", model)
-    for order in ("unranked", "both ways"):
-        board.add(f"hybrid + global, {order}", trained(checkpoints, order=order))
-    for k in (1, 2, 3, 8):
-        board.add(f"hybrid + global, K = {k}", replace(model, settings=replace(SETTINGS, top_k=k)))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*", default=list(PUBLISHED))
+    parser.add_argument("--web", required=True, help="the index of kb-wikipedia and kb-dbpedia")
+    parser.add_argument("--wikipedia", required=True, help="the index of kb-wikipedia")
+    parser.add_argument("--news", required=True, help="the index of kb-news")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for method in args.methods:
+            ablate(method, args, Path(folder))
+        find(args, Path(folder))
 
 
 if __name__ == "__main__":

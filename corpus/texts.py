@@ -1,6 +1,5 @@
 """The formats that hold running text: JSON Lines, plain text, and the prose of pages."""
 
-import io
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ import pyarrow as pa
 
 from tablelink.corpus.delimited import cell_text
 from tablelink.corpus.errors import InputError
-from tablelink.corpus.files import as_text, split_name
+from tablelink.corpus.files import encoding_of, split_name
 from tablelink.corpus.html import read_html
 from tablelink.corpus.json_lines import read_values
 from tablelink.corpus.json_tables import enterprise_page
@@ -56,7 +55,8 @@ Item = Text | Page | Reject | Skipped
 
 
 def read_plain(stream: Stream) -> Iterator[Text]:
-    text = as_text(io.BytesIO(read_limited(stream.file, "the file"))).read()
+    content = read_limited(stream.file, "the file")
+    text = content.decode(encoding_of(content), "replace")
     if "\0" in text:
         raise InputError("not text; save it as UTF-8")
     yield Text(stream.path, doc_id=split_name(stream.path)[0], text=text)
@@ -122,10 +122,11 @@ def text_of(record: dict[str, Any], source: str) -> Text:
 
 
 def span_of(mention: Any, text: str) -> tuple[int, int]:
-    start, end = (fields_of(mention).get(key) for key in ("start", "end"))
-    if not all(type(at) in (int, float) and at % 1 == 0 for at in (start, end)):
+    places = [fields_of(mention).get(key) for key in ("start", "end")]
+    whole = [int(at) for at in places if isinstance(at, int | float) and at % 1 == 0]
+    if len(whole) < 2:
         raise InputError('each mention must be an object with whole numbers as "start" and "end"')
-    start, end = int(start), int(end)  # type: ignore[arg-type]
+    start, end = whole
     if not 0 <= start < end <= len(text):
         raise InputError(
             f"the mention from {start} to {end} is empty or outside the text of {len(text)} "

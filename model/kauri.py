@@ -50,7 +50,7 @@ class Kauri(StagedMethod):
         return posted(draft.reading, candidates, own)
 
     def link_users(self, parts: Iterable[pa.Table], index: Index) -> Iterator[pa.Table]:
-        """TEXT_LINKS for each part. The parts hold whole users' POSTED, and are read three times."""
+        """TEXT_LINKS for each part. The parts hold whole users' POSTED, and are read thrice."""
         scorer = self.weights.stages["user"]
         surnames = Surnames.of(index, parts if SURNAMES in self.weights.rules else ())
         interests = Interests.of(index, map(nodes_of, map(surnames.applied, parts)))

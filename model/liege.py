@@ -44,7 +44,9 @@ class Liege:
             found = own_scores(found, stages["list"]).select(["mention", "entity", "chance", "own"])
             found = regrouped(found, len(items.layout.askers), items.layout.query)
             parts.append(renumbered(found, numbers(found["mention"]) + start))
-        return pa.concat_tables(parts)
+        # An item that recurs in later slices of a long table keeps the candidates of its first.
+        layout = Layout.of(tables, mentions)
+        return regrouped(pa.concat_tables(parts), len(mentions), layout.askers[layout.query])
 
     def decide(
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from tablelink.corpus.errors import ModelError
+from tablelink.corpus.errors import InputError, ModelError
 from tablelink.corpus.files import open_output, open_raw
 from tablelink.kb.ragged import Ragged, numbers, offsets_of
 from tablelink.model.answers import Decision, chances
@@ -117,8 +117,11 @@ class Weights:
         """The weights in `folder`, or else the shipped ones. `features` are those of each stage."""
         path = f"{folder or _SHIPPED / method}/{_FILE}"
         advice = f"give a folder that `tablelink train --method {method}` wrote"
-        with open_raw(path) as file:
-            content = file.read()
+        try:
+            with open_raw(path) as file:
+                content = file.read()
+        except InputError as error:
+            raise ModelError(f"there is no readable {path}; {advice}") from error
         try:
             stored = json.loads(content, parse_int=float)
             if stored["format"] != FORMAT:

@@ -24,7 +24,8 @@ _FUNCTION_WORDS = """
     tomorrow tonight too two under until up very via we we're well what when where whether while why
     will without won't would wow yeah yes yesterday yet you you're your
     monday tuesday wednesday thursday friday saturday sunday january february march april may june
-    july august september october november december
+    july august september october november december jan feb aug sept oct nov dec mon tue wed thu fri
+    dr gen gov miss prof rep sen inc corp ltd nobody somebody anybody everybody anything
 """
 FUNCTION_WORDS = pa.array([*STOP_WORDS.to_pylist(), *_FUNCTION_WORDS.split()])
 

@@ -68,7 +68,7 @@ class Reading:
 
     def named(self) -> pa.Table:
         """The candidates of each name, with TEXT_NAME_FEATURES."""
-        text, start, end = self.firsts
+        text, start, _ = self.firsts
         signs = Spans(text, np.maximum(start - 1, 0), start + 1).strings(self.texts)
         is_tag = np.array(["#" in sign or "@" in sign for sign in signs], bool)
         forms, trimmed = lookup_forms(self.index, self.written, is_tag)

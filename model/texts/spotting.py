@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tablelink.kb.index import Index
-from tablelink.kb.lookup import knows
+from tablelink.kb.lookup import exact_names
+from tablelink.kb.names import TITLE
 from tablelink.kb.ragged import kernel, numbers
 from tablelink.model.texts.casing import FUNCTION_WORDS, casing_of
 from tablelink.model.texts.tokens import Tokens
@@ -19,6 +20,8 @@ _LONGEST_PHRASE = 7
 _LONGEST_RUN = 3
 _SENTENCE_BREAK = r'[.!?:\n|"“—–]| - |--'
 _HEADLINE_SHARE = 0.7
+# In tokens. Only in texts as short as posts do people write names without their capitals.
+_LONGEST_POST = 50
 
 
 class Spans(NamedTuple):
@@ -60,7 +63,14 @@ def find_spans(texts: list[str], tokens: Tokens, index: Index, eager: np.ndarray
     def spans(first: np.ndarray, last: np.ndarray) -> Spans:
         return Spans(tokens.text[first], tokens.start[first], tokens.end[last])
 
-    known = knows(index, spans(first, last).strings(texts))
+    # Lookup ignores case and punctuation, so only a title vouches for "health care" or "Macy's".
+    names = exact_names(index, spans(first, last).strings(texts))
+    titled = index.name_origin[names.values] & TITLE > 0
+    titles = index.entity_title.take(index.name_entity[names.values])
+    owning = tokens.matching("^s$")[tokens.form[last]]
+    titled &= ~owning[names.rows] | numbers(pc.ends_with(titles, "'s"))
+    is_plain = ~(looks.capitalised | looks.caseless)[first] | owning
+    known = np.bincount(names.rows, titled | ~is_plain[names.rows], len(first)) > 0
     first, last = first[known], last[known]
     order = np.lexsort((first, first - last))
     first, last = _choose(first[order], last[order], looks.named, looks.follows, looks.ordinary)
@@ -74,7 +84,9 @@ def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
     function, ordinary, proper = (
         numbers(pc.is_in(lowered, words))[form] for words in (FUNCTION_WORDS, *casing)
     )
-    word = ~tokens.matching(r"://|^.{60}")[form]
+    stems = pc.replace_substring_regex(lowered, "(?:ing|ed|ly|s)$", "")
+    ordinary |= numbers(pc.is_in(stems, casing.ordinary))[form] & ~proper
+    word = ~tokens.matching(r"://|^.{60}|^\p{Ll}\p{Lu}$")[form]
     capitalised = tokens.matching(r"\p{Lu}")[form] & word
     tag = tokens.matching("[#@]$")[gap] & tokens.matching(r"\pL")[form] & word
     opens = np.diff(tokens.text, prepend=-1) > 0
@@ -91,11 +103,13 @@ def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
     telling = capitalised & ~opens & ~headline[sentence]
     spelling = tokens.text << 32 | numbers(lowered.dictionary_encode().indices)[form]
     ordinary |= np.isin(spelling, spelling[~capitalised & ~tag]) & ~proper
-    named = capitalised & (~ordinary | np.isin(spelling, spelling[telling])) | (proper & eager)
+    casual = eager & (np.bincount(tokens.text)[tokens.text] <= _LONGEST_POST)
+    named = capitalised & (~ordinary | np.isin(spelling, spelling[telling])) | (proper & casual)
+    acronym = tokens.matching(r"^(\p{Lu}\.?){2,}$")[form] & ~headline[sentence]
     # "US" and "WHO" are names, unless all around them is in capitals too.
-    function &= ~(
-        telling & tokens.matching(r"^\p{Lu}{2,3}$")[form] & ~tokens.matching("^RT$")[form]
-    )
+    function &= ~(acronym & tokens.matching("^(US|WHO|IT)$")[form])
+    named |= acronym
+    follows &= acronym == np.roll(acronym, 1)
     caseless = tokens.matching(r"^\p{Lo}")[form]
     named = (named | tag) & ~function
     return _Looks(capitalised, caseless, tag, function, ordinary, named, follows, may_follow)
@@ -105,9 +119,10 @@ def _phrases(tokens: Tokens, looks: _Looks, eager: np.ndarray) -> tuple[np.ndarr
     """The first and last tokens of what is a name if the KB says so."""
     numeral = tokens.matching(r"^\d")[tokens.form]
     content = ~looks.function & ~numeral & (tokens.words.lengths[tokens.form] > 0) & eager
-    marked = looks.capitalised | looks.caseless
+    marked = looks.capitalised | looks.caseless | tokens.matching(r"^[12]\d{3}$")[tokens.form]
     first = np.flatnonzero(marked | content)
-    plain, solid = content[first], (marked & ~looks.function)[first]
+    owning = tokens.matching("^s$")[tokens.form]
+    plain, solid = content[first], (marked & ~looks.function & ~numeral)[first]
     alone = np.flatnonzero(looks.caseless & (tokens.end - tokens.start > 3))
     firsts, lasts = [alone], [alone]
     may_follow = np.append(looks.may_follow, False)
@@ -116,8 +131,12 @@ def _phrases(tokens: Tokens, looks: _Looks, eager: np.ndarray) -> tuple[np.ndarr
         first = first[going]
         last = first + length
         plain = plain[going] & content[last]
-        solid = solid[going] | (marked[last] & ~looks.function[last])
-        wanted = plain | (marked[first] & solid & (marked[last] | numeral[last]))
+        solid = solid[going] | (marked[last] & ~looks.function[last] & ~numeral[last])
+        wanted = plain | (marked[first] & solid & (marked[last] | numeral[last] | owning[last]))
+        # "A U.S." spells "Aus".
+        wanted &= (
+            ~looks.function[first] | (tokens.end[first] - tokens.start[first] > 1) | (length > 1)
+        )
         firsts.append(first[wanted])
         lasts.append(last[wanted])
     return np.concatenate(firsts), np.concatenate(lasts)

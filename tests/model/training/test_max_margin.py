@@ -1,0 +1,78 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import LinearConstraint, minimize
+
+from tablelink.kb.ragged import Ragged
+from tablelink.model.linear.weights import highest
+from tablelink.model.training.max_margin import (
+    NIL_WORTH,
+    SLACK_COST,
+    Examples,
+    fit_scorer,
+    fit_threshold,
+    fit_weights,
+)
+
+FEATURES = ("good", "bad", "noise")
+
+
+def examples(size, seed=0):
+    """Three candidates a mention. `good` speaks for one and `bad` against it, with some luck."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(size, 3, 3))
+    merit = values @ [2, -1, 0] + rng.gumbel(size=(size, 3))
+    gold = np.where(merit.max(axis=1) > 1 + rng.gumbel(size=size), merit.argmax(axis=1), -1)
+    columns = {"mention": np.repeat(range(size), 3), "entity": np.tile(range(3), size)}
+    columns |= dict(zip(FEATURES, values.reshape(-1, 3).T, strict=True))
+    return Examples(pa.table(columns), gold, np.ones(size))
+
+
+def test_the_weights_are_those_of_the_quadratic_programme():
+    size, given = 40, examples(40)
+    values = np.stack([given.candidates[name] for name in FEATURES], axis=1)
+    # The last choice is NIL, and the last weight is the bias against it.
+    choices = np.zeros((size, 4, 4))
+    choices[:, :3, :3], choices[:, :3, 3] = (values / values.std(axis=0)).reshape(size, 3, 3), 1
+    margins = [
+        [*(choices[mention, gold] - choices[mention, other]), *np.eye(size)[mention]]
+        for mention, gold in enumerate(given.gold % 4)
+        for other in range(4)
+        if other != gold
+    ]
+    costs = SLACK_COST * np.where(given.gold < 0, NIL_WORTH, 1)
+    exact = minimize(
+        lambda x: x[:3] @ x[:3] + costs @ x[4:],
+        np.concatenate([np.zeros(4), np.ones(size)]),
+        bounds=[(None, None)] * 4 + [(0, None)] * size,
+        constraints=LinearConstraint(margins, lb=1),
+    )
+    found = list(fit_weights(given, FEATURES).values())
+    assert found == pytest.approx(exact.x[:3] / values.std(axis=0), abs=0.02)
+
+
+def test_a_feature_that_may_only_speak_for_a_candidate_gets_no_negative_weight():
+    assert fit_weights(examples(300), FEATURES)["bad"] < -0.2
+    assert fit_weights(examples(300), FEATURES, positive=["bad"])["bad"] == 0
+
+
+@given(st.lists(st.tuples(st.integers(-5, 5), st.sampled_from([-1.0, 0, 1])), min_size=1))
+def test_no_threshold_gains_more_than_the_learned_one(mentions):
+    best, gains = np.array(mentions).T
+    most = max(gains[best <= cut].sum() for cut in range(-6, 6))
+    assert gains[best <= fit_threshold(best, gains)].sum() == most
+
+
+def test_confidence_is_the_chance_of_being_right_on_new_mentions():
+    scorer, new = fit_scorer(examples(3000), FEATURES, ()), examples(6000, seed=1)
+    scores = Ragged(new.entities.offsets, scorer.scores(new.candidates))
+    chances, nil = scorer.decide(scores)
+    best = highest(Ragged(scores.offsets, chances), 0)
+    assert ((best > nil) == (highest(scores, 0) > scorer.threshold)).all()
+    right = np.where(best > nil, chances.reshape(-1, 3).argmax(axis=1), -1) == new.gold
+    confidence = np.maximum(best, nil)
+    for low in (0, 0.6, 0.8):
+        some = (low < confidence) & (confidence <= max(low + 0.2, 0.6))
+        assert right[some].mean() == pytest.approx(confidence[some].mean(), abs=0.04)
