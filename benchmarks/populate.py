@@ -66,10 +66,7 @@ def facts(work: Path, tables: str) -> None:
     proposed = pd.read_parquet(run / "facts", columns=[*TRIPLE, "confidence"])
     proposed = proposed.merge(lost[TRIPLE[:2]].drop_duplicates())
     right = proposed.merge(lost.assign(right=True), "left", on=TRIPLE)["right"].notna()
-    print("facts for a subject and property that lost a value:")
-    for least in (0.9, 0.8, 0.7, 0.5, 0.0):
-        sure = right[proposed["confidence"] >= least]
-        print(f"  confidence >= {least}: {sure.sum()} of {len(sure)} right, {sure.mean():.3f}")
+    show("facts for a subject and property that lost a value", right, proposed)
 
 
 def entities(work: Path, tables: str) -> None:
@@ -82,28 +79,43 @@ def entities(work: Path, tables: str) -> None:
     run = populated(work, "fewer-entities", sources, tables, "--targets", labels)
 
     gold = pd.read_csv(labels, keep_default_na=False, dtype={"mention": str})
-    gold = gold[gold["entity"] != "NIL"]
-    clusters = pd.read_parquet(run / "new_entities").explode("sources")
-    cells = pd.DataFrame(clusters["sources"].tolist()).assign(cluster=clusters["id"].to_numpy())
-    gold = gold.merge(cells[[*CELL, "cluster"]], "left", on=CELL)
-    lost = gold[gold["entity"].isin(ids["id"])]
+    gold["hidden"] = gold["entity"].isin(ids["id"])
+    clusters = by_cell(run / "new_entities").rename(columns={"id": "cluster"})
+    lost = gold[gold["hidden"]].merge(clusters, "left", on=CELL)
     print(
         f"new entities: {lost['cluster'].count()} of {len(lost)} hidden mentions are in a cluster"
     )
-    for name, rows in (("all pairs", lost), ("pairs across tables", lost)):
+    for name, apart in (("all pairs", False), ("pairs across tables", True)):
         right, proposed, true, possible = (
-            pairs(part, keys) - (name != "all pairs") * pairs(part, [*keys, "table_id"])
+            pairs(part, keys) - apart * pairs(part, [*keys, "table_id"])
             for part, keys in (
-                (rows, ["cluster", "entity"]),
-                (rows, ["cluster"]),
-                (rows, ["entity"]),
-                (rows.dropna(subset="cluster"), ["entity"]),
+                (lost, ["cluster", "entity"]),
+                (lost, ["cluster"]),
+                (lost, ["entity"]),
+                (lost.dropna(subset="cluster"), ["entity"]),
             )
         )
         print(
             f"  {name}: {true}; precision {right / proposed:.3f}, recall {right / true:.3f} "
             f"({right / possible:.3f} of those that the linker called NIL)"
         )
+    new = clusters.merge(gold, on=CELL).drop_duplicates("cluster")
+    show("new entities that the KB lacks", new["hidden"] | (new["entity"] == "NIL"), new)
+    aliases = by_cell(run / "new_aliases").merge(gold, on=CELL)
+    aliases = aliases.drop_duplicates(["entity_id", "alias"])
+    show("new aliases", aliases["entity"] == aliases["entity_id"], aliases)
+
+
+def by_cell(folder: Path) -> pd.DataFrame:
+    records = pd.read_parquet(folder).explode("sources", ignore_index=True)
+    return records.join(pd.DataFrame(records["sources"].tolist()))
+
+
+def show(name: str, right: pd.Series, proposed: pd.DataFrame) -> None:
+    print(f"{name}:")
+    for least in (0.9, 0.8, 0.7, 0.5, 0.0):
+        sure = right[proposed["confidence"] >= least]
+        print(f"  confidence >= {least}: {sure.sum()} of {len(sure)} right, {sure.mean():.3f}")
 
 
 def pairs(rows: pd.DataFrame, keys: list[str]) -> int:

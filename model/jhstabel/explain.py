@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ from tablelink.model.jhstabel.pruner import UNANSWERED, Shortlist
 # A feature belongs to the first kind that its name matches, so a new one needs no entry here.
 KINDS = {
     "Links within the row": r"^row_(links|relations)",
-    "Likeness to its column": r"_(usual|usually|unusual|common|central)\b|_(common|central)_|^column_like|^elsewhere",
-    "How much of the table the KB has": r"^(column|table|row)_(linked|named|respelled|unknown)",
+    "Likeness to its column": r"usual|_common|_central|^column_like|^elsewhere",
+    "The KB's coverage here": r"^(column|table|row)_(linked|named|respelled|unknown)",
     "Header, row and page": r"^(rarest_)?(header|page|row|context)_|_in_text",
     "How well known it is": r"prior|fame|^count|^out_links|^(kind|text)_words",
     "The cell's own text": r"^mention_(?!in_)|^namesakes|^(column|table)_",
@@ -45,6 +46,8 @@ def explain(
     model: Model, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
 ) -> Iterator[tuple[int, int, Explanation | None]]:
     """Each shortlisted mention and entity. None where a hyperlink or a reviewer gave the answer."""
+    # A rival that the pruner gave up on is still worth comparing, and barely moves the chances.
+    model = replace(model, settings=replace(model.settings, hopeless=0.0))
     for start, context, shortlist, answers in model.shortlists(tables, mentions, candidates, index):
         if not len(shortlist.logits):
             continue

@@ -1,4 +1,4 @@
-"""From the witnesses of the whole corpus to facts, new entities, aliases, and additions to the KB."""
+"""From the whole corpus's witnesses to facts, new entities, aliases, and additions to the KB."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -78,7 +78,8 @@ def _facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> Iterat
             left.entity_id or "",
             name,
             right.entity_id or "",
-            left.confidence * right.confidence,
+            # Not their product: how often the relation holds already reflects wrong links.
+            min(left.confidence, right.confidence),
             trust * (1 if left.whole else _PART_OF_CELL),
             relation.single,
             relation.single and bool(values),

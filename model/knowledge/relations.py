@@ -84,14 +84,17 @@ def _best_property(
         for property, values in ontology.values(left).items():
             tallies[property].tried += weight
             tallies[property].agreeing += weight * (right in values)
-    header, named = set(stems(object.header)), ontology.property_named(object.header)
+    header, named = (
+        {word for word in stems(object.header) if len(word) > 3},
+        ontology.property_named(object.header),
+    )
     proposed = {property for property, tally in tallies.items() if tally.agreeing}
     if pairs and named is not None and is_key:
         proposed.add(named)
     ranked = []
     for property in proposed:
         tally, label = tallies[property], ontology.property_labels[property]
-        hint = 1.0 if property == named else 0.5 * bool(label and label[-1] in header)
+        hint = 1.0 if property == named else 0.5 * (not header.isdisjoint(label))
         # The header counts for more where the column's entities are values of that property.
         fit = sum(ontology.is_object_of(entity, property) for entity in object.entities)
         prior = hint * _HEADER_AGREES * (0.6 + 0.4 * fit / len(object.entities))
@@ -100,7 +103,7 @@ def _best_property(
         # KBs lack values and hold others for the same thing, so far from all rows need agree.
         seen = min(1.0, 1.5 * holds) * tally.agreeing / (tally.agreeing + 0.7)
         confidence = 1 - (1 - seen) * (1 - prior * (1 if is_key else 0.5))
-        rank = (tally.agreeing + 0.5 * hint) * (holds + 0.5) * (1 + 2 * hint)
+        rank = (tally.agreeing + 0.5 * hint) * (holds + 0.5) * (1 + 8 * hint**2)
         ranked.append((rank, -property, confidence, holds))
     if not ranked:
         return None

@@ -11,6 +11,8 @@ from tablelink.model.knowledge.ontology import Ontology
 _LEAST_SHARE = 0.3
 # What an entity without a type, or a NIL, counts against any type.
 _UNKNOWN = 0.1
+# With less confidence than this, a column holds words that only happen to be names.
+_LEAST = 0.2
 
 
 class ColumnType(NamedTuple):
@@ -38,22 +40,30 @@ def column_type(column: Column, ontology: Ontology) -> ColumnType | None:
     fitting = [k for k, w in shares.items() if w >= _LEAST_SHARE * typed and w > against(k)]
     best = max(fitting, key=lambda kind: _specificity(kind, shares, ontology), default=None)
     named = ontology.type_named(column.header)
-    if named is not None and _refines(named, best, shares, ontology):
+    if named is not None and _header_wins(named, best, shares, len(column.names), ontology):
         best = named
     if best is None:
         return None
     contrary = against(best)
     vague = typed - shares[best] - contrary
-    headed = float(best == named)
-    support = shares[best] + vague / 2 + headed
     unknown = _UNKNOWN * max(len(column.names) - typed, 0)
-    return ColumnType(ontology.type_names[best], support / (typed + headed + unknown + 0.5))
+    # A header that agrees speaks for the names that the KB cannot.
+    headed = (1 + 2 * unknown) * (best == named)
+    support = shares[best] + vague / 2 + headed
+    confidence = support / (typed + headed + unknown + 0.5)
+    return ColumnType(ontology.type_names[best], confidence) if confidence >= _LEAST else None
 
 
 def _specificity(kind: int, shares: dict[int, float], ontology: Ontology) -> tuple[float, ...]:
     return len(ontology.ancestors(kind)), shares[kind], -ontology.index.type_counts[kind], -kind
 
 
-def _refines(named: int, best: int | None, shares: dict[int, float], ontology: Ontology) -> bool:
-    """Whether a header's type narrows down what the entities agree on, or settles a split vote."""
-    return shares[named] > 0 if best is None else best in ontology.ancestors(named)
+def _header_wins(
+    named: int, best: int | None, shares: dict[int, float], names: int, ontology: Ontology
+) -> bool:
+    """A header may narrow the type down, or replace one that few of the column's names have."""
+    if best is None or not ontology.index.type_counts[named]:
+        return shares[named] > 0
+    above = ontology.ancestors(named)
+    is_as_narrow = len(above) >= len(ontology.ancestors(best))
+    return best in above or (is_as_narrow and shares[named] > 0 and 2 * shares[best] < names)

@@ -99,7 +99,7 @@ def _populated(results: Results) -> Results:
 
 
 def _facts(results: Results, least: float | None, columns: list[str]) -> Iterator[dict[str, Any]]:
-    """Those that do not conflict with the KB; by default, those that passed populate's threshold."""
+    """Those in no conflict with the KB; by default, those that passed populate's threshold."""
     knowledge = _populated(results)
     least = knowledge.manifest["settings"]["threshold"] if least is None else least
     facts = _records(knowledge, "facts", least, [*columns, "conflict", "confidence"])

@@ -81,7 +81,7 @@ function explanation(mention, candidates) {
       "table",
       { className: "why" },
       element("thead", {}, element("tr", {}, element("th"), titles)),
-      element("tbody", {}, data.kinds.map((kind, at) => row(kind, ({ kinds }) => bar(kinds[at])))),
+      element("tbody", {}, data.kinds.map((kind, at) => row(kind, ({ kinds }) => bar(kinds[at]))).reverse()),
       element("tbody", {}, stages),
     ),
     element(

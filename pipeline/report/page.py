@@ -69,8 +69,8 @@ def _mentions(
     by_table = defaultdict(list)
     for at, link in enumerate(sample.links.to_pylist()):
         scores = {found["entity_id"]: round(found["score"], 3) for found in link["candidates"]}
-        ids = list(dict.fromkeys([*scores, *evidence.retrieved[at]]))[:TOP_K]
         reasons = evidence.reasons[at]
+        ids = list(dict.fromkeys([*scores, *reasons, *evidence.retrieved[at]]))[:TOP_K]
         candidates = [
             [entities.setdefault(id, len(entities)), scores.get(id), list(reasons.get(id) or ())]
             for id in ids
