@@ -1,6 +1,8 @@
 """The `tablelink` command."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -65,11 +67,19 @@ def use_one_thread() -> None:
         os.environ[f"{library}_NUM_THREADS"] = "1"
 
 
+def spare_the_collector() -> None:
+    """Beam, torch and Numba make millions of lasting objects, which Python's garbage collector
+    would go through again and again while they load, and once more at exit."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = parse_args(argv)
     configure_logging()
     if "beam_args" in args:
         use_one_thread()
+        spare_the_collector()
     try:
         args.run(args)
         sys.stdout.flush()

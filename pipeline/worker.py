@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from tablelink.pipeline.cli import configure_logging, use_one_thread
+from tablelink.pipeline.cli import configure_logging, spare_the_collector, use_one_thread
 
 
 def exit_with_driver(lifeline: str) -> None:
@@ -44,6 +44,7 @@ def main() -> None:
     # Ctrl-C reaches the whole process group, and is the driver's to report.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     use_one_thread()
+    spare_the_collector()
     configure_logging()
     logging.getLogger("apache_beam.runners.worker").addHandler(ExitOnFailure(sys.argv[1]))
     if not os.environ.get("TABLELINK_DEBUG"):

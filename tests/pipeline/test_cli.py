@@ -37,3 +37,11 @@ def test_wrong_usage_is_one_line(argv, cause, capsys):
     [line] = capsys.readouterr().err.splitlines()
     assert stopped.value.code == 2
     assert cause in line
+
+
+def test_a_driver_checks_the_model_without_importing_torch(examples, example_index, tmp_path):
+    paths = [str(examples / "pages")], example_index, str(tmp_path / "out")
+    job = f"link_job(LinkSettings(*{paths!r}, 'jhstabel', 'cpu'))"
+    graph = "job.wire(beam.Pipeline('FnApiRunner') | beam.Create([]), Run(job.output, 'id', False))"
+    code = f"from tablelink.pipeline.link import *; job = {job}; {graph}"
+    assert loaded_after(code) == "['apache_beam']"
