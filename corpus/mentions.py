@@ -161,8 +161,12 @@ def _records(mentions: pa.Table, *columns: str) -> list[tuple]:
 
 
 def _pin(mentions: pa.Table, pins: pa.Table) -> pa.Table:
-    answers = dict(zip(_records(pins, "mention"), pins["pinned"].to_pylist(), strict=True))
-    pinned = pa.array([answers.get(key) for key in _records(mentions, "mention")], pa.string())
+    def keys(rows: pa.Table) -> list[tuple]:
+        # A file of corrections does not keep the spaces and line ends of a cell.
+        return [(*cell, *text.split()) for *cell, text in _records(rows, "mention")]
+
+    answers = dict(zip(keys(pins), pins["pinned"].to_pylist(), strict=True))
+    pinned = pa.array([answers.get(key) for key in keys(mentions)], pa.string())
     return mentions.set_column(MENTIONS.get_field_index("pinned"), "pinned", pinned)
 
 

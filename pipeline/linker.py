@@ -107,7 +107,8 @@ def _with_columns(data: Any, table_id: str) -> Table | None:
         return None
     if any(name is not None for name in data.index.names):
         data = data.reset_index(allow_duplicates=True)
-    levels = (data.columns.get_level_values(level) for level in range(data.columns.nlevels))
+    names = data.columns.tolist()
+    levels = zip(*names, strict=True) if data.columns.nlevels > 1 else [names]
     header = join_header([list(map(cell_text, level)) for level in levels])
     return typed_table("", table_id, header, _with_nulls(data).tolist())
 

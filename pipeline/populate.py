@@ -16,8 +16,8 @@ from tablelink.transforms.output.run import Output, Run
 from tablelink.transforms.populate import PopulateKb
 from tablelink.transforms.units import Piece
 
-# A bucket's witnesses are in one worker's memory together. At most about half of mentions are one.
-MENTIONS_PER_BUCKET = 500_000
+# A bucket's witnesses are in one worker's memory together: about one for two mentions.
+MENTIONS_PER_BUCKET = 200_000
 _SECONDS_PER_MB = 1.5
 
 

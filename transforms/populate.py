@@ -47,13 +47,14 @@ class PopulateKb(beam.PTransform):
     buckets: int
 
     def expand(self, units: beam.PCollection) -> beam.PCollection:
-        settings = {"run": self.run, "kb": self.kb, "threshold": self.threshold}
-        spill = partial(_spill_unit, buckets=self.buckets, **settings)
+        run, kb, threshold = self.run, self.kb, self.threshold
+        spill = partial(_spill_unit, run=run, kb=kb, threshold=threshold, buckets=self.buckets)
+        merge_group = partial(_merge_group, run=run, kb=kb, threshold=threshold)
         return (
             units
             | "ReadTables" >> beam.FlatMap(spill).with_output_types(tuple[str, Spilled])
             | "GroupByTopic" >> beam.GroupByKey()
-            | "MergeWitnesses" >> ReadBlocks(partial(_merge_group, **settings), stage="merge")
+            | "MergeWitnesses" >> ReadBlocks(merge_group, stage="merge")
             | WriteRecords(self.run)
             | "RemoveSpills" >> beam.Map(_remove_spills, self.run)
         )

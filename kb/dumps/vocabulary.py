@@ -8,7 +8,7 @@ from tablelink.kb.dumps.titles import quoted_page_id
 from tablelink.kb.dumps.wikidata import INSTANCE_OF, SUBCLASS_OF
 
 # DBpedia's ontology and Wikidata need no prefix, which lets them merge with other sources.
-_PREFIXES = {
+PREFIXES = {
     "http://dbpedia.org/ontology/": "",
     "http://www.wikidata.org/entity/": "",
     "http://www.wikidata.org/prop/direct/": "",
@@ -27,7 +27,7 @@ _PREFIXES = {
     "http://purl.obolibrary.org/obo/": "obo:",
     "http://lexvo.org/ontology#": "lexvo:",
 }
-_NAMESPACE = re.compile("|".join(map(re.escape, _PREFIXES)))
+_NAMESPACE = re.compile("|".join(map(re.escape, PREFIXES)))
 _RESOURCE = re.compile(r"http://(?:[a-z-]+\.)?dbpedia\.org/resource/(.+)")
 _ARTICLE = re.compile(r"https?://([a-z-]+)\.wikipedia\.org/wiki/(.+)")
 # Terms that describe entities, and DBpedia's helper nodes such as Lionel_Messi__1.
@@ -90,7 +90,7 @@ def shorten(iri: str) -> str:
     if resource := _RESOURCE.match(iri):
         return quoted_page_id(resource[1])
     if namespace := _NAMESPACE.match(iri):
-        return _PREFIXES[namespace[0]] + iri[namespace.end() :] or iri
+        return PREFIXES[namespace[0]] + iri[namespace.end() :] or iri
     return iri
 
 

@@ -6,11 +6,11 @@ from typing import Self
 from urllib.parse import quote
 
 from tablelink.corpus.errors import InputError
-from tablelink.kb.dumps.vocabulary import _PREFIXES
+from tablelink.kb.dumps.vocabulary import PREFIXES
 
 ITEM, PROPERTY = re.compile(r"Q[1-9][0-9]*"), re.compile(r"P[1-9][0-9]*")
 _ABSOLUTE = re.compile(r"(?:https?|ftp)://[^\s/]|urn:\S")
-_NAMESPACES = {prefix: namespace for namespace, prefix in reversed(_PREFIXES.items()) if prefix}
+_NAMESPACES = {prefix: namespace for namespace, prefix in reversed(PREFIXES.items()) if prefix}
 _DBPEDIA = "http://dbpedia.org/resource/", "http://dbpedia.org/ontology/"
 # What an IRI cannot hold. In a local name, the characters that would end or escape it too.
 _ILLEGAL = r"\x00-\x20<>\"{}|\\^`\[\]\x7f-\x9f\ue000-\uf8ff\ufdd0-\ufdef\ufff0-\U0010ffff"

@@ -17,6 +17,9 @@ from tablelink.model.knowledge.types import ColumnType, column_type
 from tablelink.model.knowledge.witnesses import Claim, Witness, sketch
 
 _INVERTED = re.compile(r"([^,]+), *(\S+(?: \S+)?)")
+_LEGAL_FORM = re.compile(
+    r"(?<=\w),? (?:inc|corp|corporation|co|ltd|llc|plc|gmbh)\.?$", re.IGNORECASE
+)
 _LONGEST_NAME = 150
 # How far one table is trusted that a mention is an alias, if it is no other entity's name or is.
 _ALIAS_TRUST = {False: 0.95, True: 0.5}
@@ -54,6 +57,7 @@ def read_tables(
 
 def name_key(mention: str) -> str:
     """The same for "Abrams, J.J." and "J. J. Abrams", or "The Spider-Man" and "Spiderman"."""
+    mention = _LEGAL_FORM.sub("", mention)
     if inverted := _INVERTED.fullmatch(mention):
         mention = f"{inverted[2]} {inverted[1]}"
     return fold(mention.replace("&", " and ")).removeprefix("the ").replace(" ", "")
@@ -104,6 +108,7 @@ def _names(table: LinkedTable, column: Column, kind: ColumnType | None) -> Itera
             continue
         if is_not_name(cell.mention):
             continue
+        claim: tuple[Claim, str, str, str]
         if cell.entity_id is None:
             claim = Claim.NEW_ENTITY, name_key(cell.mention), "", kind.name if kind else ""
             trust = kind.confidence if kind else _UNTYPED_TRUST

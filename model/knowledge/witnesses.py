@@ -1,7 +1,7 @@
 """Cells as witnesses for claims, and how many independent tables they amount to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from operator import eq
 from typing import NamedTuple
@@ -12,7 +12,9 @@ import xxhash
 
 from tablelink.model.knowledge.records import CELL
 
-MOST_SOURCES = 100
+MOST_SOURCES = 1000
+# Witnesses are compared in pairs, and more than this many could not raise a confidence.
+_MOST_COMPARED = 100
 _SKETCH = 32
 # Tables that have about two thirds of their entries in common are copies.
 _COPY = 21
@@ -83,7 +85,7 @@ def from_arrow(table: pa.Table) -> Iterable[Witness]:
 def sketch(entries: Iterable[str]) -> bytes:
     """A MinHash: two sets agree in about the share of its bytes that they have in common."""
     hashes = np.array([xxhash.xxh3_64_intdigest(entry.encode()) for entry in entries], np.uint64)
-    least = np.array([(hashes * multiplier).min() for multiplier in _MULTIPLIERS])
+    least = np.multiply.outer(_MULTIPLIERS, hashes).min(axis=1)
     return (least >> np.uint64(24)).astype(np.uint8).tobytes()
 
 
@@ -101,7 +103,8 @@ def combine(witnesses: Iterable[Witness]) -> list[Witness]:
 def _best(witnesses: list[Witness]) -> list[Witness]:
     if len(witnesses) == 1:
         return witnesses
-    copies, ranked = Counter[bytes](), []
+    copies = Counter[bytes]()
+    ranked: list[tuple[int, int, Witness]] = []
     for witness in sorted(witnesses, key=lambda w: (-w.linked * w.trust, w)):
         ranked.append((copies[witness.sketch], len(ranked), witness))
         copies[witness.sketch] += 1
@@ -111,14 +114,15 @@ def _best(witnesses: list[Witness]) -> list[Witness]:
 class Verdict(NamedTuple):
     confidence: float
     support: int
-    sources: list[dict[str, object]]
+    # The fields of CELL.
+    sources: Sequence[tuple[object, ...]]
 
 
 def weigh(witnesses: list[Witness]) -> Verdict:
     """Tables are independent about what is true, but not about what a name means."""
     ranked = _best(witnesses)
     independent: list[Witness] = []
-    for witness in ranked:
+    for witness in ranked[:_MOST_COMPARED]:
         if not any(_are_copies(witness, other) for other in independent):
             independent.append(witness)
     # Each link confidence in turn is the chance that this table and all the surer ones are right.
@@ -126,7 +130,7 @@ def weigh(witnesses: list[Witness]) -> Verdict:
     for witness in sorted(independent, key=lambda w: -w.linked):
         confidence += witness.linked * doubt * witness.trust
         doubt *= 1 - witness.trust
-    sources = [{name: getattr(witness, name) for name in CELL.names} for witness in ranked]
+    sources = [witness[-len(CELL) :] for witness in ranked]
     return Verdict(confidence, len(independent), sources)
 
 

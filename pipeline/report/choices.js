@@ -15,9 +15,11 @@ function storedChoices() {
   }
 }
 
-function setChoice(table, mention, entity) {
-  if (entity) choices.set(keyOf(table, mention), entity);
-  else choices.delete(keyOf(table, mention));
+function setChoices(table, mentions, entity) {
+  for (const mention of mentions) {
+    if (entity) choices.set(keyOf(table, mention), entity);
+    else choices.delete(keyOf(table, mention));
+  }
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify([...choices]));
   } catch {

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -18,6 +19,8 @@ from tablelink.transforms.output.results import Results
 
 _SCRIPTS = ("dom.js", "choices.js", "summary.js", "detail.js", "tables.js")
 _LONGEST_TEXT = 300
+# The winner is explained beside its nearest rival.
+_COMPARED = 2
 # Rows and columns without mentions are context, of which this much is enough.
 _PLAIN_ROWS, _PLAIN_COLUMNS = 30, 16
 Json = dict[str, Any]
@@ -70,9 +73,11 @@ def _mentions(
     for at, link in enumerate(sample.links.to_pylist()):
         scores = {found["entity_id"]: round(found["score"], 3) for found in link["candidates"]}
         reasons = evidence.reasons[at]
-        ids = list(dict.fromkeys([*scores, *reasons, *evidence.retrieved[at]]))[:TOP_K]
+        others = [id for id in evidence.retrieved[at] if id in reasons] + list(reasons)
+        ids = list(dict.fromkeys([*scores, *others, *evidence.retrieved[at]]))[:TOP_K]
+        compared = {id: list(reasons[id]) for id in ids[:_COMPARED] if reasons.get(id)}
         candidates = [
-            [entities.setdefault(id, len(entities)), scores.get(id), list(reasons.get(id) or ())]
+            [entities.setdefault(id, len(entities)), scores.get(id), compared.get(id, [])]
             for id in ids
         ]
         mention = {key: link[key] for key in ("row", "col", "mention", "start", "end")} | {
@@ -96,7 +101,7 @@ def _tables(sample: Sample, mentions: dict[int, list[Json]]) -> list[Json]:
         width = len(grid[0]) if len(grid) else 0
         cols = sorted({*range(min(width, _PLAIN_COLUMNS)), *(m["col"] for m in own)})
         # A target may lie outside its table.
-        lines = (grid[row].as_py() if row < len(grid) else [] for row in rows)
+        lines: Iterator[list[str]] = (grid[row].as_py() if row < len(grid) else [] for row in rows)
         texts = [[_clip(line[col]) if col < len(line) else "" for col in cols] for line in lines]
         body = set(sample.tables["body"][position].as_py())
         shown = {

@@ -10,7 +10,9 @@ const isFound = (text) => text.toLowerCase().includes(byId("search").value.trim(
 function wantedMentions(table) {
   const isNamed = [table.caption, table.title, table.table_id].some(isFound);
   const onlyDoubtful = byId("doubtful").checked;
-  return table.mentions.filter((m) => (isNamed || isFound(m.mention)) && (!onlyDoubtful || isDoubtful(m)));
+  return table.mentions.filter(
+    (m) => (isNamed || isFound(m.mention)) && (!onlyDoubtful || isDoubtful(m)),
+  );
 }
 
 function showTables() {
@@ -18,16 +20,27 @@ function showTables() {
   if (!tables.includes(view.table)) Object.assign(view, { table: tables[0], mention: null });
   const all = data.totals.tables ?? 0;
   byId("limit").textContent = `${byId("threshold").value}%`;
-  byId("tables-note").textContent = tables.length < all ? `${number(tables.length)} of ${number(all)}` : "";
-  byId("tables").replaceChildren(...tables.map((table) => {
-    const doubts = table.mentions.filter(isDoubtful).length;
-    return element(
-      "button",
-      { title: table.table_id, ariaCurrent: table === view.table, onclick: () => select(table, null) },
-      element("span", {}, nameOf(table)),
-      element("small", {}, `${counted(table.mentions.length, "mention")}, ${number(doubts)} doubtful`),
-    );
-  }));
+  byId("tables-note").textContent =
+    tables.length < all ? `${number(tables.length)} of ${number(all)}` : "";
+  byId("tables").replaceChildren(
+    ...tables.map((table) => {
+      const doubts = table.mentions.filter(isDoubtful).length;
+      return element(
+        "button",
+        {
+          title: table.table_id,
+          ariaCurrent: table === view.table,
+          onclick: () => select(table, null),
+        },
+        element("span", {}, nameOf(table)),
+        element(
+          "small",
+          {},
+          `${counted(table.mentions.length, "mention")}, ${number(doubts)} doubtful`,
+        ),
+      );
+    }),
+  );
   showTable();
   showSelection();
 }
@@ -45,25 +58,42 @@ function showTable() {
   );
   const selected = listed.findIndex(([, row]) => row === view.mention?.row);
   if (selected >= view.rows) view.rows = selected + PAGE_ROWS;
-  const lines = listed.slice(0, view.rows).map(([at, row]) => element(
-    "tr",
-    { className: table.headings.includes(row) ? "heading" : "" },
-    element("td", {}, String(row)),
-    table.cols.map((col, place) => element(
-      "td", {}, cellParts(table.texts[at][place], cells.get(`${row} ${col}`) ?? [], wanted),
-    )),
-  ));
+  const lines = listed.slice(0, view.rows).map(([at, row]) =>
+    element(
+      "tr",
+      { className: table.headings.includes(row) ? "heading" : "" },
+      element("td", {}, String(row)),
+      table.cols.map((col, place) =>
+        element(
+          "td",
+          {},
+          cellParts(table.texts[at][place], cells.get(`${row} ${col}`) ?? [], wanted),
+        ),
+      ),
+    ),
+  );
   const more = element("button", { onclick: showMoreRows }, "Show more rows");
   const origin = /^https?:\/\//i.test(table.url)
-    ? element("a", { href: table.url, target: "_blank", rel: "noopener noreferrer" }, table.table_id)
+    ? element(
+        "a",
+        { href: table.url, target: "_blank", rel: "noopener noreferrer" },
+        table.table_id,
+      )
     : table.table_id;
-  const cut = table.mentions.length < table.size
-    ? `; the first ${number(table.mentions.length)} of ${number(table.size)} mentions` : "";
+  const cut =
+    table.mentions.length < table.size
+      ? `; the first ${number(table.mentions.length)} of ${number(table.size)} mentions`
+      : "";
   const shape = ` · ${counted(table.shape[0], "row")}, ${counted(table.shape[1], "column")}${cut}`;
   byId("table").replaceChildren(
     element("h2", {}, nameOf(table)),
     faint([origin, shape]),
-    element("div", { className: "grid" }, element("table", {}, lines), listed.length > view.rows && more),
+    element(
+      "div",
+      { className: "grid" },
+      element("table", {}, lines),
+      listed.length > view.rows && more,
+    ),
   );
 }
 
@@ -110,7 +140,9 @@ function markButton(mention) {
 
 function showSelection() {
   if (view.mention) return showDetail(view.table, view.mention, choose);
-  byId("detail").replaceChildren(faint("Click a shaded cell to see its candidates, and why one won."));
+  byId("detail").replaceChildren(
+    faint("Click a shaded cell to see its candidates, and why one won."),
+  );
 }
 
 function select(table, mention) {
@@ -122,14 +154,16 @@ function select(table, mention) {
   showSelection();
 }
 
-function choose(entity) {
-  setChoice(view.table, view.mention, entity);
-  [...view.buttons.keys()].forEach(markButton);
-  showSelection();
+function choose(entity, mentions = [view.mention]) {
+  setChoices(view.table, mentions, entity);
+  mentions.forEach(markButton);
+  showChoice(view.table, view.mention);
 }
 
 function selectNextDoubtful() {
-  const all = data.tables.flatMap((table) => wantedMentions(table).map((mention) => [table, mention]));
+  const all = data.tables.flatMap((table) =>
+    wantedMentions(table).map((mention) => [table, mention]),
+  );
   const here = view.mention
     ? all.findIndex(([, mention]) => mention === view.mention) + 1
     : all.findIndex(([table]) => table === view.table);

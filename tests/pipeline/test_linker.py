@@ -47,6 +47,12 @@ def test_dataframes_and_arrow_tables_give_the_commands_links(linker, run_link, t
         assert_same(linker.link(data), outcome)
 
 
+def test_levels_of_column_names_are_one_header(linker):
+    rows = [["Liverpool"], ["Chelsea"]]
+    levelled = pd.DataFrame(rows, columns=pd.MultiIndex.from_tuples([("Football", "club")]))
+    assert linker.link(levelled) == linker.link(pd.DataFrame(rows, columns=["Football club"]))
+
+
 @pytest.mark.parametrize("container", [list, tuple, iter, pd.Series, pa.array])
 def test_a_list_gets_one_record_for_each_name_in_order(linker, container):
     names = ["Germany", None, "France", "Qqzzx", "Germany"]

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import fsspec
 import pyarrow.parquet as pq
 import pytest
 
@@ -89,6 +90,14 @@ def test_additions_grow_the_kb_and_never_become_their_own_evidence(run_link, exa
         for was, now in zip(first[output], second[output], strict=True):
             assert now["confidence"] <= was["confidence"] + 1e-6
     assert {file: file.read_bytes() for file in source.iterdir()} == before
+
+
+def test_a_run_on_other_storage_is_populated_reported_and_exported(link_arguments, pages):
+    folder = f"memory://{pages.parent.name}/run"
+    assert main(link_arguments(pages, "--output", folder, "--workers", 1)) == 0
+    assert main(["populate", folder, "--workers", "1"]) == main(["report", folder]) == 0
+    assert main(["export", folder, "--format", "ntriples", "--min-confidence", "0"]) == 0
+    assert b"Joel_Coen" in fsspec.filesystem("memory").cat_file(f"{folder}/export/facts.nt")
 
 
 def test_a_run_without_mentions_gives_empty_outputs(run_link, tmp_path):

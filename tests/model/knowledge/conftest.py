@@ -11,7 +11,7 @@ from tablelink.kb.source import read_source
 from tablelink.model.knowledge.merging import merge
 from tablelink.model.knowledge.ontology import ontology_of
 from tablelink.model.knowledge.reading import read_tables
-from tablelink.model.knowledge.records import OUTPUTS
+from tablelink.model.knowledge.records import OUTPUTS, as_tables
 from tablelink.model.knowledge.witnesses import combine
 from tablelink.model.linking import link_tables, load_method
 
@@ -75,6 +75,7 @@ def populate(atlas):
         links = links.drop_columns("confidence").append_column("confidence", sure)
         records, witnesses = read_tables(arrow, links, atlas, 0.9)
         records += merge(combine(witnesses), ontology_of(atlas), 0.9)
-        return {name: [row for output, row in records if output == name] for name in OUTPUTS}
+        found = {name: rows.to_pylist() for name, rows in as_tables(records).items()}
+        return {name: found.get(name, []) for name in OUTPUTS}
 
     return run

@@ -70,7 +70,7 @@ def test_a_table_whose_entities_run_across_is_read_by_its_rows(populate, table):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("Abrams, J.J.", "J. J. Abrams"), ("The Spider-Man", "SPIDERMAN"), ("A & Ö", "a and o")],
+    [("Abrams, J.J.", "J. J. Abrams"), ("The Spider-Man", "SPIDERMAN"), ("A & Ö, Inc.", "a and o")],
 )
 def test_spellings_of_one_name_share_a_key(one, other):
     assert name_key(one) == name_key(other) != name_key(f"{other} 2")

@@ -36,7 +36,7 @@ def test_combining_in_parts_gives_what_combining_at_once_does(parts):
 
 
 def test_a_flood_of_copies_does_not_crowd_out_another_table():
-    flood = [witness(trust=0.9, table=number) for number in range(500)]
+    flood = [witness(trust=0.9, table=number) for number in range(1500)]
     verdict = weigh(combine([*flood, witness(content="y", table=-1)]))
     assert (verdict.support, len(verdict.sources)) == (2, module.MOST_SOURCES)
     assert verdict.confidence == pytest.approx(1 - 0.1 * 0.5)

@@ -10,6 +10,7 @@ HOSTILE = [
     "<!--<script>",
     '=HYPERLINK("x"), "y"; z',
     "'=already",
+    " padded\r\nlines ",
     "$data ${script} \\u003c \u2028 __proto__",
 ]
 
@@ -101,6 +102,20 @@ def test_downloaded_choices_are_kept_by_link_and_inform_their_column(
     assert club_chance(outcome) > among_towns
 
 
+def test_a_typed_id_can_be_given_to_a_columns_repeats_and_taken_back(
+    open_report, run_link, tmp_path
+):
+    (tmp_path / "t.csv").write_text("City\nLutetia\nRome\nLutetia\nLutetia\n")
+    page = open_report(run_link(tmp_path / "t.csv").folder)
+    cell(page, "Lutetia").click()
+    page.fill("#other", "Paris")
+    page.keyboard.press("Enter")
+    page.click("#repeat")
+    page.click("#undo")
+    rows = read_targets(str(download(page, tmp_path / "fixes.csv"))).rows.to_pylist()
+    assert [(row["row"], row["entity"]) for row in rows] == [(3, "Paris"), (4, "Paris")]
+
+
 def test_hostile_text_stays_text_in_the_page_and_in_the_download(open_report, run_link, tmp_path):
     table = {"id": f"@{HOSTILE[1]}", "url": "javascript:alert(1)", "title": HOSTILE[0]}
     table |= {"header": [HOSTILE[1]], "rows": [[text] for text in HOSTILE] + [["😀😀 Paris!"]]}
@@ -113,7 +128,7 @@ def test_hostile_text_stays_text_in_the_page_and_in_the_download(open_report, ru
     }
     (kb := tmp_path / "entities.jsonl").write_text(json.dumps(entity | {"types": HOSTILE[:2]}))
     with open(targets := tmp_path / "targets.csv", "w", newline="", encoding="utf-8") as file:
-        cells = [[table["id"], row, 0, "Paris" * (row == 7)] for row in (*range(1, 8), 99)]
+        cells = [[table["id"], row, 0, "Paris" * (row == 8)] for row in (*range(1, 9), 99)]
         csv.writer(file).writerows([["table_id", "row", "col", "mention"], *cells])
     options = (tables, "--kb", kb, "--targets", targets, *JHSTABEL)
     page = open_report(run_link(*options).folder)
