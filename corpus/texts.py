@@ -122,7 +122,8 @@ def text_of(record: dict[str, Any], source: str) -> Text:
 
 
 def span_of(mention: Any, text: str) -> tuple[int, int]:
-    places = [fields_of(mention).get(key) for key in ("start", "end")]
+    fields = fields_of(mention)
+    places = fields.get("start"), fields.get("end")
     whole = [int(at) for at in places if isinstance(at, int | float) and at % 1 == 0]
     if len(whole) < 2:
         raise InputError('each mention must be an object with whole numbers as "start" and "end"')

@@ -29,12 +29,13 @@ def full_names(reading: Reading, candidates: pa.Table) -> np.ndarray:
     surely[name] = numbers(candidates["exact"])[best] * (chance[name] > SURE)
     fame *= chance > SURE
 
-    texts, shortened = reading.firsts.text.tolist(), {}
+    texts = reading.firsts.text.tolist()
+    shortened: dict[tuple[int, str], tuple[int, int]] = {}
     # Of several that fit, the one that the text is most about.
     repeats = np.bincount(reading.name, minlength=size)
     for full in np.argsort(-(1 + repeats) * np.log(2 + fame), kind="stable").tolist():
-        for short, way in _short_forms(reading.written[full]):
-            shortened.setdefault((texts[full], short), (full, way))
+        for form, way in _short_forms(reading.written[full]):
+            shortened.setdefault((texts[full], form), (full, way))
     stands_for = np.arange(size)
     for short, written in enumerate(reading.written):
         if found := shortened.get((texts[short], written)):

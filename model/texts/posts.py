@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import xxhash
+from xxhash import xxh3_64_intdigest
 
 from tablelink.kb.ragged import Ragged, numbers, whole
 from tablelink.model.texts.expansion import surname
@@ -34,7 +34,7 @@ def posted(reading: Reading, candidates: pa.Table, own: np.ndarray) -> pa.Table:
 
     def keys(owners: Sequence[str], names: Sequence[str | None]) -> pa.Array:
         hashes = [
-            name and xxhash.xxh3_64_intdigest(f"{owner}\0{name}".encode()) >> 1
+            None if name is None else xxh3_64_intdigest(f"{owner}\0{name}".encode()) >> 1
             for owner, name in zip(owners, names, strict=True)
         ]
         return pa.array(hashes, pa.int64())

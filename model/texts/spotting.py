@@ -160,7 +160,9 @@ def _choose(
             count += 1
     left = named & free
     first = 0
-    for last in np.flatnonzero(left):
+    for last in range(len(left)):
+        if not left[last]:
+            continue
         if not (follows[last] and left[last - 1]):
             first = last
         if last + 1 < len(left) and left[last + 1] and follows[last + 1]:
