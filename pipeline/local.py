@@ -10,10 +10,13 @@ import shlex
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import apache_beam as beam
+import grpc
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 from apache_beam.portability.api import beam_provision_api_pb2
 from apache_beam.runners.portability.fn_api_runner.fn_runner import (
@@ -38,6 +41,7 @@ def run_locally(
     with (
         tempfile.TemporaryDirectory(prefix="tablelink-") as folder,
         FileLock(lifeline := os.path.join(folder, "lifeline")),
+        _on_loopback(),
     ):
         command = shlex.join([sys.executable, "-P", "-m", "tablelink.pipeline.worker", lifeline])
         # `options.to_runner_api()` would turn 2 into 2.0, which the workers refuse.
@@ -49,6 +53,24 @@ def run_locally(
             ),
         )
         return _supervise(_built(build, runner, options), Path(folder))
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """Beam would offer the job's data to the whole network, and has no option against it."""
+    make_server = grpc.server
+
+    def private_server(*args: Any, **kwargs: Any) -> grpc.Server:
+        server = make_server(*args, **kwargs)
+        bind = server.add_insecure_port
+        server.add_insecure_port = lambda address: bind(address.replace("[::]", "127.0.0.1"))
+        return server
+
+    grpc.server = private_server
+    try:
+        yield
+    finally:
+        grpc.server = make_server
 
 
 def _built(
