@@ -9,11 +9,11 @@ repeat: the reading is as in a real run of that size, and there are fewer differ
 import argparse
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import uuid
 from pathlib import Path
+
+from common import tablelink
 
 
 def multiply(run: Path, folder: Path, copies: int) -> dict[str, int]:
@@ -41,18 +41,12 @@ def main() -> None:
     for copies in args.copies:
         with tempfile.TemporaryDirectory(dir=args.run.parent) as folder:
             totals = multiply(args.run, Path(folder), copies)
-            command = [sys.executable, "-m", "tablelink.pipeline", args.command, folder, *options]
-            _, status, used = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-            if status:
-                sys.exit(f"{args.command} failed")
-            pages = [
-                f", {p.stat().st_size / 1e6:.1f} MB of HTML" for p in Path(folder).glob("*.html")
-            ]
+            cost = tablelink(args.command, folder, *options)
+            written = sum(page.stat().st_size for page in Path(folder).glob("*.html"))
             print(
-                f"{totals['tables']:,} tables, {totals['mentions']:,} mentions: "
-                f"{used.ru_utime + used.ru_stime:.1f} CPU s, {used.ru_maxrss / 1e6:.2f} GB",
-                *pages,
-                sep="",
+                f"{totals['tables']:,} tables, {totals['mentions']:,} mentions:",
+                f"{cost.cpu:.1f} CPU s, {cost.private:.2f} GB",
+                f"({written / 1e6:.1f} MB of HTML)" if written else "",
             )
 
 

@@ -1,37 +1,35 @@
 """How long a warm Linker takes for a DataFrame of 20 rows.
 
-    python benchmarks/linker.py --kb INDEX [--tables FILE.jsonl.gz]
+    python benchmarks/linker.py [--kb INDEX] [--tables FILE.jsonl.gz]
 
 Each table of 20 rows or more is cut to 20 and linked once, so no call has seen its names before.
 """
 
 import argparse
-import os
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import index, labelled
 
 from tablelink.corpus.readers import read_tables
 from tablelink.corpus.table import Table
 from tablelink.pipeline import Linker
 
-DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 ROWS, WARM_UP = 20, 3
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kb", required=True)
-    parser.add_argument("--tables", default=str(DATA / "webtables" / "t2d-dev.jsonl.gz"))
+    parser.add_argument("--kb", help="default: the web KB")
+    parser.add_argument("--tables", default=str(labelled("webtables/t2d-dev")[0]))
     args = parser.parse_args()
     frames = [
         pd.DataFrame(table.rows[:ROWS], columns=table.header)
         for table in read_tables(args.tables)
         if isinstance(table, Table) and table.header and len(table.body) >= ROWS
     ]
-    linker, calls = Linker(args.kb), []
+    linker, calls = Linker(args.kb or index("web")), []
     for frame in frames:
         wall, cpu = time.perf_counter(), time.process_time()
         mentions = len(linker.link(frame))

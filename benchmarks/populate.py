@@ -6,36 +6,32 @@ annotations  column types and relations, against the set's columns.csv and relat
 facts        with a random fifth of the KB's links hidden, the facts proposed in their place
 entities     with a random tenth of its entities hidden, the clusters of their labelled mentions
 
-DIR keeps the three indexes and the runs, so a second run does only what has changed.
+DIR keeps the altered indexes and the runs, so a second run does only what has changed.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import DATA, KBS, index, labelled, tablelink
 
 from tablelink.kb.index import is_index
 
-DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
-KBS = [DATA / "kb-wikipedia", DATA / "kb-dbpedia"]
+WEB = [DATA / source for source in KBS["web"]]
 TRIPLE = ["subject", "property", "object"]
 CELL = ["table_id", "row", "col", "mention"]
 
 
-def tablelink(*arguments: object) -> None:
-    command = [sys.executable, "-m", "tablelink.pipeline", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=sys.stderr)
+def built(path: Path, sources: list[Path]) -> Path:
+    if not is_index(str(path)):
+        tablelink("kb", "build", *sources, "--output", path)
+    return path
 
 
-def populated(work: Path, name: str, sources: list[Path], tables: str, *options: object) -> Path:
-    index, run = work / name, work / f"{Path(tables).name}-{name}"
-    if not is_index(str(index)):
-        tablelink("kb", "build", *sources, "--output", index)
-    tablelink("link", DATA / f"{tables}.jsonl.gz", "--kb", index, "--output", run, *options)
+def populated(work: Path, kb: Path, tables: str, *options: str | Path) -> Path:
+    run = work / f"{Path(tables).name}-{kb.name}"
+    tablelink("link", labelled(tables)[0], "--kb", kb, "--output", run, *options)
     tablelink("populate", run)
     return run
 
@@ -45,7 +41,7 @@ def hide(rows: pd.DataFrame, share: float) -> np.ndarray:
 
 
 def annotations(work: Path, tables: str) -> None:
-    run = populated(work, "web", KBS, tables)
+    run = populated(work, Path(index("web")), tables)
     for output, answer in (("columns", "type"), ("relations", "property")):
         gold = pd.read_csv(DATA / f"{tables}.{output}.csv")
         key = [name for name in gold.columns if name != answer]
@@ -55,12 +51,12 @@ def annotations(work: Path, tables: str) -> None:
 
 
 def facts(work: Path, tables: str) -> None:
-    plain, links = (pd.read_parquet(kb / "links.parquet") for kb in KBS)
+    plain, links = (pd.read_parquet(kb / "links.parquet") for kb in WEB)
     links = pd.concat([plain, links], ignore_index=True).drop_duplicates()
     hidden = hide(links, 0.2)
     links[~hidden].to_parquet(work / "links.parquet", index=False)
-    others = [file for kb in KBS for file in sorted(kb.iterdir()) if file.stem != "links"]
-    run = populated(work, "fewer-links", [*others, work / "links.parquet"], tables)
+    others = [file for kb in WEB for file in sorted(kb.iterdir()) if file.stem != "links"]
+    run = populated(work, built(work / "fewer-links", [*others, work / "links.parquet"]), tables)
 
     lost = links[hidden].dropna().rename(columns={"source": "subject", "target": "object"})
     proposed = pd.read_parquet(run / "facts", columns=[*TRIPLE, "confidence"])
@@ -70,13 +66,13 @@ def facts(work: Path, tables: str) -> None:
 
 
 def entities(work: Path, tables: str) -> None:
-    ids = pd.concat(pd.read_parquet(kb / "entities.parquet", columns=["id"]) for kb in KBS)
+    ids = pd.concat(pd.read_parquet(kb / "entities.parquet", columns=["id"]) for kb in WEB)
     ids = ids.drop_duplicates()
     ids = ids[hide(ids, 0.1)]
     ids.to_parquet(work / "excluded.parquet", index=False)
-    labels = DATA / f"{tables}.gold.csv.gz"
-    sources = [*KBS, work / "excluded.parquet"]
-    run = populated(work, "fewer-entities", sources, tables, "--targets", labels)
+    labels = labelled(tables)[1]
+    sources = [*WEB, work / "excluded.parquet"]
+    run = populated(work, built(work / "fewer-entities", sources), tables, "--targets", labels)
 
     gold = pd.read_csv(labels, keep_default_na=False, dtype={"mention": str})
     gold["hidden"] = gold["entity"].isin(ids["id"])
