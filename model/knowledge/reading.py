@@ -108,16 +108,30 @@ def _names(table: LinkedTable, column: Column, kind: ColumnType | None) -> Itera
             continue
         if is_not_name(cell.mention):
             continue
-        claim: tuple[Claim, str, str, str]
         if cell.entity_id is None:
-            claim = Claim.NEW_ENTITY, name_key(cell.mention), "", kind.name if kind else ""
+            claim, topic, value = (
+                Claim.NEW_ENTITY,
+                name_key(cell.mention),
+                kind.name if kind else "",
+            )
             trust = kind.confidence if kind else _UNTYPED_TRUST
             trust *= 1 if cell.whole else _PART_OF_CELL
         elif is_ours:
-            claim, trust = (Claim.ADDED_ENTITY, cell.entity_id, "", ""), 1.0
+            claim, topic, value, trust = Claim.ADDED_ENTITY, cell.entity_id, "", 1.0
         else:
-            claim = Claim.ALIAS, cell.entity_id, "", cell.folded
+            claim, topic, value = Claim.ALIAS, cell.entity_id, cell.folded
             trust = _ALIAS_TRUST[cell.namesakes]
         content = content or sketch(column.names)
-        flags = False, False, is_ours or cell.added
-        yield Witness(*claim, cell.confidence, trust, *flags, content, *_place(table, cell))
+        yield Witness(
+            claim,
+            topic,
+            "",
+            value,
+            cell.confidence,
+            trust,
+            False,
+            False,
+            is_ours or cell.added,
+            content,
+            *_place(table, cell),
+        )
