@@ -37,13 +37,15 @@ def measure(*command: str | Path) -> Cost:
     """Run a command, and count the CPU time of it and all its workers."""
     before, started, private = os.times(), time.monotonic(), 0
     with tempfile.TemporaryFile("w+") as log:
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log)
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
         while process.poll() is None:
             with suppress(psutil.Error):
-                for member in [process, *process.children(recursive=True)]:
+                driver = psutil.Process(process.pid)
+                for member in [driver, *driver.children(recursive=True)]:
                     memory = member.memory_info()
                     private = max(private, memory.rss - memory.shared)
-            time.sleep(0.05)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.3)
         log.seek(0)
         output = log.read()
     if process.returncode:

@@ -15,7 +15,7 @@ from common import DATA, index, labelled
 from tablelink.kb.index import Index
 from tablelink.kb.ragged import numbers
 from tablelink.model.linking import Method, decide_columns, load_method, score_candidates
-from tablelink.model.training.hyperlinks import without_own_links
+from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.sets import (
     HYPERLINKS,
     Batch,
@@ -62,10 +62,11 @@ def main() -> None:
         )
 
     opened = Index.open(index("wikipedia"))
-    pages = read_labelled(LabelledSet(str(DATA / "wikipages/corpus-0.warc.gz"), HYPERLINKS, opened))
+    corpus = LabelledSet(str(DATA / "wikipages/corpus-0.warc.gz"), HYPERLINKS, opened)
+    pages, own_links = read_labelled(corpus), OwnLinks(corpus)
     right: dict[str, list[np.ndarray]] = {"with": [], "without": []}
     for group in grouped(pages):
-        view = without_own_links(opened, group)
+        view = own_links.left_out(group)
         bare = [page._replace(table=replace(page.table, anchors=[])) for page in group]
         for key, tables in (("with", group), ("without", bare)):
             right[key].append(outcomes(batch_of(tables, view), method) == "right")

@@ -14,8 +14,8 @@ from tablelink.kb.names import ANCHOR, TITLE
 from tablelink.kb.ragged import Ragged
 from tablelink.kb.words import Spellings, fold_all, spell, split_words
 
-# How a name was found, as bits: it is the mention; the mention up to its first bracket or comma;
-# the mention respelled; or what the mention's letters stand for.
+# How a name was found, as bits: it is the mention; the mention less its numbering, up to a
+# bracket, comma or "and"; the mention respelled; or what the mention's letters stand for.
 EXACT, HEAD, RESPELLED, ACRONYM = (1 << bit for bit in range(4))
 
 # Sorted by mention, then entity.
@@ -43,7 +43,7 @@ _LEAST_MATCH = 0.2
 _LONGEST_MENTION = 300
 _MENTION_WORDS = 24
 _CONTEXT_WORDS = 20
-_HEAD_END = re.compile(r"[(\[,;:/†*（]| [-–—] ")
+_HEAD = re.compile(r"(?:\d{1,4}[.)] )?+(.+?)(?:[(\[,;:/†*（]| [-–—] | and | &|$)")
 _CAPITALS = re.compile(r"(?:[A-Z]\.? ?){2,7}")
 
 
@@ -89,7 +89,7 @@ def find_candidates(
     size = len(mentions)
     rows = np.arange(size)
     mentions = [mention[:_LONGEST_MENTION] for mention in mentions]
-    heads = [text[: end.start()] if (end := _HEAD_END.search(text)) else "" for text in mentions]
+    heads = [head[1] if (head := _HEAD.match(m)) and head[1] != m else "" for m in mentions]
     context_rows = context_rows or Ragged.of_lengths(np.zeros(size, int), rows[:0])
     lexicon, texts, around = _read(index, [*mentions, *heads], contexts, context_rows)
     written, words = texts.take(rows, _MENTION_WORDS), len(lexicon.text)

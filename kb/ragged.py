@@ -53,12 +53,12 @@ class Ragged(NamedTuple):
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def rows(self) -> np.ndarray:
         """The row of each value."""
-        return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
+        return np.arange(self.size, dtype=np.int32).repeat(self.lengths)
 
     def row(self, number: int | np.integer) -> np.ndarray:
         return self.values[self.offsets[number] : self.offsets[number + 1]]
@@ -105,7 +105,7 @@ class Ragged(NamedTuple):
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    lengths.cumsum(out=offsets[1:])
     return offsets
 
 

@@ -1,5 +1,6 @@
 """Text as words that are alike whatever their case, accents and punctuation."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -49,7 +50,8 @@ _FOLDING = _Folding()
 @lru_cache(maxsize=1 << 14)
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation, one space apart."""
-    words = text.translate(_FOLDING).split()
+    # Tables that were scraped carelessly still hold character references.
+    words = (html.unescape(text) if ";" in text else text).translate(_FOLDING).split()
     return " ".join(map(_SAME.get, words, words))
 
 

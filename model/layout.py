@@ -101,6 +101,15 @@ def headers(tables: pa.Table, mentions: pa.Table, wanted: np.ndarray) -> list[st
     ]
 
 
+def cell_shares(tables: pa.Table, mentions: pa.Table) -> np.ndarray:
+    """How much of its cell each mention takes up."""
+    cells = _Grid(tables).at(*_places(tables, mentions)[:3]).fill_null("")
+    own, whole_cell = (
+        numbers(pc.binary_length(texts)) + 1 for texts in (mentions["mention"], cells)
+    )
+    return (own / whole_cell).clip(max=1)
+
+
 def page_texts(tables: pa.Table, mentions: pa.Table, wanted: np.ndarray) -> list[str]:
     """The page title, caption and section heading of each `wanted` mention."""
     parts = tables.select(["title", "caption", "section"]).take(mentions["table"].take(wanted))

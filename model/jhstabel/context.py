@@ -10,7 +10,14 @@ from tablelink.kb.index import Index
 from tablelink.kb.lexicon import Lexicon
 from tablelink.kb.ragged import Ragged, kernel
 from tablelink.kb.words import fold_all, split_words
-from tablelink.model.layout import Layout, headers, number_groups, page_texts, record_texts
+from tablelink.model.layout import (
+    Layout,
+    cell_shares,
+    headers,
+    number_groups,
+    page_texts,
+    record_texts,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Context:
     page: Ragged
     # By mention, less the mention's own words.
     row: Ragged
+    cell_share: np.ndarray
 
     @classmethod
     def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
@@ -58,7 +66,17 @@ class Context:
         row = _without(record.take(layout.record), own.take(layout.query))
         vectors = lexicon.vectors(index)
         return cls(
-            layout, lexicon, vectors, texts, folded[: own.size], own, header, column, page, row
+            layout,
+            lexicon,
+            vectors,
+            texts,
+            folded[: own.size],
+            own,
+            header,
+            column,
+            page,
+            row,
+            cell_shares(tables, mentions),
         )
 
     def parts(self, mentions: np.ndarray) -> list[Ragged]:

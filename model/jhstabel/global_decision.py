@@ -88,6 +88,8 @@ class GlobalDecision(nn.Module):
         self.expect = nn.Linear(ways * units, units)
         self.judge = perceptron(3 * units + _SIGNS + 2, 1, settings)
         self.judge_absence = perceptron(2 * units + _SIGNS, 1, settings)
+        # The weights of the local score, the judge's and the absence's, learned on held-out pages.
+        self.trust = nn.Parameter(torch.ones(3))
 
     def forward(
         self, columns: Columns, rng: np.random.Generator | None = None
@@ -133,7 +135,10 @@ class GlobalDecision(nn.Module):
         evidence = torch.cat([entities, against, entities * against, own[mention], local], dim=1)
         nearest = expected.new_zeros(expected.shape).index_add(0, mention, entities) / 2
         absence = self.judge_absence(torch.cat([expected, nearest, own], dim=1))
-        return logits + self.judge(evidence)[:, 0], absence[:, 0]
+        local_trust, own_trust, absence_trust = self.trust
+        return local_trust * logits + own_trust * self.judge(evidence)[
+            :, 0
+        ], absence_trust * absence[:, 0]
 
     def _orders(self, members: Ragged, ease: np.ndarray) -> list[Ragged]:
         if self.order == "unranked":

@@ -33,6 +33,8 @@ class HybridMatcher(nn.Module):
         size = sum(part.size for part in (self.siamese, self.conv_knrm) if part)
         self.fuse = perceptron(size + self.informed * (features + 1), self.size, settings)
         self.similarity = nn.Linear(self.size, 1)
+        # The weights of the pruner's logit and of this network's, learned on held-out pages.
+        self.trust = nn.Parameter(torch.tensor([float(self.informed), 1]))
 
     def standardise(self, features: np.ndarray) -> None:
         """Take the centre and spread of the pruner's features from a sample of them."""
@@ -69,7 +71,7 @@ class HybridMatcher(nn.Module):
             features = (tensor(pairs.features).asinh() - self.centre) / self.spread
             evidence += [features.nan_to_num().clamp(-4, 4), logits[:, None] / 3]
         hybrid = self.fuse(torch.cat(evidence, dim=1)).tanh()
-        return self.similarity(hybrid)[:, 0] + self.informed * logits, hybrid
+        return self.trust[0] * logits + self.trust[1] * self.similarity(hybrid)[:, 0], hybrid
 
     @torch.inference_mode()
     def match(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:

@@ -33,7 +33,15 @@ _WAYS = {
     "respelled": lookup.RESPELLED,
     "acronym": lookup.ACRONYM,
 }
-_LED = ("match", "fame", "title_likeness", "name_likeness", "title_unexplained", "context_in_text")
+_LED = (
+    "match",
+    "fame",
+    "title_likeness",
+    "name_likeness",
+    "title_unexplained",
+    "context_in_text",
+    "header_like_kind",
+)
 
 
 def local_features(
@@ -158,4 +166,8 @@ def _mention_features(context: Context, groups: Ragged, candidates: Features) ->
         "page_words": context.page.lengths[table],
     }
     features = {name: values.astype(np.float32)[layout.query] for name, values in by_query.items()}
-    return features | {"row_words": context.row.lengths}
+    return features | {
+        "row_words": context.row.lengths,
+        "mention_cell_share": context.cell_share,
+        "table_cell_share": mean(layout.table, context.cell_share > 0.9),
+    }

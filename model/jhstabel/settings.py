@@ -7,9 +7,9 @@ from typing import Literal
 @dataclass(frozen=True)
 class Settings:
     # The pruner: a quick pass over every candidate, then a joint one over those that are left.
-    first_trees: int = 100
-    first_depth: int = 7
-    joint_trees: int = 350
+    first_trees: int = 80
+    first_depth: int = 6
+    joint_trees: int = 220
     joint_depth: int = 7
     top_k: int = 5
     # A candidate less likely than this is dropped, unless it is its mention's best.
@@ -38,14 +38,15 @@ class Settings:
 
     # Training. Each set is read once as it is, and `noisy_passes` times with noise.
     noisy_passes: int = 2
-    catalogues: int = 4
+    catalogues: bool = True
     loss: Literal["softmax", "paper"] = "softmax"
-    matcher_epochs: int = 2
-    global_epochs: int = 3
+    matcher_epochs: int = 1
+    global_epochs: int = 2
     matcher_batch: int = 256
     global_batch: int = 96
     learning_rate: float = 2e-3
     dropout: float = 0.0
+    word_dropout: float = 0.15
     seed: int = 0
 
 
@@ -67,11 +68,12 @@ PRESETS = {
         hybrid=128,
         global_units=256,
         noisy_passes=0,
-        catalogues=0,
+        catalogues=False,
         loss="paper",
         matcher_batch=64,
         global_batch=32,
         learning_rate=1e-4,
         dropout=0.1,
+        word_dropout=0.0,
     ),
 }

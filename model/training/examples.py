@@ -15,10 +15,9 @@ from tablelink.model.jhstabel.context import Context
 from tablelink.model.jhstabel.pruner import Shortlist
 from tablelink.model.jhstabel.settings import Settings
 from tablelink.model.linking import NIL
-from tablelink.model.training.hyperlinks import without_own_links
+from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.noise import catalogue, roughen, thinned
 from tablelink.model.training.sets import (
-    HYPERLINKS,
     Batch,
     Labelled,
     LabelledSet,
@@ -27,7 +26,9 @@ from tablelink.model.training.sets import (
     read_labelled,
 )
 
-FOLDS = 2
+# Pages are dealt into this many folds.
+FOLDS = 8
+_NOISY_WEIGHT = 0.4
 
 
 @dataclass
@@ -37,14 +38,19 @@ class Example:
     fold: int
     index: Index
     gold: np.ndarray
+    weights: np.ndarray
     context: Context
     shortlist: Shortlist
 
     @classmethod
-    def of(cls, batch: Batch, fold: int = 0) -> "Example":
+    def of(cls, batch: Batch, fold: int = 0, weight: float = 1) -> "Example":
         context = Context.of(batch.tables, batch.mentions, batch.index)
         shortlist = Shortlist.of(context, batch.candidates, batch.index)
-        return cls(fold, batch.index, batch.gold, context, shortlist)
+        # Copies of a mention, and the rest of a long column, mostly teach the same lesson again.
+        query, column = context.layout.query, context.layout.column
+        crowding = np.bincount(query)[query] * np.sqrt((np.bincount(column)[column] / 20).clip(1))
+        weights = (weight / np.sqrt(crowding)).astype(np.float32)
+        return cls(fold, batch.index, batch.gold, weights, context, shortlist)
 
     @property
     def right(self) -> np.ndarray:
@@ -56,10 +62,11 @@ def make_examples(sets: Sequence[LabelledSet], settings: Settings) -> Iterator[E
     rng = random.Random(settings.seed)
     for labelled in sets:
         tables = [_trusted(table, labelled.index) for table in read_labelled(labelled)]
+        own_links = OwnLinks(labelled)
         for fold in range(FOLDS):
             own = [table for table in tables if table.labels and _fold(table) == fold]
-            for group, index in _variants(own, labelled, settings, rng):
-                yield Example.of(batch_of(group, index), fold)
+            for group, index, weight in _variants(own, own_links, settings, rng):
+                yield Example.of(batch_of(group, index), fold, weight)
 
 
 def _fold(labelled: Labelled) -> int:
@@ -83,20 +90,19 @@ def _trusted(labelled: Labelled, index: Index) -> Labelled:
 
 
 def _variants(
-    tables: list[Labelled], origin: LabelledSet, settings: Settings, rng: random.Random
-) -> Iterator[tuple[list[Labelled], Index]]:
+    tables: list[Labelled], own_links: OwnLinks, settings: Settings, rng: random.Random
+) -> Iterator[tuple[list[Labelled], Index, float]]:
     def rough(group: list[Labelled]) -> list[Labelled]:
-        return [noisy for table in group if (noisy := roughen(table, rng)).labels]
+        labels = (label for table in group for label in table.labels)
+        strangers = [label.mention for label in labels if label.entity == NIL and label.mention]
+        return [noisy for table in group if (noisy := roughen(table, rng, strangers)).labels]
 
-    groups, index = list(grouped(tables)), origin.index
-    for group in groups:
-        fair = without_own_links(index, group) if origin.labels == HYPERLINKS else index
-        yield group, fair
+    for number, group in enumerate(grouped(tables)):
+        index = own_links.left_out(group)
+        yield group, index, 1
         for _ in range(settings.noisy_passes):
             if noisy := rough(group):
-                yield noisy, thinned(fair, rng)
-    for group in rng.sample(groups, min(settings.catalogues, len(groups))):
-        with tempfile.TemporaryDirectory() as folder:
-            small = catalogue(index, group, folder, rng)
-        if noisy := rough(group):
-            yield noisy, small
+                yield noisy, thinned(index, noisy, rng), _NOISY_WEIGHT
+        if settings.catalogues and number == 0 and (noisy := rough(group)):
+            with tempfile.TemporaryDirectory() as folder:
+                yield noisy, catalogue(index, group, folder, rng), _NOISY_WEIGHT

@@ -4,43 +4,60 @@ Where a KB's counts and links come from pages whose hyperlinks are also the labe
 would vouch for itself, and the model would learn to trust the counts blindly.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from tablelink.corpus.errors import InputError
+from tablelink.corpus.files import expand
+from tablelink.corpus.html_document import parse
+from tablelink.corpus.readers import read_pages
+from tablelink.corpus.table import Page
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import exact_names
 from tablelink.kb.names import ANCHOR
 from tablelink.kb.ragged import Ragged
-from tablelink.model.training.sets import Label, Labelled
+from tablelink.model.candidates import entities_at
+from tablelink.model.training.sets import HYPERLINKS, Labelled, LabelledSet
 
 # A page is taken to be among the KB's sources if the KB has this share of its links.
-_COUNTED = 0.9
+_COUNTED = 0.85
 
 
-def without_own_links(index: Index, group: Sequence[Labelled]) -> Index:
-    """The index less the anchor counts and links of these tables' pages, if it has them."""
-    pages: dict[str, list[Label]] = defaultdict(list)
-    for table, labels in group:
-        pages[table.url] += labels
-    counted, sources = [np.zeros(0, np.int32)], []
-    for labels in pages.values():
-        entities = index.find([label.entity for label in labels])
-        known = np.flatnonzero(entities >= 0)
-        if not len(known):
-            continue
-        names = exact_names(index, [labels[at].mention or "" for at in known])
+class OwnLinks:
+    """What each page of a set gave the KB: the names that its anchors count for, and its links."""
+
+    def __init__(self, labelled: LabelledSet) -> None:
+        self._index = labelled.index
+        self._pages: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        for file in expand([labelled.input]) if labelled.labels == HYPERLINKS else []:
+            for page in read_pages(file.path):
+                with suppress(InputError):
+                    if isinstance(page, Page):
+                        self._pages[page.url or page.source] = self._given_by(page)
+
+    def _given_by(self, page: Page) -> tuple[np.ndarray, np.ndarray]:
+        index, document = self._index, parse(page)
+        anchors = [anchor for anchor in document.root.iter("a") if anchor.get("href")]
+        entities = entities_at([document.resolve(a.get("href")) for a in anchors], index)
+        texts = ["".join(anchor.itertext()) for anchor in anchors]
+        known = [at for at in np.flatnonzero(entities >= 0) if any(map(str.isalpha, texts[at]))]
+        names = exact_names(index, [texts[at] for at in known])
         own = index.name_entity[names.values] == entities[known][names.rows]
         names = names.where(own & (index.name_count[names.values] > 0))
-        if (names.lengths > 0).mean() >= _COUNTED:
-            counted.append(names.values)
+        counted = np.count_nonzero(names.lengths) >= _COUNTED * len(known)
         targets = np.unique(entities[known])
-        linking, links = np.unique(index.in_links.take(targets).values, return_counts=True)
-        sources += linking[links >= _COUNTED * len(targets)].tolist()
-    if len(counted) == 1 and not sources:
-        return index
-    return _less(index, np.concatenate(counted), np.array(sources))
+        sources, links = np.unique(index.in_links.take(targets).values, return_counts=True)
+        return names.values[: None if counted else 0], sources[links >= _COUNTED * len(targets)]
+
+    def left_out(self, group: Sequence[Labelled]) -> Index:
+        """The index less the anchor counts and links of these tables' pages."""
+        pages = {table.url or table.source for table, _ in group} & self._pages.keys()
+        if not pages:
+            return self._index
+        names, sources = map(np.concatenate, zip(*map(self._pages.__getitem__, pages), strict=True))
+        return _less(self._index, names, sources)
 
 
 def _less(index: Index, names: np.ndarray, sources: np.ndarray) -> Index:

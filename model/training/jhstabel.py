@@ -19,12 +19,14 @@ from tablelink.model.jhstabel.pairs import Pairs
 from tablelink.model.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Checkpoints
 from tablelink.model.training.examples import FOLDS, Example, make_examples
-from tablelink.model.training.networks import fit_decider, fit_matcher
+from tablelink.model.training.networks import Truth, fit_decider, fit_matcher
 from tablelink.model.training.sets import LabelledSet
 from tablelink.model.training.trees import fit_trees
 
 _LOG = logging.getLogger(__name__)
 _ADDED_TREES = 30
+# With fewer mentions than this, none are held out, and the networks are trusted as before.
+_LEAST_TO_HOLD_OUT = 20_000
 
 # Gives the bytes saved under a name, making them first if need be.
 Saved = Callable[[str, Callable[[], bytes]], bytes]
@@ -47,7 +49,8 @@ def train(
     checkpoints = Checkpoints(output, sets, settings, start.files() if start else {})
     _LOG.info("Finding the candidates of the labelled mentions")
     examples = list(tqdm(make_examples(sets, settings), "Batches", disable=None, leave=False))
-    if not any(example.right.any() for example in examples):
+    # Labels that are all NIL can still correct a model that is already trained.
+    if not any(len(e.right) if start else e.right.any() for e in examples):
         raise InputError(
             "no label names a candidate of its mention; check that each set has the right KB"
         )
@@ -63,7 +66,7 @@ def train(
 def continuing(settings: Settings, seed: int) -> Settings:
     """A gentler schedule for a model that is already trained."""
     rate = settings.learning_rate / 5
-    return replace(settings, noisy_passes=1, catalogues=0, learning_rate=rate, seed=seed)
+    return replace(settings, noisy_passes=1, catalogues=False, learning_rate=rate, seed=seed)
 
 
 def fit_pruner(
@@ -78,21 +81,19 @@ def fit_pruner(
         _LOG.info("Training the pruner's %s pass", name)
 
         def boosted(own: list[Example]) -> bytes:
-            pairs = [(example.shortlist, example.gold) for example in own]
-            trees = fit_trees(
-                pairs, _ADDED_TREES if earlier else rounds, depth, settings.seed, earlier
-            )
+            added = _ADDED_TREES if earlier else rounds
+            trees = fit_trees(own, added, depth, settings.seed, earlier)
             return bytes(trees.save_raw())
 
-        def without(fold: int) -> xgboost.Booster:
-            # With all pages in one fold, there is nothing to hold out.
-            others = [e for e in examples if e.fold != fold and len(e.right)] or list(examples)
-            raw = saved(f"{name}-{fold}.ubj", partial(boosted, others))
+        def without(half: int) -> xgboost.Booster:
+            # With all pages in one half, there is nothing to hold out.
+            others = [e for e in examples if e.fold % 2 != half and len(e.right)] or list(examples)
+            raw = saved(f"{name}-{half}.ubj", partial(boosted, others))
             return xgboost.Booster(model_file=bytearray(raw))
 
-        *held_out, final = (without(fold) for fold in range(FOLDS + 1))
+        *held_out, final = (without(half) for half in (0, 1, 2))
         for example in examples:
-            example.shortlist = example.shortlist.scored(held_out[example.fold])
+            example.shortlist = example.shortlist.scored(held_out[example.fold % 2])
         return final
 
     first = fit("first", settings.first_trees, settings.first_depth, start.first if start else None)
@@ -112,17 +113,28 @@ def fit_networks(
         for e in examples
     ]
 
+    holding_out = settings.informed and sum(len(e.gold) for e in examples) >= _LEAST_TO_HOLD_OUT
+
+    def truth(e: Example, mentions: np.ndarray, candidates: np.ndarray) -> Truth:
+        held_out = np.full(len(mentions), holding_out and e.fold == FOLDS - 1)
+        return Truth(e.right[candidates], e.gold[mentions] < 0, e.weights[mentions], held_out)
+
     def fitted_matcher() -> bytes:
-        parts, right = [], []
+        parts, truths, rng = [], [], np.random.default_rng(settings.seed)
         for e in examples:
-            mentions = np.flatnonzero(e.shortlist.unsettled(settings))
+            # Drawing light mentions less often teaches the same in less time.
+            share = (1.5 * e.weights).clip(max=1)
+            mentions = np.flatnonzero(
+                e.shortlist.unsettled(settings) & (rng.random(len(share)) < share)
+            )
             parts.append(Pairs.of(e.context, e.shortlist, mentions, e.index, settings))
-            right.append(e.right[e.shortlist.positions(mentions).values])
+            drawn = replace(e, weights=e.weights / share)
+            truths.append(truth(drawn, mentions, e.shortlist.positions(mentions).values))
         pairs = Pairs.stacked(parts)
         parts.clear()
         if fresh:
             matcher.standardise(pairs.features[:: 1 + len(pairs.features) // 100_000])
-        fit_matcher(matcher, pairs, np.concatenate(right), settings)
+        fit_matcher(matcher, pairs, Truth.stacked(truths), settings)
         return safetensors.torch.save(matcher.state_dict())
 
     _LOG.info("Training the hybrid matcher")
@@ -130,7 +142,7 @@ def fit_networks(
     matcher.eval()
 
     _LOG.info("Training the global decision model")
-    parts, right, nil = [], [], []
+    parts, truths = [], []
     for e in examples:
         logits, hybrid = model.match(
             e.context, e.shortlist, e.shortlist.unsettled(settings), e.index
@@ -139,7 +151,5 @@ def fit_networks(
             e.context.layout, e.shortlist.groups, logits, hybrid, e.index
         )
         parts.append(columns)
-        right.append(e.right[at])
-        nil.append(e.gold[mentions] < 0)
-    labels = np.concatenate(right), np.concatenate(nil)
-    fit_decider(model.networks.decider, Columns.stacked(parts), *labels, settings)
+        truths.append(truth(e, mentions, at))
+    fit_decider(model.networks.decider, Columns.stacked(parts), Truth.stacked(truths), settings)

@@ -16,11 +16,15 @@ from tablelink.kb.store import Store
 from tablelink.model.linking import NIL
 from tablelink.model.training.sets import Labelled
 
+_FAMOUS = 20
 _ADDED = ["Co.", "Inc.", "Ltd", "Group", "International", "Edition", "USA", "The", "Jr.", "(new)"]
 
 
-def roughen(example: Labelled, rng: random.Random) -> Labelled:
-    """The table with some context gone, some labels left out, and its names miswritten."""
+def roughen(example: Labelled, rng: random.Random, strangers: Sequence[str] = ()) -> Labelled:
+    """The table with some context gone, some labels left out, and its names miswritten.
+
+    A few names become `strangers`, unrelated texts, as nicknames that the KB lacks are.
+    """
     table, labels = example.table, example.labels
     table = replace(table, grid=[list(row) for row in table.grid], anchors=[])
     if rng.random() < 0.35:
@@ -47,13 +51,19 @@ def roughen(example: Labelled, rng: random.Random) -> Labelled:
     liberties = rng.choices([0, 0.1, 0.25, 0.5], [35, 25, 25, 15])[0]
     stock = [word for label in labels for word in (label.mention or "").split()[1:][-1:]]
     typos = rng.choices([0, 0.05, 0.2, 0.5, 0.9], [70, 10, 8, 7, 5])[0]
+    nicknames = rng.choices([0, 0.05, 0.15], [55, 30, 15])[0]
+    numbered = rng.choice(labels).col if labels and rng.random() < 0.04 else -1
     rewritten = []
     for label in labels:
         inside = label.row < len(table.grid) and label.col < len(table.grid[label.row])
         cell = table.grid[label.row][label.col] if inside else ""
         old = label.mention or cell
         new = reword(old, stock, rng) if rng.random() < liberties else old
+        if strangers and rng.random() < nicknames:
+            new = rng.choice(strangers)
         new = style(misspell(new, rng) if rng.random() < typos else new)
+        if label.col == numbered:
+            new = rng.choice(["{}. {}", "{} {}"]).format(label.row, new)
         if inside:
             table.grid[label.row][label.col] = cell.replace(old, new)
         rewritten.append(label._replace(mention=new))
@@ -107,15 +117,19 @@ def _garble(text: str) -> str:
     return text.encode("ascii", "replace").decode()
 
 
-def thinned(index: Index, rng: random.Random) -> Index:
-    """The index less a random share of its entities, most often obscure ones."""
+def thinned(index: Index, examples: Sequence[Labelled], rng: random.Random) -> Index:
+    """The index less a random share of its entities, and most of those of a few columns."""
     rate = rng.choice([0, 0, 0, 0.05, 0.1, 0.2, 0.4, 0.7])
-    if not rate:
-        return index
     sparing = (1 + index.fame) ** rng.choice([0, 0.2, 0.5])
-    return index.without(
-        np.random.default_rng(rng.getrandbits(32)).random(len(index)) * sparing < rate
-    )
+    hidden = np.random.default_rng(rng.getrandbits(32)).random(len(index)) * sparing < rate
+    # A KB that has few films still has the novels that they were made from.
+    lacking = []
+    for _, labels in examples:
+        column = rng.choice(labels).col if rng.random() < 0.12 else -1
+        lacking += [label.entity for label in labels if label.col == column and rng.random() < 0.8]
+    found = index.find(lacking)
+    hidden[found[(found >= 0) & (index.fame[found] < _FAMOUS)]] = True
+    return index.without(hidden)
 
 
 def catalogue(index: Index, examples: Sequence[Labelled], path: str, rng: random.Random) -> Index:

@@ -60,7 +60,9 @@ class Batch:
 
 def read_inputs(pattern: str) -> Iterator[Table]:
     for file in expand([pattern]):
-        yield from (item for item in read_tables(file.path) if isinstance(item, Table))
+        yield from (
+            item for item in read_tables(file.path, name=file.name) if isinstance(item, Table)
+        )
 
 
 def read_labelled(labelled: LabelledSet) -> list[Labelled]:

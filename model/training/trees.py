@@ -1,6 +1,5 @@
 """Training the pruner's trees."""
 
-import math
 import random
 from collections.abc import Callable, Sequence
 
@@ -9,29 +8,31 @@ import xgboost
 
 from tablelink.kb.ragged import Ragged
 from tablelink.model.answers import chances
-from tablelink.model.jhstabel.pruner import Shortlist
+from tablelink.model.training.examples import Example
 
 # Past this many candidates a sample of the batches is used: more cost time and gain nothing.
-_MOST_ROWS = 3_000_000
-# A mention's candidates, and each mention's right entity or -1.
-Example = tuple[Shortlist, np.ndarray]
+_MOST_ROWS = 2_500_000
+# Past this many, most mentions that are already right are left out, and the rest count for more.
+_MANY_ROWS = 200_000
+_EASY_SHARE = 0.15
 
 
 class _Feed(xgboost.DataIter):
     """Hands examples over one at a time, so that their features are never copied whole."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[Example], weights: Sequence[np.ndarray]) -> None:
         super().__init__()
-        self._examples = [shortlist for shortlist, _ in examples if len(shortlist.logits)]
+        self._parts = [(e.shortlist, w) for e, w in zip(examples, weights, strict=True) if w.any()]
         self.reset()
 
     def reset(self) -> None:
-        self._left = iter(self._examples)
+        self._left = iter(self._parts)
 
     def next(self, input_data: Callable[..., None]) -> bool:
-        if shortlist := next(self._left, None):
-            input_data(data=shortlist.matrix(), feature_names=shortlist.names)
-        return shortlist is not None
+        for shortlist, weights in self._left:
+            input_data(data=shortlist.matrix()[weights > 0], feature_names=shortlist.names)
+            return True
+        return False
 
 
 def fit_trees(
@@ -42,21 +43,28 @@ def fit_trees(
     start: xgboost.Booster | None = None,
 ) -> xgboost.Booster:
     """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
-    share = _MOST_ROWS / max(sum(len(shortlist.logits) for shortlist, _ in examples), _MOST_ROWS)
-    examples = random.Random(seed).sample(examples, math.ceil(share * len(examples)))
-    groups = Ragged.stacked([shortlist.groups for shortlist, _ in examples])
-    right = groups.values == np.concatenate([gold for _, gold in examples])[groups.rows]
+    rows = sum(len(example.right) for example in examples)
+    examples = random.Random(seed).sample(
+        examples, -(-len(examples) * min(rows, _MOST_ROWS) // rows)
+    )
+    rng = np.random.default_rng(seed)
+    parts = [
+        _sampled(example, _EASY_SHARE if rows > _MANY_ROWS else 1, rng) for example in examples
+    ]
+    weights = np.concatenate(parts)
+    offsets = Ragged.stacked([e.shortlist.groups for e in examples]).where(weights > 0).offsets
+    right, weights = np.concatenate([e.right for e in examples])[weights > 0], weights[weights > 0]
 
     def gradients(logits: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
-        likely = chances(Ragged(groups.offsets, logits))
-        return likely - right, np.maximum(likely * (1 - likely), 1e-4)
+        likely = chances(Ragged(offsets, logits))
+        return weights * (likely - right), weights * np.maximum(likely * (1 - likely), 1e-4)
 
     parameters = {
         "max_depth": depth,
         # Fewer trees take longer steps, up to what is safe.
-        "eta": 0.05 if start else min(0.3, 28 / rounds),
+        "eta": 0.1 if start else min(0.3, 22 / rounds),
         "lambda": 20,
-        "min_child_weight": 5 if len(right) > 100_000 else 1,
+        "min_child_weight": 5 if rows > _MANY_ROWS else 1,
         "max_delta_step": 3,
         "colsample_bytree": 0.6,
         "max_bin": 64,
@@ -64,5 +72,13 @@ def fit_trees(
         "seed": seed,
         "disable_default_eval_metric": True,
     }
-    matrix = xgboost.QuantileDMatrix(_Feed(examples), max_bin=64)
+    matrix = xgboost.QuantileDMatrix(_Feed(examples, parts), max_bin=64)
     return xgboost.train(parameters, matrix, rounds, obj=gradients, xgb_model=start)
+
+
+def _sampled(example: Example, least: float, rng: np.random.Generator) -> np.ndarray:
+    """Each candidate's weight; 0 where its mention is left out."""
+    rows, size = example.shortlist.groups.rows, len(example.gold)
+    errors = np.bincount(rows, np.abs(example.shortlist.chances - example.right), size)
+    share = (10 * errors).clip(least, 1)
+    return ((rng.random(size) < share) * example.weights / share).astype(np.float32)[rows]

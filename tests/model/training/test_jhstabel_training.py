@@ -10,7 +10,7 @@ from tablelink.kb.lookup import search
 from tablelink.kb.resolve import resolve_kb
 from tablelink.model.jhstabel.settings import PRESETS
 from tablelink.model.training import jhstabel
-from tablelink.model.training.hyperlinks import without_own_links
+from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet, read_labelled
 from tablelink.pipeline.cli import main
 
@@ -60,7 +60,7 @@ def test_going_on_from_the_shipped_model_learns_a_users_habits(labelled, tmp_pat
 def test_an_interrupted_run_resumes_and_ends_with_the_same_model(
     labelled, tmp_path, monkeypatch, capsys
 ):
-    settings = replace(PRESETS["default"], catalogues=1, **QUICK)
+    settings = replace(PRESETS["default"], **QUICK)
     jhstabel.train(sets(labelled), str(tmp_path / "whole"), settings)
 
     def interrupt(*arguments):
@@ -141,7 +141,7 @@ def test_hyperlinks_to_articles_are_labels(wiki):
 
 
 def test_a_pages_own_counts_and_links_are_left_out(wiki):
-    view = without_own_links(wiki.index, read_labelled(wiki))
+    view = OwnLinks(wiki).left_out(read_labelled(wiki))
     assert len(search(wiki.index, "Paris")) == 1
     assert len(search(view, "Paris")) == 0
     assert (wiki.index.fame.tolist(), view.fame.tolist()) == ([2, 5], [0, 3])
