@@ -115,7 +115,7 @@ def _fit(
     epochs: int,
     settings: Settings,
 ) -> None:
-    """Train on the items that aren't held out; then learn from those how far to trust the result."""
+    """Train on the items that aren't held out; then learn from those how far to trust it."""
     rng = np.random.default_rng(settings.seed)
     weights = [p for p in network.parameters() if p is not network.trust]
     steps = _shuffled(np.flatnonzero(~held_out), batch, epochs, rng)
