@@ -1,6 +1,6 @@
 """The ablations of LIEGE, LINDEN and KAURI: each row is trained, linked and scored afresh.
 
-    python benchmarks/ablations.py --web INDEX --wikipedia INDEX --news INDEX [liege linden kauri]
+    python benchmarks/ablations.py [liege linden kauri]
 
 A cell is accuracy with NIL, then on the linkable mentions alone. "All features" is how the shipped
 models are trained, and the last table is those models on texts whose mentions they must find.
@@ -10,13 +10,14 @@ import argparse
 import contextlib
 import gzip
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from common import DATA, index
 
 from tablelink.kb.index import Index
 from tablelink.model.kauri import SURNAMES
@@ -26,7 +27,6 @@ from tablelink.model.training.sets import LabelledSet
 from tablelink.model.training.texts import LabelledText, as_posts, read_labelled_texts
 from tablelink.pipeline import cli
 
-DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 TRAIN_TEXTS = ("aquaint", "ace2004", "tweets-neel-train")
 PUBLISHED = {
     "liege": ["prior", "type_similarity", "context_similarity"],
@@ -85,13 +85,16 @@ def with_several_tweets(name: str) -> list[LabelledText]:
     return [tweet for tweet in tweets if counts[tweet.text.user] > 1]
 
 
-def tests(method: str, args: argparse.Namespace, work: Path) -> dict[str, tuple[list, Path]]:
+def tests(method: str, work: Path) -> dict[str, tuple[list, Path]]:
     """The command and the labels of each column."""
     if method == "liege":
         stems = {name: DATA / "webtables" / name for name in ("wiki-manual", "t2d-dev")}
         golds = {name: Path(f"{stem}.gold.csv.gz") for name, stem in stems.items()}
         return {
-            name: (["link", f"{stems[name]}.jsonl.gz", "--kb", args.web, "--targets", gold], gold)
+            name: (
+                ["link", f"{stems[name]}.jsonl.gz", "--kb", index("web"), "--targets", gold],
+                gold,
+            )
             for name, gold in golds.items()
         }
     files = {"msnbc": texts("msnbc")}
@@ -106,14 +109,16 @@ def tests(method: str, args: argparse.Namespace, work: Path) -> dict[str, tuple[
             ),
             "msnbc as posts": write(work / "proxy.jsonl.gz", posts),
         }
-    return {name: (["link-text", file, "--kb", args.news], file) for name, file in files.items()}
+    return {
+        name: (["link-text", file, "--kb", index("news")], file) for name, file in files.items()
+    }
 
 
-def training_sets(method: str, args: argparse.Namespace) -> list[LabelledSet]:
+def training_sets(method: str) -> list[LabelledSet]:
     if method != "liege":
-        news = Index.open(args.news)
+        news = Index.open(index("news"))
         return [LabelledSet(str(texts(name)), str(texts(name)), news) for name in TRAIN_TEXTS]
-    stems = {"webtables/wiki-link-train": args.web, "wikitables/train": args.wikipedia}
+    stems = {"webtables/wiki-link-train": index("web"), "wikitables/train": index("wikipedia")}
     return [
         LabelledSet(f"{DATA / stem}.jsonl.gz", f"{DATA / stem}.gold.csv.gz", Index.open(kb))
         for stem, kb in stems.items()
@@ -124,8 +129,8 @@ def show(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def ablate(method: str, args: argparse.Namespace, work: Path) -> None:
-    columns, model = tests(method, args, work), str(work / "model")
+def ablate(method: str, work: Path) -> None:
+    columns = tests(method, work)
 
     def row(name: str, *options: str) -> list[dict[str, float]]:
         scores = [measured([*command, *options], gold) for command, gold in columns.values()]
@@ -135,21 +140,23 @@ def ablate(method: str, args: argparse.Namespace, work: Path) -> None:
     show(method.upper(), *columns)
     show(*["---"] * (1 + len(columns)))
     lookup = row("Lookup", "--method", "prior")
-    for name, without in rows(method):
-        margin.train(method, training_sets(method, args), model, 0, without)
+    for number, (name, without) in enumerate(rows(method)):
+        # A process loads the model in a folder only once.
+        model = str(work / f"{method}-{number}")
+        margin.train(method, training_sets(method), model, 0, without)
         row(name, "--method", method, "--model", model)
     show("Mentions", *(score["mentions"] for score in lookup))
     print()
 
 
-def find(args: argparse.Namespace, work: Path) -> None:
+def find(work: Path) -> None:
     figures = ("precision", "recall", "f1", "links", "unjudged")
     show("Method", "Set", *figures)
     show(*["---"] * (2 + len(figures)))
     for method, name in (("linden", "msnbc"), ("kauri", "tweets-mena")):
         bare = write(work / "bare.jsonl.gz", read_labelled_texts(str(texts(name))), spans=False)
         for used in (method, "prior"):
-            command = ["link-text", bare, "--kb", args.news, "--method", used]
+            command = ["link-text", bare, "--kb", index("news"), "--method", used]
             score = measured(command, texts(name), "--found")
             show(used, name, *(round(score[figure], 3) for figure in figures))
 
@@ -157,14 +164,11 @@ def find(args: argparse.Namespace, work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="*", default=list(PUBLISHED))
-    parser.add_argument("--web", required=True, help="the index of kb-wikipedia and kb-dbpedia")
-    parser.add_argument("--wikipedia", required=True, help="the index of kb-wikipedia")
-    parser.add_argument("--news", required=True, help="the index of kb-news")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for method in args.methods:
-            ablate(method, args, Path(folder))
-        find(args, Path(folder))
+            ablate(method, Path(folder))
+        find(Path(folder))
 
 
 if __name__ == "__main__":

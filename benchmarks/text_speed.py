@@ -1,27 +1,25 @@
 """Mentions per CPU second of LIEGE, LINDEN and KAURI, beside plain lookup on the same input.
 
-    python benchmarks/text_speed.py --web INDEX --news INDEX
+    python benchmarks/text_speed.py
 
 Each real command runs in this process: once to start up, then again, timed, into a new folder.
 The one user's tweets are the labelled ones over again, and the list is of the KB's own titles.
 """
 
-import argparse
 import contextlib
 import gzip
 import json
-import os
 import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from common import DATA, index
+
 from tablelink.kb.abstracts import split_title
 from tablelink.kb.index import Index
 from tablelink.pipeline import cli
-
-DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 def rate(*arguments: object) -> tuple[int, float]:
@@ -45,26 +43,22 @@ def repeated(name: str, count: int, path: Path, **fields: object) -> Path:
     return path
 
 
-def long_list(index: Index, path: Path) -> Path:
-    entities = random.Random(0).sample(range(len(index)), 10_000)
-    titles = index.entity_title.take(entities).to_pylist()
+def long_list(kb: Index, path: Path) -> Path:
+    entities = random.Random(0).sample(range(len(kb)), 10_000)
+    titles = kb.entity_title.take(entities).to_pylist()
     rows = [[split_title(title)[0] or title] for title in titles]
     path.write_text(json.dumps({"id": "list", "header": ["Name"], "rows": rows}))
     return path
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--web", required=True, help="the index of kb-wikipedia and kb-dbpedia")
-    parser.add_argument("--news", required=True, help="the index of kb-news")
-    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work, tables = Path(folder), DATA / "webtables" / "wiki-link-train"
-        web, news = ["link", "--kb", args.web], ["link-text", "--kb", args.news]
+        web, news = ["link", "--kb", index("web")], ["link-text", "--kb", index("news")]
         tweets = "tweets-neel-train"
         cases = {
             ("liege", "tables"): [*web, f"{tables}.jsonl.gz", "--targets", f"{tables}.gold.csv.gz"],
-            ("liege", "one list"): [*web, long_list(Index.open(args.web), work / "list.jsonl")],
+            ("liege", "one list"): [*web, long_list(Index.open(index("web")), work / "list.jsonl")],
             ("linden", "news"): [*news, repeated("msnbc", 1500, work / "news.jsonl")],
             ("linden", "news, found"): [
                 *news,
