@@ -14,8 +14,9 @@ class Settings:
     top_k: int = 5
     # A candidate less likely than this is dropped, unless it is its mention's best.
     hopeless: float = 0.002
-    # A mention with an answer this likely skips the matcher.
-    settled: float = 0.97
+    # A mention with an answer this likely skips the matcher. Training asks for more, to see more.
+    settled: float = 0.9
+    settled_in_training: float = 0.97
 
     # The hybrid matcher.
     representation: bool = True
@@ -56,6 +57,7 @@ PRESETS = {
     "paper": Settings(
         hopeless=0.0,
         settled=2.0,
+        settled_in_training=2.0,
         informed=False,
         mention_words=64,
         entity_words=64,

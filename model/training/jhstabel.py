@@ -107,7 +107,8 @@ def fit_pruner(
 def fit_networks(
     model: Model, examples: Sequence[Example], saved: Saved = unsaved, fresh: bool = True
 ) -> None:
-    settings, matcher = model.settings, model.networks.matcher
+    settings = replace(model.settings, settled=model.settings.settled_in_training)
+    matcher = model.networks.matcher
     examples = [
         replace(e, shortlist=e.shortlist.pruned(settings.top_k, settings.hopeless))
         for e in examples
