@@ -21,7 +21,7 @@ class Checkpoints:
     ) -> None:
         self._filesystem, root = url_to_fs(output)
         present = self._filesystem.ls(root, detail=False) if self._filesystem.exists(root) else []
-        if {PurePath(path).name for path in present} - {_FOLDER, CARD, *FILES}:
+        if {PurePath(path).name for path in present} - {_FOLDER, CARD, *FILES, "README.md"}:
             raise ModelError(f"{output} holds files that are not a model; choose an empty folder")
         inputs = [
             (
