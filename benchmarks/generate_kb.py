@@ -9,7 +9,6 @@ realistic. Types and abstracts are borrowed. Popularity, counts and in-links fol
 """
 
 import argparse
-import os
 import shutil
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from common import DATA
 
 PART_ENTITIES = 500_000
 # Words such as "of", "County" and "(film)" give a title its shape, and stay.
@@ -126,16 +126,15 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True, help="a folder to create")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    data = Path(os.environ.get("TABLELINK_DATA", "../shared/data"))
     if args.output.exists():
         parser.error(f"{args.output} exists; remove it or choose another folder")
-    patterns, rng = Patterns(data), np.random.default_rng(args.seed)
+    patterns, rng = Patterns(DATA), np.random.default_rng(args.seed)
     for part, start in enumerate(range(0, args.entities, PART_ENTITIES)):
         numbers = np.arange(start, min(start + PART_ENTITIES, args.entities))
         for name, table in make_part(patterns, numbers, args.entities, rng).items():
             (args.output / name).mkdir(parents=True, exist_ok=True)
             pq.write_table(table, args.output / name / f"part-{part:05}.parquet", 50_000)
-    shutil.copyfile(data / "kb-dbpedia/taxonomy.parquet", args.output / "taxonomy.parquet")
+    shutil.copyfile(DATA / "kb-dbpedia/taxonomy.parquet", args.output / "taxonomy.parquet")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ small and are repeated, from which neither side gains. The N-Triples are kb-dbpe
 
 import bz2
 import json
-import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,14 +17,13 @@ from urllib.parse import quote
 import mwparserfromhell
 import pyarrow.parquet as pq
 import pyoxigraph
+from common import DATA
 from lxml import etree
 
 from tablelink.corpus.files import open_input
 from tablelink.kb.dumps.options import ImportOptions
 from tablelink.kb.dumps.units import import_unit, plan_units, settle_options, total_counts
 from tablelink.kb.tables.layout import find_files
-
-DATA = Path(os.environ.get("TABLELINK_DATA", "../shared/data"))
 
 
 def mediawiki_dump() -> bytes:

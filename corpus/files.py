@@ -139,16 +139,6 @@ def open_input(path: str) -> Iterator[io.BufferedReader]:
 
 
 @contextmanager
-def open_text(path: str) -> Iterator[IO[str]]:
-    """A file's text, in whichever encoding it was saved. Line ends are left as they are."""
-    with open_input(path) as file:
-        try:
-            yield as_text(file)
-        except UnicodeError as error:
-            raise InputError(f"{path} mixes encodings or is not text; save it as UTF-8") from error
-
-
-@contextmanager
 def open_output(path: str) -> Iterator[IO[bytes]]:
     """A file to write, compressed as its name says, which appears only once it is complete."""
     system, inner = file_system(path)

@@ -26,11 +26,11 @@ _KIND_WORDS = 12
 _NEIGHBOURS = 16
 
 
-def build_index(source: Source, path: str, vectors: str = DEFAULT_VECTORS) -> None:
+def build_index(source: Source, path: str, vectors: str | WordVectors = DEFAULT_VECTORS) -> None:
     """Write the index of `source` to `path`, in place of any index that is there."""
     if not source.entities.num_rows:
         raise KbError("the KB has no entities; give it at least one row with an id and a title")
-    word_vectors, vectors_id = load_vectors(vectors)
+    word_vectors = load_vectors(vectors) if isinstance(vectors, str) else vectors
     store = StoreWriter(path)
     with tqdm(total=5, desc="Indexing", unit="step", disable=None, leave=False) as progress:
         for column in ("id", "title", "abstract"):
@@ -58,8 +58,8 @@ def build_index(source: Source, path: str, vectors: str = DEFAULT_VECTORS) -> No
             "types": types.type_names.size,
             "links": source.links.num_rows,
             "properties": int(np.count_nonzero(graph.property_names.lengths)),
-            "vectors": vectors,
-            "vectors_id": vectors_id,
+            "vectors": word_vectors.origin,
+            "vectors_id": word_vectors.identity,
             "repairs": source.repairs,
         }
     )
@@ -76,6 +76,8 @@ def _gather_names(source: Source, fame: np.ndarray) -> pa.Table:
         parts.append(entity_names(batch, first))
         first += len(batch)
     parts += [alias_names(batch) for batch in source.aliases.to_batches(_BATCH)]
+    if not any(map(len, parts)):
+        raise KbError("no title or alias of the KB has a letter or digit; check its columns")
     return merge_names(pa.concat_tables(parts), fame)
 
 

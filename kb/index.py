@@ -148,4 +148,5 @@ class Index:
     @cached_property
     def vectors(self) -> WordVectors:
         tokenizer = self.store.array("tokenizer").tobytes().decode()
-        return WordVectors(tokenizer, self.store.array("piece_vectors"))
+        pieces, info = self.store.array("piece_vectors"), self.store.info
+        return WordVectors(tokenizer, pieces, info["vectors"], info["vectors_id"])

@@ -49,7 +49,10 @@ def _initial_key(text: np.ndarray, words: Spellings) -> np.uint64:
 @kernel
 def _run_together(text: np.ndarray, words: Spellings) -> np.uint64:
     hashed = np.uint64(0)
-    for word in text:
+    for at, word in enumerate(text):
+        # "M1.6" is not "M16".
+        if at and words.numeral[text[at - 1]] and 48 <= words.prefix[word] & 0xFF <= 57:
+            hashed = append_byte(hashed, 32)
         hashed = hashed * words.shift[word] + words.hash[word]
     return hashed
 

@@ -10,7 +10,7 @@ from tablelink.kb import keys
 from tablelink.kb.index import Index
 from tablelink.kb.lexicon import Lexicon, respell
 from tablelink.kb.matching import MEASURES, Words, best_of_each, compare
-from tablelink.kb.names import ANCHOR, TITLE
+from tablelink.kb.names import ANCHOR, LONGEST_NAME, TITLE
 from tablelink.kb.ragged import Ragged
 from tablelink.kb.words import Spellings, fold_all, spell, split_words
 
@@ -40,7 +40,7 @@ _MOST_NAMESAKES = 40
 _MOST_OTHERS = 10
 _MOST_IN_CONTEXT = 6
 _LEAST_MATCH = 0.2
-_LONGEST_MENTION = 300
+_LETTER_RARITY = np.float32(0.5)
 _MENTION_WORDS = 24
 _CONTEXT_WORDS = 20
 _HEAD = re.compile(r"(?:\d{1,4}[.)] )?+(.+?)(?:[(\[,;:/†*（]| [-–—] | and | &|$)")
@@ -49,7 +49,7 @@ _CAPITALS = re.compile(r"(?:[A-Z]\.? ?){2,7}")
 
 def exact_names(index: Index, strings: Sequence[str]) -> Ragged:
     """The names that equal each string, case, accents, punctuation and spaces aside."""
-    texts, words = split_words(fold_all(text[:_LONGEST_MENTION] for text in strings))
+    texts, words = split_words(fold_all(text[:LONGEST_NAME] for text in strings))
     whole = keys.whole_keys(texts, spell(words), keys.WHOLE)
     return _names_under(index, Ragged(np.arange(len(whole) + 1), whole))
 
@@ -88,8 +88,8 @@ def find_candidates(
     """
     size = len(mentions)
     rows = np.arange(size)
-    mentions = [mention[:_LONGEST_MENTION] for mention in mentions]
-    heads = [head[1] if (head := _HEAD.match(m)) and head[1] != m else "" for m in mentions]
+    mentions = [mention[:LONGEST_NAME] for mention in mentions]
+    heads = [part[1] if (part := _HEAD.match(m)) and part[1] != m else "" for m in mentions]
     context_rows = context_rows or Ragged.of_lengths(np.zeros(size, int), rows[:0])
     lexicon, texts, around = _read(index, [*mentions, *heads], contexts, context_rows)
     written, words = texts.take(rows, _MENTION_WORDS), len(lexicon.text)
@@ -136,7 +136,7 @@ def find_in_context(
 ) -> pa.Table:
     """A few more CANDIDATES: names that hold a whole mention and some of its context."""
     lexicon, texts, around = _read(
-        index, [m[:_LONGEST_MENTION] for m in mentions], contexts, context_rows
+        index, [m[:LONGEST_NAME] for m in mentions], contexts, context_rows
     )
     written = texts.take(np.arange(len(mentions)), _MENTION_WORDS)
     rarity = lexicon.rarity * (lexicon.number >= 0)
@@ -182,7 +182,15 @@ def _compare(
 ) -> np.ndarray:
     def words(texts: Ragged, number: np.ndarray, rarity: np.ndarray, spelled: Spellings) -> Words:
         columns = (rarity, spelled.prefix, spelled.length, spelled.numeral)
-        return Words(texts.offsets, number, *(column[texts.values] for column in columns))
+        listed = Words(texts.offsets, number, *(column[texts.values] for column in columns))
+        # The letter in "A-101" tells things apart as a numeral does.
+        before_number = np.append(listed.numeral[1:], False)
+        before_number[texts.offsets[1:][texts.lengths > 0] - 1] = False
+        lettered = before_number[: len(number)] & (listed.length == 1)
+        return listed._replace(
+            numeral=listed.numeral | lettered,
+            rarity=np.maximum(listed.rarity, lettered * _LETTER_RARITY),
+        )
 
     own = words(mentions, lexicon.number[mentions.values], lexicon.rarity, lexicon.spellings)
     listed = index.name_words.take(names.values)

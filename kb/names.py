@@ -11,13 +11,14 @@ from tablelink.kb.words import fold_all
 
 # Where a name comes from, as bits.
 TITLE, SHORT_TITLE, ALIAS, ANCHOR, FROM_ABSTRACT = (1 << bit for bit in range(5))
-_LONGEST = 200
+# Characters past this many are ignored, in names and mentions alike.
+LONGEST_NAME = 300
 
 
 def _rows(
     texts: list[str], entities: np.ndarray, origins: np.ndarray, counts: np.ndarray
 ) -> pa.Table:
-    folded = fold_all(text[:_LONGEST] for text in texts)
+    folded = fold_all(text[:LONGEST_NAME] for text in texts)
     columns = [folded, entities.astype(np.int32), origins.astype(np.uint8), counts.astype("f4")]
     rows = pa.table(columns, ["text", "entity", "origin", "count"])
     return rows.filter(pc.not_equal(folded, ""))

@@ -17,7 +17,7 @@ from tablelink.kb.ragged import Ragged
 
 FORMAT = 1
 CONTENTS = "index.json"
-_SHARD = re.compile(r"[\w.]+-[0-9a-f]{12}\.npy")
+_SHARD = re.compile(r"[\w.]+-[0-9a-f]{12}\.npy(\.partial)?")
 _REBUILD = "build it again with `tablelink kb build`"
 
 
@@ -36,9 +36,13 @@ class StoreWriter:
     def __init__(self, path: str) -> None:
         self._filesystem, self._root = url_to_fs(path)
         self._shards: dict[str, dict[str, Any]] = {}
-        if any(name != CONTENTS and not _SHARD.fullmatch(name) for name in self._files()):
+        if not all(map(self._is_ours, self._files())):
             raise KbError(f"{path} holds files that are not an index; choose an empty folder")
         self._filesystem.makedirs(self._root, exist_ok=True)
+
+    def _is_ours(self, name: str) -> bool:
+        """Somebody else's index.json has no shards beside it."""
+        return any(map(_SHARD.fullmatch, self._files() if name == CONTENTS else [name]))
 
     def _files(self) -> list[str]:
         if not self._filesystem.exists(self._root):
@@ -56,10 +60,9 @@ class StoreWriter:
             digest = checksum(Path(scratch.name))
             self._shards[name] = {"checksum": digest, "bytes": scratch.tell()}
             target = f"{self._root}/{_file_name(name, digest)}"
-            # A running job may have the old file mapped, so it is unlinked, not written over.
-            if self._filesystem.exists(target):
-                self._filesystem.rm_file(target)
-            self._filesystem.put_file(scratch.name, target)
+            # A running job may have the old file mapped, so it is replaced, not written over.
+            self._filesystem.put_file(scratch.name, f"{target}.partial")
+            self._filesystem.mv(f"{target}.partial", target)
 
     def finish(self, info: dict[str, Any]) -> None:
         contents = {"format": FORMAT, "info": info, "shards": self._shards}

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +31,9 @@ class WordVectors:
 
     tokenizer: str
     pieces: np.ndarray
+    origin: str
+    # A hash of the table that they were reduced from.
+    identity: str
 
     @cached_property
     def _compiled(self) -> CompiledTokenizer:
@@ -47,9 +50,8 @@ class WordVectors:
         return pool(bags, self.pieces, np.ones(len(self.pieces), np.float32))
 
 
-@lru_cache(maxsize=1)
-def load_vectors(origin: str) -> tuple[WordVectors, str]:
-    """The vectors of a hub model, model folder, word2vec or GloVe file; and their identity."""
+def load_vectors(origin: str) -> WordVectors:
+    """The vectors of a hub model, model folder, word2vec or GloVe file."""
     filesystem, path = url_to_fs(origin)
     try:
         tokenizer, table = _read_words(origin) if filesystem.isfile(path) else _read_model(origin)
@@ -58,7 +60,7 @@ def load_vectors(origin: str) -> tuple[WordVectors, str]:
             f"cannot read word vectors from {origin}: {str(error).splitlines()[0]}; give --vectors "
             "a hub model, a model folder, or a word2vec or GloVe file"
         ) from None
-    return WordVectors(tokenizer, _reduce(table)), xxhash.xxh3_64_hexdigest(table.tobytes())
+    return WordVectors(tokenizer, _reduce(table), origin, xxhash.xxh3_64_hexdigest(table.tobytes()))
 
 
 def _read_model(origin: str) -> tuple[str, np.ndarray]:

@@ -28,6 +28,8 @@ _UNSPACED = re.compile(
 _SAME = {"saint": "st", "mount": "mt", "fort": "ft", "ii": "2", "iii": "3", "iv": "4", "vi": "6"}
 _SAME |= {"vii": "7", "viii": "8", "ix": "9"}
 _SAME |= {f"{n}{ending}": str(n) for n in range(1, 1000) for ending in ("st", "nd", "rd", "th")}
+# "C++", "C#" and "C" are three things.
+_SIGNS = re.compile(r"(?<=\w)[+#]{1,2}(?![\w+#])")
 _NUMERAL = r"\d|^(x{0,3}(ix|iv|v?i{0,3}))$"
 _BASE = np.uint64(0x100000001B3)
 
@@ -50,8 +52,12 @@ _FOLDING = _Folding()
 @lru_cache(maxsize=1 << 14)
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation, one space apart."""
-    # Tables that were scraped carelessly still hold character references.
-    words = (html.unescape(text) if ";" in text else text).translate(_FOLDING).split()
+    if ";" in text:
+        # Tables that were scraped carelessly still hold character references.
+        text = html.unescape(text)
+    if "+" in text or "#" in text:
+        text = _SIGNS.sub(lambda signs: signs[0].replace("+", " plus").replace("#", " sharp"), text)
+    words = text.translate(_FOLDING).split()
     return " ".join(map(_SAME.get, words, words))
 
 

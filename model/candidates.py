@@ -13,6 +13,7 @@ from tablelink.kb.ragged import Ragged, numbers, whole
 from tablelink.model.layout import Layout, headers, number_groups, page_texts, record_texts, slices
 
 _YEAR = re.compile(r"\b(?:1[89]|20)[0-9]{2}\b")
+_WIKIMEDIA = re.compile(r"https?://[\w.-]+\.(?:wikipedia|wikidata)\.org/")
 _COMMON = 0.2
 _COMMON_WORDS = 6
 
@@ -99,13 +100,16 @@ def _fuller_names(texts: list[str], tables: np.ndarray, contexts: list[str]) -> 
 def hyperlinked(mentions: pa.Table, index: Index) -> np.ndarray:
     """The entity that each mention's hyperlink points to, or -1."""
     urls = whole(mentions["href"]).dictionary_encode()
-    found = np.append(entities_at(urls.dictionary.to_pylist(), index), -1).astype(np.int32)
+    listed = urls.dictionary.to_pylist()
+    # On other wikis, the same page name may be quite another thing.
+    pages = [wiki_page(url) if _WIKIMEDIA.match(url) else "" for url in listed]
+    found = np.append(entities_at(listed, index, pages), -1).astype(np.int32)
     return found[numbers(urls.indices.fill_null(-1))]
 
 
-def entities_at(urls: list[str], index: Index) -> np.ndarray:
+def entities_at(urls: list[str], index: Index, pages: list[str] | None = None) -> np.ndarray:
     """The entity whose id is the URL, or whose id, title or redirect is its wiki page; else -1."""
-    pages = [wiki_page(url) for url in urls]
+    pages = pages or [wiki_page(url) for url in urls]
     found = np.maximum(index.find(urls), index.find(pages))
     named = exact_names(index, pages)
     named = named.where(index.name_origin[named.values] & (TITLE | ALIAS) > 0)

@@ -79,6 +79,12 @@ def load_method(name: str, model: str | None = None, device: str = "cpu") -> Met
     raise ModelError(f"there is no method {name!r}; choose jhstabel, liege or prior")
 
 
+def reload_method(name: str, model: str | None = None, device: str = "cpu") -> Method:
+    """For the start of a job: the folder may hold a newer model than this process last saw."""
+    load_method.cache_clear()
+    return load_method(name, model, device)
+
+
 def join_candidates(
     tables: pa.Table, mentions: pa.Table, index: Index
 ) -> tuple[pa.Table, pa.Table]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tablelink.corpus.errors import InputError
 from tablelink.corpus.table import ReadOptions, Reject
-from tablelink.model.linking import find_answers, load_method
+from tablelink.model.linking import find_answers, reload_method
 from tablelink.pipeline.job import Job, list_inputs
 from tablelink.pipeline.planner import Splitting, most_table_pieces
 from tablelink.transforms import steps
@@ -54,7 +54,7 @@ def link_job(settings: LinkSettings) -> Job:
     if "targets" in named and not steps.load_targets(*named["targets"]):
         raise InputError(f"{settings.targets} lists no targets; add some, or leave out --targets")
     model = absolute(settings.model) if settings.model else None
-    method = load_method(settings.method, model, settings.device)
+    method = reload_method(settings.method, model, settings.device)
     kb, kb_fingerprint = steps.index_version(settings.kb)
     index = steps.open_index(kb, kb_fingerprint)
     index.verify()

@@ -37,6 +37,8 @@ def link_text_job(settings: TextSettings) -> Job:
     folder = Folder.at(settings.output)
     inputs = list_inputs(settings.inputs, folder)
     model = absolute(settings.model) if settings.model else None
+    # The folder may hold a newer model than this process last saw.
+    load_text_method.cache_clear()
     method = load_text_method(settings.method, model)
     kb = steps.index_version(settings.kb)
     steps.open_index(*kb).verify()

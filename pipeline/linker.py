@@ -19,7 +19,7 @@ from tablelink.corpus.table import ReadOptions, Reject, Table, to_arrow
 from tablelink.corpus.targets import Targets, read_targets
 from tablelink.kb.index import Index
 from tablelink.kb.resolve import resolve_kb
-from tablelink.model.linking import link_tables, load_method
+from tablelink.model.linking import link_tables, reload_method
 from tablelink.transforms.output.folder import Location, absolute
 
 _TABLE_ID = "table"
@@ -38,7 +38,7 @@ class Linker:
         method: str = "jhstabel",
         device: str = "cpu",
     ) -> None:
-        self.method = load_method(method, absolute(model) if model else None, device)
+        self.method = reload_method(method, absolute(model) if model else None, device)
         self.index = Index.open(absolute(resolve_kb(os.fspath(kb))))
         self.method.check_fits(self.index)
 

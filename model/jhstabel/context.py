@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from tablelink.kb.index import Index
 from tablelink.kb.lexicon import Lexicon
+from tablelink.kb.names import LONGEST_NAME
 from tablelink.kb.ragged import Ragged, kernel
 from tablelink.kb.words import fold_all, split_words
 from tablelink.model.layout import (
@@ -44,11 +45,14 @@ class Context:
     def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
         layout = Layout.of(tables, mentions)
         texts = pa.array(
-            [text[:300] for text in mentions["mention"].take(layout.askers).to_pylist()]
+            [text[:LONGEST_NAME] for text in mentions["mention"].take(layout.askers).to_pylist()]
         )
         parts = [
             texts.to_pylist(),
-            [text[:300] for text in headers(tables, mentions, number_groups(layout.column)[1])],
+            [
+                text[:LONGEST_NAME]
+                for text in headers(tables, mentions, number_groups(layout.column)[1])
+            ],
             page_texts(tables, mentions, number_groups(layout.table)[1]),
             record_texts(tables, mentions, number_groups(layout.record)[1]),
         ]

@@ -12,7 +12,7 @@ from tablelink.model.jhstabel.folder import CARD, FILES
 from tablelink.model.jhstabel.settings import Settings
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 
-_FOLDER = "checkpoints"
+_FOLDER = ".tablelink-checkpoints"
 
 
 class Checkpoints:
@@ -21,7 +21,8 @@ class Checkpoints:
     ) -> None:
         self._filesystem, root = url_to_fs(output)
         present = self._filesystem.ls(root, detail=False) if self._filesystem.exists(root) else []
-        if {PurePath(path).name for path in present} - {_FOLDER, CARD, *FILES, "README.md"}:
+        names = {PurePath(path).name for path in present} - {_FOLDER}
+        if names and not set(FILES) <= names <= {CARD, *FILES, "README.md"}:
             raise ModelError(f"{output} holds files that are not a model; choose an empty folder")
         inputs = [
             (

@@ -46,6 +46,7 @@ def train(
     """Train a model, or go on from `start`, and write it to `output`."""
     if len({labelled.index.info["vectors_id"] for labelled in sets}) > 1:
         raise ModelError("the KBs hold different word vectors; build them with the same --vectors")
+    place = torch_device(device)
     checkpoints = Checkpoints(output, sets, settings, start.files() if start else {})
     _LOG.info("Finding the candidates of the labelled mentions")
     examples = list(tqdm(make_examples(sets, settings), "Batches", disable=None, leave=False))
@@ -57,7 +58,7 @@ def train(
     first, joint = fit_pruner(examples, settings, checkpoints.saved, start)
     torch.manual_seed(settings.seed)
     networks = start.networks if start else Networks(settings, joint.num_features())
-    model = Model(settings, first, joint, networks.to(torch_device(device)))
+    model = Model(settings, first, joint, networks.to(place))
     fit_networks(model, examples, checkpoints.saved, fresh=start is None)
     write_model(output, model.files(), settings, sets[0].index.info)
     checkpoints.clear()

@@ -14,7 +14,7 @@ from tablelink.kb.index import Index
 from tablelink.kb.source import ALIASES, ENTITIES, LINKS, TAXONOMY, Source
 from tablelink.kb.store import Store
 from tablelink.model.linking import NIL
-from tablelink.model.training.sets import Labelled
+from tablelink.model.training.sets import Label, Labelled
 
 _FAMOUS = 20
 _ADDED = ["Co.", "Inc.", "Ltd", "Group", "International", "Edition", "USA", "The", "Jr.", "(new)"]
@@ -26,7 +26,7 @@ def roughen(example: Labelled, rng: random.Random, strangers: Sequence[str] = ()
     A few names become `strangers`, unrelated texts, as nicknames that the KB lacks are.
     """
     table, labels = example.table, example.labels
-    table = replace(table, grid=[list(row) for row in table.grid], anchors=[])
+    table = replace(table, anchors=[])
     if rng.random() < 0.35:
         table.title = table.caption = table.section = ""
     if rng.random() < 0.15:
@@ -53,21 +53,17 @@ def roughen(example: Labelled, rng: random.Random, strangers: Sequence[str] = ()
     typos = rng.choices([0, 0.05, 0.2, 0.5, 0.9], [70, 10, 8, 7, 5])[0]
     nicknames = rng.choices([0, 0.05, 0.15], [55, 30, 15])[0]
     numbered = rng.choice(labels).col if labels and rng.random() < 0.04 else -1
-    rewritten = []
-    for label in labels:
-        inside = label.row < len(table.grid) and label.col < len(table.grid[label.row])
-        cell = table.grid[label.row][label.col] if inside else ""
-        old = label.mention or cell
+
+    def miswritten(label: Label, old: str) -> str:
         new = reword(old, stock, rng) if rng.random() < liberties else old
         if strangers and rng.random() < nicknames:
             new = rng.choice(strangers)
         new = style(misspell(new, rng) if rng.random() < typos else new)
         if label.col == numbered:
             new = rng.choice(["{}. {}", "{} {}"]).format(label.row, new)
-        if inside:
-            table.grid[label.row][label.col] = cell.replace(old, new)
-        rewritten.append(label._replace(mention=new))
-    return example._replace(table=table, labels=rewritten)
+        return new
+
+    return Labelled(table, labels).rewritten(miswritten)
 
 
 def reword(text: str, stock: list[str], rng: random.Random) -> str:
@@ -150,7 +146,7 @@ def catalogue(index: Index, examples: Sequence[Labelled], path: str, rng: random
     ]
     aliases, links, taxonomy = (schema.empty_table() for schema in (ALIASES, LINKS, TAXONOMY))
     source = Source(pa.table(columns, schema=ENTITIES), aliases, links, taxonomy)
-    build_index(source, path, index.info["vectors"])
+    build_index(source, path, index.vectors)
     small = Index(Store(path))
     small.store.load()
     return small

@@ -3,11 +3,10 @@
 import random
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from tablelink.kb.abstracts import other_names, split_title
 from tablelink.kb.index import Index
-from tablelink.model.training.sets import Labelled
+from tablelink.model.training.sets import Label, Labelled
 
 _BEFORE = ("Sir", "Dr.", "King", "The", "Lord", "Prof.")
 _WITH_MORE = ("{} and {}", "{} & {}", "{} {}", "{} (see {})", "{} Type B", "the late {} Jr.")
@@ -15,15 +14,14 @@ _WITH_MORE = ("{} and {}", "{} & {}", "{} {}", "{} (see {})", "{} Type B", "the 
 
 def renamed(example: Labelled, index: Index, rng: random.Random) -> Labelled:
     """Titles lose their qualifiers, and some of a table's names are changed in one more way."""
-    table, labels = example
-    table = replace(table, grid=[list(row) for row in table.grid])
+    labels = example.labels
     change, rate = rng.choice(_CHANGES), rng.choice([0.1, 0.3, 0.9])
     crowding = rng.choice([0, 0, 0, 0.1, 0.4])
-    rewritten = []
-    for label, entity in zip(labels, index.find([label.entity for label in labels]), strict=True):
-        inside = label.row < len(table.grid) and label.col < len(table.grid[label.row])
-        cell = table.grid[label.row][label.col] if inside else ""
-        old = label.mention or cell
+    ids = [label.entity for label in labels]
+    entities = dict(zip(ids, index.find(ids), strict=True))
+
+    def written(label: Label, old: str) -> str:
+        entity = entities[label.entity]
         new = split_title(old)[0] or old
         if entity >= 0 and rng.random() < 0.3:
             new = next(iter(other_names(index.entity_abstract[entity].as_py())), new)
@@ -31,10 +29,9 @@ def renamed(example: Labelled, index: Index, rng: random.Random) -> Labelled:
             new = change(new, rng)
         elif rng.random() < crowding:
             new = rng.choice(_WITH_MORE).format(new, rng.choice(labels).mention or "others")
-        if inside:
-            table.grid[label.row][label.col] = cell.replace(old, new)
-        rewritten.append(label._replace(mention=new))
-    return Labelled(table, rewritten)
+        return new
+
+    return example.rewritten(written)
 
 
 def _without_middle(name: str, _: random.Random) -> str:

@@ -1,8 +1,8 @@
 """Labelled tables, as batches of mentions with their candidates and right answers."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from tablelink.model.linking import NIL, join_candidates
 
 # In place of a labels file: the pages' own hyperlinks.
 HYPERLINKS = "hyperlinks"
+_LEAST_KNOWN = 0.05
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,18 @@ class Label(NamedTuple):
 class Labelled(NamedTuple):
     table: Table
     labels: list[Label]
+
+    def rewritten(self, change: Callable[[Label, str], str]) -> "Labelled":
+        """With each mention, in its label and its cell, as `change` makes it from its old text."""
+        grid, labels = [list(row) for row in self.table.grid], []
+        for label in self.labels:
+            inside = label.row < len(grid) and label.col < len(grid[label.row])
+            cell = grid[label.row][label.col] if inside else ""
+            old = label.mention or cell
+            labels.append(label._replace(mention=(new := change(label, old))))
+            if inside:
+                grid[label.row][label.col] = cell.replace(old, new)
+        return Labelled(replace(self.table, grid=grid), labels)
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,14 @@ def read_labelled(labelled: LabelledSet) -> list[Labelled]:
     tables = (Labelled(table, labels_of(table)) for table in read_inputs(labelled.input))
     if not (found := [table for table in tables if table.labels]):
         raise InputError(f"no table of {labelled.input} is labelled; {advice}")
+    named = sorted({label.entity for _, labels in found for label in labels} - {NIL})
+    sample = named[:: 1 + len(named) // 1000]
+    known = labelled.index.find(sample) >= 0
+    if sample and known.mean() < _LEAST_KNOWN:
+        raise InputError(
+            f"the KB lacks nearly all the entities of {labelled.labels}, such as "
+            f"{sample[known.argmin()]!r}; give the KB that they refer to"
+        )
     return found
 
 

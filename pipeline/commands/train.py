@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from tablelink.corpus.errors import ModelError
-from tablelink.pipeline.commands import Subparsers
+from tablelink.pipeline.commands import Subparsers, positive
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -29,7 +29,7 @@ def add_parser(subparsers: Subparsers) -> None:
     start = parser.add_mutually_exclusive_group().add_argument
     start("--preset", choices=("default", "paper"), help="the sizes and losses of a new model")
     start("--from", dest="start", metavar="DIR", help="go on from this model, or from `shipped`")
-    add("--seed", type=int, default=0)
+    add("--seed", type=positive, default=0, help="for another run than the default one")
     add("--device", default="cpu", help="where the networks train: cpu (default) or cuda")
     parser.set_defaults(run=run)
 

@@ -35,11 +35,12 @@ def test_rebuilding_leaves_no_old_shard_and_spares_a_running_job(copied, tmp_pat
     assert len(list(copied.iterdir())) == len(listed) + 1
 
 
-def test_a_folder_with_other_files_is_left_alone(examples, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+@pytest.mark.parametrize("name", ["notes.txt", "index.json"])
+def test_a_folder_with_other_files_is_left_alone(examples, tmp_path, name):
+    (tmp_path / name).write_text("mine")
     with pytest.raises(KbError, match="not an index"):
         build_index(read_source([str(examples / "kb")]), str(tmp_path))
-    assert [file.name for file in tmp_path.iterdir()] == ["notes.txt"]
+    assert [file.name for file in tmp_path.iterdir()] == [name]
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: data[:-1] + b"\x7f"])
@@ -75,7 +76,7 @@ BINARY = b"".join(w.encode() + b" " + struct.pack("<3f", *v) + b"\n" for w, v in
 @pytest.mark.parametrize("content", [TEXT, b"3 3\n" + TEXT, b"3 3\n" + BINARY])
 def test_glove_and_word2vec_files(tmp_path, content):
     (tmp_path / "vectors").write_bytes(content)
-    vectors, _ = load_vectors(str(tmp_path / "vectors"))
+    vectors = load_vectors(str(tmp_path / "vectors"))
     king, queen, bolt, unknown = vectors.embed(pa.array(["king", "queen", "bolt", "xyzzy"])) * 1.0
     assert king @ queen > 0 > king @ bolt
     assert not np.any(unknown)

@@ -17,6 +17,7 @@ from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.table import Table, to_arrow
 from tablelink.corpus.targets import Targets
 from tablelink.kb.index import Index
+from tablelink.kb.lookup import knows
 from tablelink.kb.resolve import resolve_kb
 from tablelink.model.jhstabel.folder import SHIPPED
 from tablelink.model.layout import SLICE, slices
@@ -102,9 +103,32 @@ def test_a_catalogue_of_parts_needs_no_training(tmp_path):
 def test_a_hyperlink_to_an_entity_decides_its_mention(index, mention):
     cell = f'<a href="/wiki/Paris,_Texas">{mention}</a>'
     html = f"<table><tr><th>City<th>Country<tr><td>{cell}<td>France<tr><td>Athens<td>Greece</table>"
-    [page] = [t for t in read_page(html, "https://wiki.example/x", "x") if isinstance(t, Table)]
+    [page] = [
+        t for t in read_page(html, "https://en.wikipedia.org/wiki/X", "x") if isinstance(t, Table)
+    ]
     page.table_id = "t"
     assert link([page], index, cells((1, 0)))[0]["entity_id"] == "Paris,_Texas"
+
+
+def test_a_link_within_another_wiki_decides_nothing(index):
+    url = "https://fans.example/wiki/Paris,_Texas"
+    rows = ["Paris", "France"], ["Athens", "Greece"]
+    cities = table(["City", "Country"], *rows, anchors=[(1, 0, 0, 5, url)])
+    assert link([cities], index, cells((1, 0)))[0]["entity_id"] == "Paris"
+
+
+def test_codes_that_differ_in_a_sign_or_a_point_are_not_the_same(tmp_path):
+    titles = ["C", "C++", "C#", "Bolt M1.6", "Hose 25 m", "AB-12-3", "A-101"]
+    (tmp_path / "codes.csv").write_text("\n".join(["id,title", *(f"{t},{t}" for t in titles)]))
+    index = Index.open(resolve_kb(str(tmp_path / "codes.csv")))
+    others = ["Bolt M16", "Hose 2.5 m", "AB-1-23", "B-101"]
+    items = table(["Item"], *([name] for name in titles + others))
+    records = link([items], index, cells(*((row, 0) for row in items.body)))
+    linked = {
+        r["mention"]: r["entity_id"] for r in records if r["entity_id"] and r["confidence"] > 0.5
+    }
+    assert linked == {title: title for title in titles}
+    assert not knows(index, others).any()
 
 
 def test_corrections_are_kept_with_full_confidence(index):

@@ -113,8 +113,16 @@ def test_a_model_does_not_fit_an_index_of_other_vectors(examples, tmp_path, caps
     assert not (tmp_path / "out").exists()
 
 
-def test_a_folder_with_other_files_is_not_written_to(labelled, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+def test_labels_of_another_kb_are_refused(labelled, tmp_path, capsys):
+    (tmp_path / "labels.csv").write_text("table_id,row,col,entity\nt0,1,0,dbr:Paris\nt0,2,0,NIL\n")
+    given = ["--set", labelled[0], str(tmp_path / "labels.csv"), labelled[2], "--from", "shipped"]
+    assert main(["train", *given, "--output", str(tmp_path / "model")]) == 2
+    assert "such as 'dbr:Paris'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "model.json", "checkpoints"])
+def test_a_folder_with_other_files_is_not_written_to(labelled, tmp_path, name):
+    (tmp_path / name).write_text("mine")
     with pytest.raises(ModelError, match="not a model"):
         jhstabel.train(sets(labelled), str(tmp_path), PRESETS["default"])
 
