@@ -68,14 +68,16 @@ def test_a_rerun_recovers_from_death_before_each_change_to_the_folder(
     assert changes > 15
 
 
-def test_a_killed_job_resumes(run_link, start_link, crawl, wait_until, tmp_path):
+def test_a_killed_job_resumes(run_link, start_link, write_warc, wait_until, tmp_path):
+    # So many units that the job cannot end between its first commit and the kill.
+    crawl = write_warc(tmp_path / "crawl.warc.gz", 8000)
     job = start_link(crawl, "--workers=2")
     wait_until(lambda: len(list(tmp_path.glob("out/.tablelink/*/units/*"))) > 0)
     job.kill()
     # The workers hold the pipes open, so this returns only once they too have ended.
     job.communicate(timeout=120)
     resumed = run_link(crawl, "--workers=1")
-    assert resumed.manifest["this_run"]["pages"] < 2000
+    assert resumed.manifest["this_run"]["pages"] < 8000
     assert resumed.rows() == run_link(crawl, "--workers=1", output="clean").rows()
 
 
