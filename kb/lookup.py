@@ -128,7 +128,9 @@ def find_candidates(
     alike = alike.where(doubtful[alike.rows])
     others = alike.mapped(respellings.values), likeness[alike.values]
     measures = _compare(index, lexicon, written, around, names, *others)
-    return _choose(index, names, np.array(list(found), np.uint8)[ways], measures, _MOST_OTHERS)
+    ways = np.array(list(found), np.uint8)[ways]
+    kept = (ways > 0) | ~_shared_by_chance(lexicon, written, names, measures)
+    return _choose(index, names.where(kept), ways[kept], measures[kept], _MOST_OTHERS)
 
 
 def find_in_context(
@@ -198,6 +200,20 @@ def _compare(
     return compare(
         own, respellings, likeness, contexts.mapped(lexicon.number), theirs, names.offsets
     )
+
+
+def _shared_by_chance(
+    lexicon: Lexicon, mentions: Ragged, names: Ragged, measures: np.ndarray
+) -> np.ndarray:
+    """Where words are single characters, as in Chinese, unrelated names have many in common."""
+    characters = np.bincount(
+        mentions.rows, lexicon.spellings.unspaced[mentions.values], mentions.size
+    )
+    suspect = np.flatnonzero((2 * characters > mentions.lengths)[names.rows])
+    _, mention_alike, name_shared, name_in_context = measures[suspect].T[:4]
+    by_chance = np.zeros(len(measures), bool)
+    by_chance[suspect] = (mention_alike < 0.8) | (name_shared + name_in_context < 0.5)
+    return by_chance
 
 
 def _choose(

@@ -89,6 +89,11 @@ class Spellings(NamedTuple):
     numeral: np.ndarray
     stop: np.ndarray
 
+    @property
+    def unspaced(self) -> np.ndarray:
+        """Whether each word is one three-byte character, as those of scripts without spaces are."""
+        return (self.length == 3) & (self.prefix & 0xF0 == 0xE0)
+
 
 def spell(words: pa.Array) -> Spellings:
     text = Ragged.of_strings(words)

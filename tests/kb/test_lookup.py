@@ -46,7 +46,8 @@ def ids(index, candidates):
         ("Chancellor Angela Merkel (CDU)", "Angela Merkel"),
         ("NATO", "North Atlantic Treaty Organization"),
         ("ITA", "Italy"),
-        ("中国北京大学", "北京大学"),
+        ("北京大学（中国）", "北京大学"),
+        ("北京大", "北京大学"),
     ],
 )
 def test_the_first_candidate(index, mention, entity):
@@ -58,6 +59,10 @@ def test_context_finds_a_name_that_the_mention_alone_does_not(index):
     assert HOCKEY not in ids(index, find_candidates(index, ["Canada"]))
     assert HOCKEY in ids(index, find_candidates(index, ["Canada"], *context))
     assert ids(index, find_in_context(index, ["Canada"], *context)) == [HOCKEY]
+
+
+def test_a_few_chinese_characters_in_common_make_no_candidate(index):
+    assert len(search(index, "北京市海淀区大屯路")) == 0
 
 
 def test_priors_of_namesakes_add_up_to_one(index):
