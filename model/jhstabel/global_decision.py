@@ -106,13 +106,10 @@ class GlobalDecision(nn.Module):
         likely, rows = chances(Ragged(groups.offsets, columns.logits)), groups.rows
         none = 1 - np.bincount(rows, likely, groups.size).astype(np.float32)
         best = _choose(groups, columns.logits, np.zeros(groups.size))
-        chosen = (
-            best
-            if rng is None
-            else _choose(
-                groups, columns.logits + rng.gumbel(size=len(rows)), rng.gumbel(size=groups.size)
-            )
-        )
+        chosen = best
+        if rng:
+            drawn = columns.logits + rng.gumbel(size=len(rows))
+            chosen = _choose(groups, drawn, rng.gumbel(size=groups.size))
         top = np.append(likely, 0)[best].astype(np.float32)
         sure = np.where(chosen < 0, none, np.append(likely, 0)[chosen])
         signs = np.column_stack([chosen < 0, sure, none, columns.coverage]).astype(np.float32)
@@ -136,9 +133,8 @@ class GlobalDecision(nn.Module):
         nearest = expected.new_zeros(expected.shape).index_add(0, mention, entities) / 2
         absence = self.judge_absence(torch.cat([expected, nearest, own], dim=1))
         local_trust, own_trust, absence_trust = self.trust
-        return local_trust * logits + own_trust * self.judge(evidence)[
-            :, 0
-        ], absence_trust * absence[:, 0]
+        judged = local_trust * logits + own_trust * self.judge(evidence)[:, 0]
+        return judged, absence_trust * absence[:, 0]
 
     def _orders(self, members: Ragged, ease: np.ndarray) -> list[Ragged]:
         if self.order == "unranked":

@@ -24,8 +24,6 @@ from tablelink.model.jhstabel.pruner import UNANSWERED, Shortlist
 from tablelink.model.jhstabel.settings import Settings
 from tablelink.model.layout import Layout, slices
 
-_DECIDED_AT_ONCE = 16_384
-
 
 def torch_device(name: str) -> torch.device:
     if name != "cpu" and not torch.cuda.is_available():
@@ -70,13 +68,9 @@ class Model:
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
     ) -> Iterator[tuple[int, Context, Shortlist, np.ndarray]]:
         """For each slice: its first mention, its context, the pruner's top K, and known answers."""
-        offsets = by_mention(candidates, len(mentions)).offsets
-        for start, stop in slices(mentions):
-            part, listed = mentions[start:stop], candidates[offsets[start] : offsets[stop]]
+        for start, part, listed in _sliced(mentions, candidates):
             answers, context = _answers(part, index), Context.of(tables, part, index)
-            first = Shortlist.of(
-                context, renumbered(listed, numbers(listed["mention"]) - start), index
-            )
+            first = Shortlist.of(context, listed, index)
             joint = first.scored(self.first).answered(answers).joined(context.layout, index)
             joint = joint.scored(self.joint).answered(answers)
             yield start, context, joint.pruned(self.settings.top_k, self.settings.hopeless), answers
@@ -116,13 +110,16 @@ class Model:
     def decide(
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
     ) -> Decision:
-        groups = by_mention(candidates, len(mentions)).mapped(numbers(candidates["entity"]))
-        local = numbers(candidates["local"])
-        hybrid = np.asarray(whole(candidates["hybrid"]).flatten()).reshape(-1, self.settings.hybrid)
-        logits, absent = self.decide_columns(
-            Layout.of(tables, mentions), groups, local, hybrid, index
-        )
-        return decision(groups, np.where(candidates["answered"], local, logits), absent)
+        parts = []
+        for _, part, listed in _sliced(mentions, candidates):
+            groups = by_mention(listed, len(part)).mapped(numbers(listed["entity"]))
+            local = numbers(listed["local"])
+            hybrid = numbers(whole(listed["hybrid"]).flatten()).reshape(-1, self.settings.hybrid)
+            logits, absent = self.decide_columns(
+                Layout.of(tables, part), groups, local, hybrid, index
+            )
+            parts.append(decision(groups, np.where(listed["answered"], local, logits), absent))
+        return Decision(*map(np.concatenate, zip(*parts, strict=True)))
 
     @torch.inference_mode()
     def decide_columns(
@@ -130,18 +127,9 @@ class Model:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each candidate's logit, and each mention's chance of NIL if no candidate is right."""
         columns, mentions, places = Columns.of(layout, groups, local, hybrid, index)
-        members, listed = columns.groups()
+        judged, absence = self.networks.decider(columns)
         logits, absent = np.empty_like(local), np.empty(groups.size, np.float32)
-        turns = members.offsets[:-1] // _DECIDED_AT_ONCE
-        for turn in np.unique(turns):
-            chosen = np.flatnonzero(turns == turn)
-            own = members.take(chosen).values
-            at = listed.take(own).values
-            judged, absence = self.networks.decider(columns.take(chosen, own, at))
-            logits[places[at]], absent[mentions[own]] = (
-                judged.cpu().numpy(),
-                absence.sigmoid().cpu().numpy(),
-            )
+        logits[places], absent[mentions] = judged.cpu().numpy(), absence.sigmoid().cpu().numpy()
         return logits, absent
 
 
@@ -149,6 +137,14 @@ def decision(groups: Ragged, logits: np.ndarray, absent: np.ndarray) -> Decision
     """What the candidates leave is shared between NIL and an entity that was not retrieved."""
     likely = chances(Ragged(groups.offsets, logits))
     return Decision(likely, absent * (1 - np.bincount(groups.rows, likely, groups.size)).clip(0))
+
+
+def _sliced(mentions: pa.Table, candidates: pa.Table) -> Iterator[tuple[int, pa.Table, pa.Table]]:
+    """Each slice's first mention, its mentions, and their candidates numbered from it."""
+    offsets = by_mention(candidates, len(mentions)).offsets
+    for start, stop in slices(mentions):
+        listed = candidates[offsets[start] : offsets[stop]]
+        yield start, mentions[start:stop], renumbered(listed, numbers(listed["mention"]) - start)
 
 
 def _answers(mentions: pa.Table, index: Index) -> np.ndarray:
