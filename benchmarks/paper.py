@@ -17,8 +17,8 @@ from tablelink.model.tables.jhstabel.model import Model, Networks, decision
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.examples import Example, make_examples
 from tablelink.model.training.sets import LabelledSet, batches, read_labelled
-from tablelink.model.training.table_model import fit_networks, fit_pruner
-from tablelink.model.training.trees import fit_trees
+from tablelink.model.training.table_model import fit_networks
+from tablelink.model.training.trees import fit_pruner, fit_trees
 
 SETTINGS = Settings(noisy_passes=0)
 MATCHERS = {

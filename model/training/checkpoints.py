@@ -15,6 +15,13 @@ from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 
 _FOLDER = ".tablelink-checkpoints"
 
+# Gives the bytes saved under a name, making them first if need be.
+Saved = Callable[[str, Callable[[], bytes]], bytes]
+
+
+def unsaved(name: str, make: Callable[[], bytes]) -> bytes:
+    return make()
+
 
 class Checkpoints:
     def __init__(

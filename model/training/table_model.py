@@ -1,15 +1,13 @@
 """Training JHSTabEL part by part, each on the held-out output of the parts before it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 
 import numpy as np
 import safetensors.torch
 import torch
-import xgboost
 from tqdm import tqdm
 
 from tablelink.common.errors import InputError, ModelError
@@ -19,23 +17,15 @@ from tablelink.model.tables.jhstabel.model import Model, Networks, torch_device
 from tablelink.model.tables.jhstabel.model_folder import write_model
 from tablelink.model.tables.jhstabel.pairs import Pairs
 from tablelink.model.tables.jhstabel.settings import Settings
-from tablelink.model.training.checkpoints import Checkpoints
+from tablelink.model.training.checkpoints import Checkpoints, Saved, unsaved
 from tablelink.model.training.examples import FOLDS, Example, generated_examples, make_examples
 from tablelink.model.training.networks import Truth, fit_decider, fit_matcher
 from tablelink.model.training.sets import LabelledSet
-from tablelink.model.training.trees import fit_trees
+from tablelink.model.training.trees import fit_pruner
 
 _LOG = logging.getLogger(__name__)
-_ADDED_TREES = 30
 # With fewer mentions than this, none are held out, and the networks are trusted as before.
 _LEAST_TO_HOLD_OUT = 20_000
-
-# Gives the bytes saved under a name, making them first if need be.
-Saved = Callable[[str, Callable[[], bytes]], bytes]
-
-
-def unsaved(name: str, make: Callable[[], bytes]) -> bytes:
-    return make()
 
 
 def train(
@@ -74,44 +64,6 @@ def continuing(settings: Settings, seed: int) -> Settings:
     """A gentler schedule for a model that is already trained."""
     rate = settings.learning_rate / 5
     return replace(settings, noisy_passes=1, learning_rate=rate, seed=seed)
-
-
-def fit_pruner(
-    examples: Sequence[Example],
-    settings: Settings,
-    saved: Saved = unsaved,
-    start: Model | None = None,
-) -> tuple[xgboost.Booster, xgboost.Booster]:
-    """Both passes. Each example is left scored by trees that never saw its page."""
-
-    def fit(name: str, rounds: int, depth: int, earlier: xgboost.Booster | None) -> xgboost.Booster:
-        _LOG.info("Training the pruner's %s pass", name)
-
-        def boosted(own: list[Example]) -> bytes:
-            added = _ADDED_TREES if earlier else rounds
-            trees = fit_trees(own, added, depth, settings.seed, earlier)
-            return bytes(trees.save_raw())
-
-        def without(half: int) -> xgboost.Booster:
-            # With all pages in one half, there is nothing to hold out.
-            others = [e for e in examples if e.fold % 2 != half and len(e.right)] or list(examples)
-            raw = saved(f"{name}-{half}.ubj", partial(boosted, others))
-            return xgboost.Booster(model_file=bytearray(raw))
-
-        *held_out, final = (without(half) for half in (0, 1, 2))
-        for example in examples:
-            example.shortlist = example.shortlist.scored(held_out[example.fold % 2])
-        return final
-
-    first = fit("first", settings.first_trees, settings.first_depth, start.first if start else None)
-    for example in examples:
-        joined = example.shortlist.joined(example.context, example.index, settings.joint_candidates)
-        example.shortlist = replace(joined, matches=None)
-        if start:
-            example.shortlist = example.shortlist.selected(start.joint.feature_names or ())
-    return first, fit(
-        "joint", settings.joint_trees, settings.joint_depth, start.joint if start else None
-    )
 
 
 def fit_networks(

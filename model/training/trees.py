@@ -1,19 +1,65 @@
 """Training the pruner's trees."""
 
+import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import xgboost
 
 from tablelink.common.ragged import Ragged
 from tablelink.model.answers import probabilities
+from tablelink.model.tables.jhstabel.model import Model
+from tablelink.model.tables.jhstabel.settings import Settings
+from tablelink.model.training.checkpoints import Saved, unsaved
 from tablelink.model.training.examples import Example
 
+_LOG = logging.getLogger(__name__)
+_ADDED_TREES = 30
 # Past this many candidates a sample of the batches is used: more cost time and gain nothing.
 _MOST_ROWS = 2_500_000
 # Past this many, most mentions that are already right are left out, and the rest count for more.
 _MANY_ROWS = 200_000
 _EASY_SHARE = 0.15
+
+
+def fit_pruner(
+    examples: Sequence[Example],
+    settings: Settings,
+    saved: Saved = unsaved,
+    start: Model | None = None,
+) -> tuple[xgboost.Booster, xgboost.Booster]:
+    """Both passes. Each example is left scored by trees that never saw its page."""
+
+    def fit(name: str, rounds: int, depth: int, earlier: xgboost.Booster | None) -> xgboost.Booster:
+        _LOG.info("Training the pruner's %s pass", name)
+
+        def boosted(own: list[Example]) -> bytes:
+            added = _ADDED_TREES if earlier else rounds
+            trees = fit_trees(own, added, depth, settings.seed, earlier)
+            return bytes(trees.save_raw())
+
+        def without(half: int) -> xgboost.Booster:
+            # With all pages in one half, there is nothing to hold out.
+            others = [e for e in examples if e.fold % 2 != half and len(e.right)] or list(examples)
+            raw = saved(f"{name}-{half}.ubj", partial(boosted, others))
+            return xgboost.Booster(model_file=bytearray(raw))
+
+        *held_out, final = (without(half) for half in (0, 1, 2))
+        for example in examples:
+            example.shortlist = example.shortlist.scored(held_out[example.fold % 2])
+        return final
+
+    first = fit("first", settings.first_trees, settings.first_depth, start.first if start else None)
+    for example in examples:
+        joined = example.shortlist.joined(example.context, example.index, settings.joint_candidates)
+        example.shortlist = replace(joined, matches=None)
+        if start:
+            example.shortlist = example.shortlist.selected(start.joint.feature_names or ())
+    return first, fit(
+        "joint", settings.joint_trees, settings.joint_depth, start.joint if start else None
+    )
 
 
 class _Feed(xgboost.DataIter):

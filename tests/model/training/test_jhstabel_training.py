@@ -9,7 +9,7 @@ from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import search
 from tablelink.kb.resolve import resolve_kb
 from tablelink.model.tables.jhstabel.settings import PRESETS
-from tablelink.model.training import table_model
+from tablelink.model.training import table_model, trees
 from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet, read_labelled
 from tablelink.pipeline.cli import main
@@ -69,7 +69,7 @@ def test_an_interrupted_run_resumes_and_ends_with_the_same_model(
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(table_model, "fit_decider", interrupt)
         table_model.train(sets(labelled), str(tmp_path / "resumed"), settings)
-    monkeypatch.setattr(table_model, "fit_trees", interrupt)
+    monkeypatch.setattr(trees, "fit_trees", interrupt)
     monkeypatch.setattr(table_model, "fit_matcher", interrupt)
     table_model.train(sets(labelled), str(tmp_path / "resumed"), settings)
 
