@@ -16,6 +16,8 @@ if not config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):  # ty
     config.CACHE_DIR = str(cache_folder() / "numba")  # type: ignore[attr-defined]
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
+# For one that makes no array. It counts no references, which can be most of an inner loop's time.
+bare_kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
 class Ragged(NamedTuple):
