@@ -199,7 +199,7 @@ def _absent(texts: Ragged, others: Ragged) -> np.ndarray:
     return absent
 
 
-@kernel
+@bare_kernel
 def position(lists: Ragged, row: int, value: int) -> int:
     """Where a value is in a sorted row, or -1."""
     low, high = lists.offsets[row], lists.offsets[row + 1]
@@ -220,7 +220,7 @@ def _positions(lists: Ragged, rows: np.ndarray, values: np.ndarray) -> np.ndarra
     return found
 
 
-@kernel
+@bare_kernel
 def slot(table: np.ndarray, value: int) -> int:
     """Where `value` is or belongs in a hash table of a power of two slots, -1 in the free ones."""
     mask = len(table) - 1

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
-from tablelink.common.ragged import kernel, numbers, whole
+from tablelink.common.ragged import bare_kernel, kernel, numbers, whole
 from tablelink.kb.words import fold_all
 
 if TYPE_CHECKING:
@@ -251,7 +251,7 @@ def _three_digits(values: np.ndarray) -> np.ndarray:
     return np.round(values / step) * step
 
 
-@kernel
+@bare_kernel
 def agreement_level(left: Literals, i: int, right: Literals, j: int, spread: float) -> int:
     """How closely two numbers or dates agree. `spread` is how far apart their column's lie."""
     if left.kind[i] == DATE or right.kind[j] == DATE:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.words import append_byte
 
 _SPACE = 32
@@ -65,7 +65,7 @@ class Vectors(NamedTuple):
         return cls(grams, weights, np.bincount(grams.rows, weights, grams.size) + 1e-9)
 
 
-@kernel
+@bare_kernel
 def dot(left: Vectors, i: int, right: Vectors, j: int) -> float:
     own, theirs = left.grams.offsets[i], right.grams.offsets[j]
     own_end, their_end = left.grams.offsets[i + 1], right.grams.offsets[j + 1]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel, offsets_of, slot, slots_for
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, offsets_of, slot, slots_for
 from tablelink.kb.store import Store, StoreWriter
 
 # How many items, besides those that tie with the last, are looked for in the long lists.
@@ -187,7 +187,7 @@ def _read_lists(
     return count
 
 
-@kernel
+@bare_kernel
 def _probe(lists: Ragged, query: Query, at: int, items: np.ndarray, scores: np.ndarray) -> None:
     """Add a term's weight for the items that binary search finds in its list."""
     term, weight = query.terms.values[at], query.weights[at]

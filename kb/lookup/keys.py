@@ -7,7 +7,7 @@ and PAIR find names that contain n-grams of the mention, and WHOLE those that ar
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.words import Spellings, append_byte
 
 WHOLE, WORD, PAIR, INITIAL, ACRONYM, SPELLING = range(6)
@@ -36,17 +36,17 @@ def word_keys(hashes: np.ndarray) -> np.ndarray:
     return keys
 
 
-@kernel
+@bare_kernel
 def _pair_key(first: int, second: int, words: Spellings) -> np.uint64:
     return key(PAIR, key(WORD, words.hash[first]) + key(WORD, words.hash[second]))
 
 
-@kernel
+@bare_kernel
 def _initial_key(text: np.ndarray, words: Spellings) -> np.uint64:
     return key(INITIAL, append_byte(words.hash[text[-1]], words.prefix[text[0]] & 0xFF))
 
 
-@kernel
+@bare_kernel
 def _run_together(text: np.ndarray, words: Spellings) -> np.uint64:
     hashed = np.uint64(0)
     for at, word in enumerate(text):
@@ -67,7 +67,7 @@ def whole_keys(texts: Ragged, words: Spellings, kind: int) -> np.ndarray:
     return keys
 
 
-@kernel
+@bare_kernel
 def _rarest(text: np.ndarray, idf: np.ndarray, words: Spellings, best: np.ndarray) -> int:
     """Fill `best` with the rarest words that aren't stop words, and count them."""
     count = 0

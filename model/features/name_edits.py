@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.model.features import word_alignment as aligned
 from tablelink.model.features.name_tokens import (
     CHANGE_ROWS,
@@ -121,7 +121,7 @@ def _fill(tokens: Tokens, mentions: np.ndarray, names: np.ndarray, edits: Edits)
         offsets[pair + 1], shared_ends[pair + 1] = count, same
 
 
-@kernel
+@bare_kernel
 def _mark_grams(letters: np.ndarray, text: np.ndarray, grams: np.ndarray, mark: int) -> float:
     """Marks a text's hashed 3-grams, and gives the share of them that had the mark before."""
     found, total = 0, 1e-9
@@ -137,7 +137,7 @@ def _mark_grams(letters: np.ndarray, text: np.ndarray, grams: np.ndarray, mark: 
     return found / total
 
 
-@kernel
+@bare_kernel
 def _begin(text: np.ndarray, at: int, relation: int, rows: np.ndarray, out: np.ndarray) -> None:
     out[:] = 0
     out[relation] = 1
@@ -146,7 +146,7 @@ def _begin(text: np.ndarray, at: int, relation: int, rows: np.ndarray, out: np.n
     rows[3] = text[at + 1].row if at + 1 < len(text) else NO_ROW
 
 
-@kernel
+@bare_kernel
 def _token(text: np.ndarray, at: int, own: np.ndarray, other: np.ndarray, out: np.ndarray) -> None:
     token, last = text[at], at + 1 == len(text)
     out[0] = min(token.length, 12) / 6
@@ -165,7 +165,7 @@ def _token(text: np.ndarray, at: int, own: np.ndarray, other: np.ndarray, out: n
             out[11] = 1
 
 
-@kernel
+@bare_kernel
 def _spelling(letters: np.ndarray, a: np.void, b: np.void, out: np.ndarray) -> int:
     """Measures how two tokens are spelled, and gives the row for a small change of letters."""
     i, j, m, n = a["start"], b["start"], a["length"], b["length"]
@@ -191,7 +191,7 @@ def _spelling(letters: np.ndarray, a: np.void, b: np.void, out: np.ndarray) -> i
     return int(CHANGE_ROWS + change % (WORD_ROWS - CHANGE_ROWS - 5))
 
 
-@kernel
+@bare_kernel
 def _consonants(letters: np.ndarray, start: int, length: int) -> int:
     """A hash of a word's consonants, doubled ones once. Transliterations mostly keep them."""
     hashed = last = 0
@@ -202,7 +202,7 @@ def _consonants(letters: np.ndarray, start: int, length: int) -> int:
     return hashed
 
 
-@kernel
+@bare_kernel
 def _summarise(
     mention: np.ndarray, name: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray
 ) -> None:
@@ -230,7 +230,7 @@ def _summarise(
         out[14] = mention[-1].hash == name[-1].hash
 
 
-@kernel
+@bare_kernel
 def _unexplained(text: np.ndarray, own: np.ndarray, other: np.ndarray) -> tuple[int, float]:
     """How many numbers of a text have none against them, and the share of it without a match."""
     numbers, unmatched, total = 0, 0.0, 1e-9

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from anyascii import anyascii
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.build.name_table import LONGEST_NAME
 from tablelink.kb.words import ROMAN, append_byte, fold
 
@@ -145,7 +145,7 @@ def _spans(letters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return starts[:count], ends[:count], offsets[: line + 1]
 
 
-@kernel
+@bare_kernel
 def _describe(letters: np.ndarray, offsets: np.ndarray, tokens: np.ndarray) -> None:
     for text in range(len(offsets) - 1):
         bracketed = after_comma = False
@@ -177,7 +177,7 @@ def _describe(letters: np.ndarray, offsets: np.ndarray, tokens: np.ndarray) -> N
                 token.row = _ENDING_ROWS + ending % (CHANGE_ROWS - _ENDING_ROWS)
 
 
-@kernel
+@bare_kernel
 def _ends_digraph(letters: np.ndarray, start: int, at: int, end: int) -> bool:
     """Whether a letter within a word ends ae, oe, ue or aa, as in "Kaare" but not in "Bauer"."""
     if at == start or at + 1 == end or end - start < 5:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.index import Index
 
 # Of an entity with more links in than this, an even sample is compared.
@@ -75,7 +75,7 @@ def _shared_links(
     return first[:found], second[:found], shared[:found]
 
 
-@kernel
+@bare_kernel
 def _flip_marks(marks: np.ndarray, links: Ragged, entities: np.ndarray) -> None:
     for bit, entity in enumerate(entities):
         for page in links.values[links.offsets[entity] : links.offsets[entity + 1]]:

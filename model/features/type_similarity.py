@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.index import Index
 from tablelink.model.tables.layout import number_groups
 
@@ -84,7 +84,7 @@ def compare_types(taxonomy: Taxonomy, typings: Typings, group: int, pivot: int) 
     return similarity
 
 
-@kernel
+@bare_kernel
 def _flip_marks(taxonomy: Taxonomy, own: np.ndarray) -> None:
     offsets, ancestors = taxonomy.ancestors
     for bit, member in enumerate(own):
@@ -92,7 +92,7 @@ def _flip_marks(taxonomy: Taxonomy, own: np.ndarray) -> None:
             taxonomy.marks[above] ^= 1 << bit
 
 
-@kernel
+@bare_kernel
 def _fill_lin(taxonomy: Taxonomy, member: int, own: np.ndarray) -> None:
     """2 log P(smallest class above both) / (log P(one) + log P(other))."""
     offsets, ancestors = taxonomy.ancestors

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tablelink.common.ragged import kernel
+from tablelink.common.ragged import bare_kernel
 
 # ALONE has no partner. JOINED is one word written as several, and ACRONYM one word of several
 # words' initials. PREFIX is "Univ" and CONTRACTION "Ltd". OTHER stands in the same place.
@@ -13,7 +13,7 @@ RELATION, PARTNER = 0, 1
 _MINOR_WORD = 3
 
 
-@kernel
+@bare_kernel
 def align(
     letters: np.ndarray,
     mention: np.ndarray,
@@ -36,7 +36,7 @@ def align(
     _pair_similar(letters, mention, name, left, right, scratch)
 
 
-@kernel
+@bare_kernel
 def _pair_equal(mention: np.ndarray, name: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     after = 0
     for i in range(len(mention)):
@@ -51,7 +51,7 @@ def _pair_equal(mention: np.ndarray, name: np.ndarray, left: np.ndarray, right: 
                 break
 
 
-@kernel
+@bare_kernel
 def _pair_runs(
     letters: np.ndarray, one: np.ndarray, other: np.ndarray, own: np.ndarray, theirs: np.ndarray
 ) -> None:
@@ -85,7 +85,7 @@ def _pair_runs(
                     break
 
 
-@kernel
+@bare_kernel
 def _pair_similar(
     letters: np.ndarray,
     mention: np.ndarray,
@@ -117,7 +117,7 @@ def _pair_similar(
         left[at, PARTNER], right[partner, PARTNER] = partner, at
 
 
-@kernel
+@bare_kernel
 def _likeness(letters: np.ndarray, a: np.void, b: np.void) -> tuple[int, float]:
     """The relation of two different tokens, and how strongly it pairs them."""
     if a["digits"] or b["digits"]:
@@ -141,7 +141,7 @@ def _likeness(letters: np.ndarray, a: np.void, b: np.void) -> tuple[int, float]:
     return (RESPELLED, share) if share >= 0.5 else (OTHER, 0.0)
 
 
-@kernel
+@bare_kernel
 def edit_distance(letters: np.ndarray, a: int, a_length: int, b: int, b_length: int) -> int:
     """Levenshtein's distance with swaps of neighbours, by Hyyrö's bit-parallel algorithm."""
     rising, falling, diagonal, before, distance = -1, 0, 0, 0, a_length

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, kernel, numbers, position
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, position
 from tablelink.kb.index import Index
 from tablelink.kb.literals import EQUAL, NEAR, NUMBER, TEXT, Literals, agreement_level
 from tablelink.kb.lookup.grams import Vectors, dot, trigrams
@@ -212,7 +212,7 @@ def _term_levels(
     return levels
 
 
-@kernel
+@bare_kernel
 def _level(cells: _Texts, cell: int, facts: _Texts, fact: int, spread: float) -> int:
     left, right = cells.literals, facts.literals
     level, most = 0, EQUAL

@@ -15,7 +15,7 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.process import cpdist
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.index import Index
 from tablelink.kb.literals import NEAR
 from tablelink.kb.words import fold
@@ -278,7 +278,7 @@ def _estimate(
     return weight, expected, information
 
 
-@kernel
+@bare_kernel
 def _tally(
     first: int,
     last: int,
@@ -295,7 +295,7 @@ def _tally(
         wrong[pairing[at], level[at]] += sign * (1 - likely[at]) ** 4
 
 
-@kernel
+@bare_kernel
 def _weigh(
     right: np.ndarray, wrong: np.ndarray, own: int, named: bool, weights: np.ndarray
 ) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel, slot, slots_for
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, slot, slots_for
 from tablelink.kb.vectors import DIMENSIONS, SCALE
 
 PARTS = 4
@@ -96,7 +96,7 @@ def agreement(
     return result
 
 
-@kernel
+@bare_kernel
 def _vote(
     first: int,
     last: int,

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.grams import joined_grams, text_shares, trigrams
 from tablelink.model.features.name_difference import name_difference
@@ -75,7 +75,7 @@ def _codes(left: Ragged, rows: np.ndarray, right: Ragged, others: np.ndarray) ->
     return result
 
 
-@kernel
+@bare_kernel
 def _holds(text: np.ndarray, code: np.ndarray) -> bool:
     """Whether `code` is in `text`, and not as part of a longer number."""
     for start in range(len(text)):
