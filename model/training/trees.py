@@ -10,7 +10,9 @@ import xgboost
 
 from tablelink.common.ragged import Ragged
 from tablelink.model.answers import probabilities
+from tablelink.model.forest import Forest
 from tablelink.model.tables.jhstabel.model import Model
+from tablelink.model.tables.jhstabel.pruner import interim
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Saved, unsaved
 from tablelink.model.training.examples import Example
@@ -32,12 +34,14 @@ def fit_pruner(
 ) -> tuple[xgboost.Booster, xgboost.Booster]:
     """Both passes. Each example is left scored by trees that never saw its page."""
 
-    def fit(name: str, rounds: int, depth: int, earlier: xgboost.Booster | None) -> xgboost.Booster:
+    def fit(name: str, rounds: int, depth: int, earlier: Forest | None) -> xgboost.Booster:
         _LOG.info("Training the pruner's %s pass", name)
 
         def boosted(own: list[Example]) -> bytes:
             added = _ADDED_TREES if earlier else rounds
-            trees = fit_trees(own, added, depth, settings.seed, earlier)
+            trees = fit_trees(
+                own, added, depth, settings.seed, earlier and interim(earlier).booster
+            )
             return bytes(trees.save_raw())
 
         def without(half: int) -> xgboost.Booster:
@@ -56,7 +60,7 @@ def fit_pruner(
         joined = example.shortlist.joined(example.context, example.index, settings.joint_candidates)
         example.shortlist = replace(joined, matches=None)
         if start:
-            example.shortlist = example.shortlist.selected(start.joint.feature_names or ())
+            example.shortlist = example.shortlist.selected(interim(start.joint).names)
     return first, fit(
         "joint", settings.joint_trees, settings.joint_depth, start.joint if start else None
     )

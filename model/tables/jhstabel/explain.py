@@ -12,9 +12,10 @@ import xgboost
 from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
 from tablelink.model.answers import probabilities
+from tablelink.model.forest import Forest, places_of
 from tablelink.model.tables.field_matching import Fact
 from tablelink.model.tables.jhstabel.model import Model
-from tablelink.model.tables.jhstabel.pruner import UNANSWERED, Shortlist
+from tablelink.model.tables.jhstabel.pruner import UNANSWERED, Shortlist, interim
 
 # A feature belongs to the first kind that its name matches, so a new one needs no entry here.
 KINDS = {
@@ -83,7 +84,7 @@ def explain(
 def contributions(model: Model, shortlist: Shortlist) -> np.ndarray:
     """[candidate, feature]. A row sums to the pruner's logit, less a constant of the trees."""
     matrix = shortlist.matrix()
-    local = [shortlist.names.index(name) for name in model.first.feature_names or ()]
+    local = places_of(interim(model.first).names, shortlist.names)
     first, joint = _attributed(model.first, matrix[:, local]), _attributed(model.joint, matrix)
     verdict = np.array([name.startswith(_VERDICT) for name in shortlist.names])
     passed_on = joint[:, verdict].sum(axis=1, keepdims=True)
@@ -96,9 +97,9 @@ def contributions(model: Model, shortlist: Shortlist) -> np.ndarray:
     return joint
 
 
-def _attributed(trees: xgboost.Booster, matrix: np.ndarray) -> np.ndarray:
+def _attributed(trees: Forest, matrix: np.ndarray) -> np.ndarray:
     """What each feature's splits changed along the candidate's own paths, without the bias."""
-    given = trees.predict(
+    given = interim(trees).booster.predict(
         xgboost.DMatrix(matrix, nthread=1),
         pred_contribs=True,
         approx_contribs=True,

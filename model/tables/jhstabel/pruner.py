@@ -6,16 +6,15 @@ of the table, and keeps the top K.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import xgboost
 
-from tablelink.common.errors import ModelError
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.index import Index
 from tablelink.model.answers import probabilities
+from tablelink.model.forest import MISSING, Forest, places_of
 from tablelink.model.tables.candidates import by_mention
 from tablelink.model.tables.field_matching import FieldMatches
 from tablelink.model.tables.jhstabel.context import Context
@@ -29,7 +28,6 @@ from tablelink.model.tables.jhstabel.spelling_features import difference_feature
 # Beside an entity, or -1 for NIL.
 UNANSWERED = -2
 _ANSWER_LOGIT = 4.5
-_MISSING = -12
 _FIRST_PASS_HOPELESS = 0.0015
 
 
@@ -58,9 +56,7 @@ class Shortlist:
         """With these features alone, in this order, as a model that was trained on them needs."""
         if tuple(names) == self.names:
             return self
-        if unknown := [name for name in names if name not in self.names]:
-            raise ModelError(f"the model needs the unknown feature {unknown[0]}; upgrade tablelink")
-        rows = [self.names.index(name) for name in names]
+        rows = places_of(names, self.names)
         return replace(self, names=tuple(names), features=self.features[rows])
 
     @property
@@ -68,15 +64,11 @@ class Shortlist:
         return probabilities(Ragged(self.groups.offsets, self.logits))
 
     def matrix(self) -> np.ndarray:
-        """[candidate, feature] for the trees, which are several times faster without NaN."""
-        return np.fmax(self.features.T, np.float32(_MISSING), order="C")
+        """[candidate, feature] for XGBoost."""
+        return np.fmax(self.features.T, np.float32(MISSING), order="C")
 
-    def scored(self, trees: xgboost.Booster) -> Self:
-        if not len(self.logits):
-            return self
-        matrix = self.selected(trees.feature_names or ()).matrix()
-        logits = trees.inplace_predict(matrix, predict_type="margin", validate_features=False)
-        return replace(self, logits=logits)
+    def scored(self, trees: Forest) -> Self:
+        return replace(self, logits=interim(trees).margins(self.names, self.features))
 
     def pruned(self, most: int, hopeless: float) -> Self:
         ranks = Ragged(self.groups.offsets, self.logits).ranks(most)
@@ -135,6 +127,12 @@ class Shortlist:
         sure = np.bincount(rows, likely >= settings.settled, self.groups.size) > 0
         sure |= 1 - np.bincount(rows, likely, self.groups.size) >= settings.settled
         return ~sure & (self.groups.lengths > 0)
+
+
+def interim(trees: Any) -> Forest:
+    if not isinstance(trees, Forest) and not hasattr(trees, "forest"):
+        trees.forest = Forest(bytes(trees.save_raw("json")))
+    return trees if isinstance(trees, Forest) else trees.forest
 
 
 def _stack(features: Features) -> np.ndarray:
