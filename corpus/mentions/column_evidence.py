@@ -4,14 +4,15 @@ though it looks like several. Each column is judged alone, by its distinct lines
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from itertools import compress, pairwise
 
+import numpy as np
+
+from tablelink.corpus.mentions.column_lines import CUT, EXCLUDED, SINGLE, ColumnLines, Entries
 from tablelink.corpus.mentions.kb_names import KbNames, Namesake
 from tablelink.corpus.mentions.not_names import is_doubtful, is_not_name, is_stock
-from tablelink.corpus.mentions.spans import MAX_NAME_CHARACTERS, Span, is_sentence
+from tablelink.corpus.mentions.spans import MAX_NAME_CHARACTERS, is_sentence
 
 _SAMPLE = 12
 _MAX_TITLE_CHARACTERS = 300
@@ -24,37 +25,11 @@ _SIGNED = re.compile(r"[A-Z][+#]{1,2}|\d{1,3}[A-Z]{1,3}")
 _AMONG_NAMES = re.compile(r"[\d,]+ [A-Z]\w{3,}|[A-Z]\w{2,}['’]s")
 _SHORT_NUMBER = re.compile(r"\W*\d{1,4}(?:[.,]\d+)*\W*")
 # What follows a name: a note in brackets, or a footnote's mark.
-_NOTE = re.compile(r"\s*(?:\s[(\[].*|[*†‡#]+|\[\w+\])$")
+_NOTE = re.compile(r"(?:\s[(\[].*|[*†‡#]+|\[\w+\])$")
 _LIST_SIGN = re.compile(
     r"[,;|•·→()\[\]，、；]|\s/|/\s|\w{4}\.\s|\s(?:\+|or|vs?\.?|[Ff]eat\S*|ft\.|with|by|aka)\s"
 )
 _PAIR_SIGN = re.compile(r" (?:and|AND|[&–-]) |/")
-
-
-@dataclass
-class ColumnLines:
-    header: str
-    # Each distinct line, without spaces around it, and the names found in it alone.
-    spans: dict[str, list[Span]] = field(default_factory=dict)
-    # The lines that stand only in the table's last row, where totals go.
-    last: set[str] = field(default_factory=set)
-
-    @cached_property
-    def singles(self) -> list[str]:
-        """The lines that are one name."""
-        return [text for text, spans in self.spans.items() if spans == [(0, len(text))]]
-
-    @cached_property
-    def excluded(self) -> list[str]:
-        return [text for text, spans in self.spans.items() if not spans and _is_value(text)]
-
-    @cached_property
-    def cut(self) -> list[str]:
-        others = {*self.singles, *self.excluded}
-        return [text for text in self.spans if text not in others]
-
-    def pieces(self, text: str) -> list[str]:
-        return [text[start:end] for start, end in self.spans[text]]
 
 
 class _Facts:
@@ -78,25 +53,36 @@ class _Facts:
         return said & counts.keys() or {k for k, n in counts.items() if 3 * n >= len(known)}
 
 
-def revised_spans(columns: list[ColumnLines], kb: KbNames) -> Iterator[tuple[int, str, Span]]:
-    """(column, line, span) for each line that its column shows to be just that one name."""
-    excluded = _Facts(kb, (text for column in columns for text in _worth_asking(column, kb)))
-    admitting = [n for n, c in enumerate(columns) if any(excluded[text] for text in c.excluded)]
-    joinable = {n: lines for n, c in enumerate(columns) if (lines := _joinable(c, kb))}
-    asked = [text for n in {*admitting, *joinable} for text in _sample(columns[n].singles)]
+def revise(
+    entries: Entries, headers: list[str], is_last: np.ndarray, kb: KbNames
+) -> dict[int, int]:
+    """The entries that their column shows to be just one name, each with the end of that name.
+
+    `is_last` marks those in a table's last row, where totals go.
+    """
+    if (entries.form == SINGLE).all():
+        return {}
+    asking = _worth_asking(entries, kb)
+    excluded = _Facts(kb, entries.lines(asking))
+    known = np.array([bool(excluded[text]) for text in entries.lines(asking)], bool)
+    admitting, joinable = set(entries.column[asking[known]].tolist()), _joinable(entries, kb)
+    columns = {n: ColumnLines(entries, n, headers[n]) for n in {*admitting, *joinable}}
+    asked = [text for column in columns.values() for text in _sample(column.singles)]
     asked += [p for n, lines in joinable.items() for text in lines for p in columns[n].pieces(text)]
     facts = _Facts(kb, asked)
-    for n, lines in joinable.items():
-        yield from ((n, text, (0, lines[text])) for text in _joined(columns[n], lines, facts))
-    names = [
-        (n, text)
-        for n in admitting
-        for text in _admitted(columns[n], excluded, facts.column_kinds(columns[n]), kb)
+    ends = dict(
+        lines[text] for n, lines in joinable.items() for text in _joined(columns[n], lines, facts)
+    )
+    whole = [
+        column.excluded[text]
+        for column in map(columns.__getitem__, admitting)
+        for text in _admitted(column, excluded, facts.column_kinds(column), is_last, kb)
     ]
-    for n, column in enumerate(columns):
-        if len(column.singles) >= max(3, 2 * len(column.excluded)):
-            names += [(n, text) for text in column.excluded if _is_name_among_names(text)]
-    yield from ((n, text, (0, len(text))) for n, text in (*names, *_titles(columns, kb)))
+    singles, values = (entries.count(entries.form == form) for form in (SINGLE, EXCLUDED))
+    among_names = asking[(singles >= np.maximum(3, 2 * values))[entries.column[asking]]]
+    whole += compress(among_names.tolist(), map(_is_name_among_names, entries.lines(among_names)))
+    whole += _titles(entries, kb)
+    return ends | dict(zip(whole, entries.length[whole].tolist(), strict=True))
 
 
 def _is_name_among_names(text: str) -> bool:
@@ -117,17 +103,22 @@ def _shape(text: str) -> str:
 
 
 def _is_mostly_names(column: ColumnLines, more: int = 0) -> bool:
-    return 2 * (len(column.spans) - len(column.excluded) + more) >= len(column.spans)
+    return len(column) >= 2 * (len(column.excluded) - more)
 
 
-def _worth_asking(column: ColumnLines, kb: KbNames) -> list[str]:
-    if not kb.is_encyclopedia:
-        return column.excluded
-    signed = sum(_SIGNED.fullmatch(text) is not None for text in column.excluded)
-    return column.excluded if _is_mostly_names(column, signed) else []
+def _worth_asking(entries: Entries, kb: KbNames) -> np.ndarray:
+    """The excluded entries that may be names. An encyclopedia knows most, whatever they are."""
+    is_excluded = entries.form == EXCLUDED
+    if is_excluded.any() and kb.is_encyclopedia:
+        is_value = is_excluded.copy()
+        is_value[is_excluded] = [not _SIGNED.fullmatch(text) for text in entries.lines(is_excluded)]
+        is_excluded &= (entries.sizes >= 2 * entries.count(is_value))[entries.column]
+    return np.flatnonzero(is_excluded)
 
 
-def _admitted(column: ColumnLines, facts: _Facts, kinds: set[str], kb: KbNames) -> set[str]:
+def _admitted(
+    column: ColumnLines, facts: _Facts, kinds: set[str], is_last: np.ndarray, kb: KbNames
+) -> set[str]:
     """The numbers, codes and stock words that are names here."""
     known = [text for text in column.excluded if facts[text]]
     admitted = {t for t in known if _SIGNED.fullmatch(t) and any(n.is_title for n in facts[t])}
@@ -137,7 +128,7 @@ def _admitted(column: ColumnLines, facts: _Facts, kinds: set[str], kb: KbNames) 
         return {*known, *(text for text in unknown if _shape(text) in shapes)}
     if not _is_mostly_names(column, len(admitted)):
         return set()
-    usual = Counter(map(_shape, column.singles))
+    usual = Counter(map(_shape, filter(str.isupper, column.singles)))
     for text in known:
         is_code = text.isupper() and 2 * usual[_shape(text)] >= max(len(column.singles), 2)
         fitting = [
@@ -146,14 +137,11 @@ def _admitted(column: ColumnLines, facts: _Facts, kinds: set[str], kb: KbNames) 
             if namesake.kinds & kinds or not (kb.is_encyclopedia or (kinds and namesake.kinds))
         ]
         if is_stock(text):
-            fitting = [n for n in fitting if n.is_title and not _may_be_total(text, column)]
+            is_total = is_last[column.excluded[text]] and text.casefold().startswith("total")
+            fitting = [n for n in fitting if n.is_title and not is_total]
         if fitting or (is_code and len(text) > 1):
             admitted.add(text)
     return admitted
-
-
-def _may_be_total(text: str, column: ColumnLines) -> bool:
-    return text in column.last and text.casefold().startswith("total")
 
 
 def _catalogue_shapes(column: ColumnLines, known: list[str]) -> set[str]:
@@ -168,30 +156,35 @@ def _catalogue_shapes(column: ColumnLines, known: list[str]) -> set[str]:
     return set(map(_shape, telling)) if is_enough and not _is_mostly_names(column) else set()
 
 
-def _joinable(column: ColumnLines, kb: KbNames) -> dict[str, int]:
-    """In a column of mostly one name a line: lines cut only where names have signs inside them.
+def _joinable(entries: Entries, kb: KbNames) -> dict[int, dict[str, tuple[int, int]]]:
+    """In columns of mostly one name a line: lines cut only where names have signs inside them.
 
-    Each is given with the end of its name.
+    Each is given with its entry and the end of its name.
     """
-    several = [text for text in column.cut if len(column.spans[text]) != 1]
-    if len(column.singles) < 2 or 2 * len(several) > len(column.singles) + len(column.cut):
-        return {}
-    heads = {text: _NOTE.sub("", text) for text in column.cut if len(text) <= MAX_NAME_CHARACTERS}
-    lines = {}
-    for text, head in heads.items():
-        spans = [span for span in column.spans[text] if span[1] <= len(head)]
+    is_cut = entries.form == CUT
+    singles, several = entries.count(entries.form == SINGLE), is_cut & (entries.name_count != 1)
+    is_plain = (singles >= 2) & (2 * entries.count(several) <= singles + entries.count(is_cut))
+    is_cut &= is_plain[entries.column] & (entries.length <= MAX_NAME_CHARACTERS)
+    chosen = np.flatnonzero(is_cut & (entries.name_count >= 2 * kb.is_encyclopedia))
+    columns: dict[int, dict[str, tuple[int, int]]] = {}
+    lines = zip(chosen.tolist(), entries.lines(chosen), entries.spans(chosen), strict=True)
+    for entry, text, names in lines:
+        head = _NOTE.sub("", text).rstrip()
+        spans = [span for span in names if span[1] <= len(head)]
+        if not head or spans == [(0, len(head))] or _LIST_SIGN.search(head):
+            continue
         # An encyclopedia knows the names inside a phrase, where a catalogue may know the phrase.
-        is_phrase = not head[:1].isupper() or any(
+        is_phrase = not head[0].isupper() or any(
             len(word) > 3 and word.islower() for word in head.split()[:-1]
         )
         if kb.is_encyclopedia and (is_phrase or len(spans) < 2):
             continue
-        if spans != [(0, len(head))] and not (_LIST_SIGN.search(head) or is_sentence(head)):
-            lines[text] = len(head)
-    return {text: end for text, end in lines.items() if end and not _is_value(text[:end])}
+        if not (is_sentence(head) or _is_value(head)):
+            columns.setdefault(int(entries.column[entry]), {})[text] = entry, len(head)
+    return columns
 
 
-def _joined(column: ColumnLines, lines: dict[str, int], facts: _Facts) -> list[str]:
+def _joined(column: ColumnLines, lines: dict[str, tuple[int, int]], facts: _Facts) -> list[str]:
     """Those of the joinable lines whose pieces are not names like the column's others."""
     kinds, singles = facts.column_kinds(column), set(column.singles)
     lengths = Counter(min(len(text.split()), 3) for text in column.singles)
@@ -204,8 +197,8 @@ def _joined(column: ColumnLines, lines: dict[str, int], facts: _Facts) -> list[s
         return words > 1 and 3 * max(lengths[words], lengths[2]) >= 2 * len(singles)
 
     joined, pairs = [], {}
-    for text, end in lines.items():
-        spans = [span for span in column.spans[text] if span[1] <= end]
+    for text, (_, end) in lines.items():
+        spans = [span for span in column.cut[text] if span[1] <= end]
         pieces = [text[slice(*span)] for span in spans]
         gaps = {text[left[1] : right[0]] for left, right in pairwise(spans)}
         if singles.intersection(pieces) or (gaps == {"-"} and any(uses[p] > 1 for p in pieces)):
@@ -223,33 +216,40 @@ def _joined(column: ColumnLines, lines: dict[str, int], facts: _Facts) -> list[s
     return joined + [text for text, is_list in pairs.items() if not (is_list and has_lists)]
 
 
-def _titles(columns: list[ColumnLines], kb: KbNames) -> Iterator[tuple[int, str]]:
+def _titles(entries: Entries, kb: KbNames) -> list[int]:
     """The lines that resemble a KB name across their pieces, or whose columns' lines often do."""
-    lines = [
-        (n, text, column.pieces(text))
-        for n, column in enumerate(columns)
-        for text in column.cut
-        if len(text) <= _MAX_TITLE_CHARACTERS
-    ]
-    asked = list({piece for _, _, pieces in lines for piece in pieces})
-    known = set(compress(asked, kb.knows(asked)))
-    sizes = Counter(n for n, _, _ in lines)
+    is_cut = (entries.form == CUT) & (entries.length <= _MAX_TITLE_CHARACTERS)
+    found = entries.found
     if kb.is_encyclopedia:
         # It knows most pieces, and has a name like nearly any line.
-        lines = [line for line in lines if len(line[2]) > 1 and known.isdisjoint(line[2])]
-    else:
-        lines = [line for line in lines if not _is_list(line[1], known.intersection(line[2]))]
-    shares = kb.spanning([text for _, text, _ in lines], [pieces for _, _, pieces in lines])
-    votes = Counter(n for n, _, _ in compress(lines, shares >= _RESEMBLES))
-    lists = sizes - Counter(n for n, _, _ in lines)
+        has_known = np.bincount(found.line[found.is_known], minlength=len(entries.texts)) > 0
+        is_cut &= (entries.name_count > 1) & ~has_known[entries.text]
+    chosen = np.flatnonzero(is_cut)
+    texts = entries.lines(chosen)
+    lines = zip(texts, entries.spans(chosen), strict=True)
+    pieces = [[text[start:end] for start, end in spans] for text, spans in lines]
+    if kb.is_encyclopedia or not texts:
+        return list(chosen[kb.spanning(texts, pieces) >= _COVERS].tolist())
+    asked = list({piece for listed in pieces for piece in listed})
+    known = set(compress(asked, kb.knows(asked)))
+    inside = [known.intersection(listed) for listed in pieces]
+    may_be_one = ~np.array(list(map(_is_list, texts, inside)))
+    lists, chosen = entries.count(chosen[~may_be_one]), chosen[may_be_one]
+    shares = kb.spanning(*(list(compress(each, may_be_one)) for each in (texts, pieces)))
+    votes, sizes = entries.count(chosen[shares >= _RESEMBLES]), entries.count(is_cut)
     # Names that were kept whole though they have such signs in them vote too.
-    kept = [(n, text) for n in sizes for text in columns[n].singles]
-    kept += [(n, piece) for n, _, pieces in lines for piece in known.intersection(pieces)]
-    votes.update(n for n, name in kept if " - " in name or _LIST_SIGN.search(name))
-    for (n, text, _), share in zip(lines, shares, strict=True):
-        is_titled = not kb.is_encyclopedia and votes[n] >= max(3, sizes[n] / 8, 2 * lists[n])
-        if is_titled or share >= _COVERS:
-            yield n, text
+    singles = np.flatnonzero((entries.form == SINGLE) & (sizes > 0)[entries.column])
+    kept = [*zip(singles.tolist(), entries.lines(singles), strict=True)]
+    kept += [
+        (n, name)
+        for n, names in zip(chosen, compress(inside, may_be_one), strict=True)
+        for name in names
+    ]
+    votes += entries.count(
+        np.array([n for n, name in kept if " - " in name or _LIST_SIGN.search(name)], int)
+    )
+    is_titled = (votes >= 3) & (votes >= sizes / 8) & (votes >= 2 * lists)
+    return list(chosen[is_titled[entries.column[chosen]] | (shares >= _COVERS)].tolist())
 
 
 def _is_list(text: str, known: set[str]) -> bool:

@@ -6,25 +6,22 @@ mention, to be answered NIL, and does not become Paris.
 """
 
 import re
-from collections.abc import Iterable
-from itertools import compress, pairwise
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
+from tablelink.common.ragged import kernel
+from tablelink.corpus.mentions.characters import OPENING, Characters, as_spans, lengths_of
 from tablelink.corpus.mentions.kb_names import KbNames
 from tablelink.corpus.mentions.not_names import (
+    are_doubtful,
+    are_not_names,
     is_contraction,
-    is_doubtful,
     is_not_name,
     words_beside_date,
 )
-from tablelink.corpus.mentions.spans import (
-    MAX_NAME_CHARACTERS,
-    Proposal,
-    Span,
-    is_sentence,
-    propose,
-)
+from tablelink.corpus.mentions.spans import MAX_NAME_CHARACTERS, is_sentence, propose
 
 _MAX_LINE_CHARACTERS = 100_000
 _MAX_PIECES_IN_NAME = 4
@@ -40,134 +37,185 @@ _SMALL_WORD = re.compile(r"(?<!\S)[a-zß-ÿ]")
 _QUOTED = re.compile(r'["“«]([^"“”«»]+)["”»]')
 
 
-def find_names(texts: list[str], kb: KbNames) -> list[list[Span]]:
-    """The names in each line, which has no spaces around it."""
-    found: list[list[Span]] = [[] for _ in texts]
-    doubtful = {}
-    for line, text in enumerate(texts):
-        if is_not_name(text):
-            continue
-        if _PLAIN.fullmatch(text) and not is_doubtful(text):
-            found[line] = [(0, len(text))]
-        else:
-            quoted = _QUOTED.fullmatch(text)
-            doubtful[line] = quoted[1] if quoted else text
-    known = _known(doubtful.values(), kb)
-    proposals: dict[int, tuple[Proposal, list[Span]]] = {}
-    for line, bare in doubtful.items():
-        text = texts[line]
-        if bare in known:
-            start = text.index(bare)
-            found[line] = [(start, start + len(bare))]
-        elif is_doubtful(text):
-            proposals[line] = Proposal(guesses=words_beside_date(text)), []
-        else:
-            proposal = propose(text[:_MAX_LINE_CHARACTERS])
-            proposals[line] = proposal, _stretches(text, proposal.pieces)
-    asked: set[str] = set()
-    for line, (proposal, stretches) in proposals.items():
-        text = texts[line]
-        asked.update(text[s:e] for s, e in (*proposal.pieces, *proposal.guesses, *stretches))
-        for pair in proposal.halves:
-            asked.update(text[s:e] for s, e in pair)
-        proposal.pieces = [(s, e) for s, e in proposal.pieces if not is_not_name(text[s:e])]
-        if len(proposal.pieces) == 2:
-            asked.add(_inverted(text, *proposal.pieces))
-    known = {name for name in _known(asked, kb) if not is_not_name(name)}
-    for line, (proposal, stretches) in proposals.items():
-        found[line] = _choose(texts[line], proposal, stretches, known)
+_JOINING_GAPS = frozenset((", ", " (", " and ", " & ", " AND ", ' "', " “", ": "))
+
+
+class Found(NamedTuple):
+    """Names, in the order of their lines and of their places there."""
+
+    line: np.ndarray
+    # [2, name], from the start of the line.
+    spans: np.ndarray
+    # Whether the KB was asked, and knows it.
+    is_known: np.ndarray
+
+
+def find_names(texts: list[str], kb: KbNames) -> tuple[Found, np.ndarray]:
+    """The names in lines that have no spaces around them, and which lines look like values."""
+    text = Characters(texts)
+    classes = text.classes_in(text.lines)
+    is_none = are_not_names(texts, classes)
+    is_value = is_none | are_doubtful(texts, classes * ~is_none)
+    is_plain = ~is_value & np.fromiter(map(_PLAIN.fullmatch, texts), bool, len(texts))
+    plain, rest = np.flatnonzero(is_plain), np.flatnonzero(~is_plain & ~is_none)
+    spans = text.lines - text.lines[0]
+    is_quoted = text.is_at(text.lines[0, rest], '"“«')
+    is_quoted[is_quoted] = [bool(_QUOTED.fullmatch(texts[n])) for n in rest[is_quoted].tolist()]
+    spans[:, rest[is_quoted]] += [[1], [-1]]
+    bare = text.strings(spans[:, rest] + text.lines[0, rest])
+    is_known = _among(bare, _known(bare, kb))
+    known, cut = rest[is_known], rest[~is_known]
+    found = [
+        Found(plain, spans[:, plain], np.zeros(len(plain), bool)),
+        Found(known, spans[:, known], np.ones(len(known), bool)),
+    ]
+    if len(dated := cut[is_value[cut]]):
+        words = [(n, span) for n in dated.tolist() for span in words_beside_date(texts[n])]
+        names = [texts[n][start:end] for n, (start, end) in words]
+        kept = _among(names, {name for name in _known(names, kb) if not is_not_name(name)})
+        line = np.array([n for n, _ in words], int)
+        found.append(Found(line[kept], as_spans([span for _, span in words])[:, kept], kept[kept]))
+    if len(cut := cut[~is_value[cut]]):
+        inner = _names_inside([texts[n][:_MAX_LINE_CHARACTERS] for n in cut.tolist()], kb)
+        found.append(inner._replace(line=cut[inner.line]))
+    line, spans, is_known = map(np.hstack, zip(*found, strict=True))
+    order = line.argsort(kind="stable")
+    return Found(line[order], spans[:, order], is_known[order]), is_value
+
+
+def _names_inside(texts: list[str], kb: KbNames) -> Found:
+    text = Characters(texts)
+    pieces, guesses, halves = propose(text)
+    stretches = _stretches(text, pieces)
+    names, classes = text.strings(pieces), text.classes_in(pieces)
+    kept = ~are_not_names(names, classes)
+    pieces, names, classes = pieces[:, kept], list(compress(names, kept)), classes[kept]
+    line = text.line_of(pieces)
+    pairs = _pairs(text, pieces, line)
+    others = [text.strings(spans) for spans in (stretches, guesses, halves)]
+    inverted = [f"{names[n + 1]} {names[n]}" for n, _, alone in pairs if alone]
+    known = _known([*names, *others[0], *others[1], *others[2], *inverted], kb)
+    known -= set(filter(is_not_name, known.difference(names)))
+
+    is_known = _among(names, known)
+    is_stretch, is_guess, is_half = (_among(strings, known) for strings in others)
+    ranked = [
+        (_STRETCH, stretches[:, is_stretch]),
+        (_JOINED, _joined(text.text, pieces, pairs, names, known)),
+        (_KNOWN, guesses[:, is_guess]),
+        (_KNOWN, halves[:, (is_half[::2] & is_half[1::2]).repeat(2)]),
+        (_KNOWN, pieces[:, is_known]),
+        (_UNKNOWN, pieces[:, ~is_known & ~are_doubtful(names, classes * ~is_known)]),
+    ]
+    spans = np.hstack([group for _, group in ranked])
+    rank = np.repeat([rank for rank, _ in ranked], [group.shape[1] for _, group in ranked])
+    order = np.lexsort([spans[1], spans[0], -lengths_of(spans) * (rank != _JOINED), rank])
+    order = order[_apart(spans[0, order], spans[1, order], len(text.classes))]
+    order = order[spans[0, order].argsort()]
+    spans, rank = spans[:, order], rank[order]
     if kb.is_encyclopedia:
-        _drop_ordinary_words(texts, found, proposals, kb)
-    return found
+        kept = ~_are_words_of_prose(text, spans, kb)
+        spans, rank = spans[:, kept], rank[kept]
+    line = text.line_of(spans)
+    return Found(line, spans - text.lines[0, line], (rank == _STRETCH) | (rank == _KNOWN))
 
 
-def _drop_ordinary_words(
-    texts: list[str], found: list[list[Span]], lines: Iterable[int], kb: KbNames
-) -> None:
+@kernel
+def _apart(starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
+    """Which spans overlap none of those taken before them."""
+    is_used, is_taken = np.zeros(size, np.bool_), np.ones(len(starts), np.bool_)
+    for span in range(len(starts)):
+        for at in range(starts[span], ends[span]):
+            is_taken[span] &= not is_used[at]
+        for at in range(starts[span], ends[span]):
+            is_used[at] |= is_taken[span]
+    return is_taken
+
+
+def _are_words_of_prose(text: Characters, spans: np.ndarray, kb: KbNames) -> np.ndarray:
     """In running text "Museum" is a word, though a cell of its own may mean the article on it."""
-    prose = [line for line in lines if _is_running_text(texts[line], found[line])]
-    names = {texts[line][s:e] for line in prose for s, e in found[line]}
-    words = [name for name in names if " " not in name]
-    ordinary = set(compress(words, kb.are_ordinary(words)))
-    for line in prose:
-        found[line] = [(s, e) for s, e in found[line] if texts[line][s:e] not in ordinary]
+    names, line = text.strings(spans), text.line_of(spans)
+    sizes = np.array([name.count(" ") + 1 for name in names], int)
+    named = np.bincount(line, sizes)
+    is_word = (sizes == 1) & (lengths_of(spans) < lengths_of(text.lines)[line])
+    is_word[is_word] = kb.are_ordinary(list(compress(names, is_word)))
+    is_word[is_word] = [
+        is_sentence(whole) or len(_SMALL_WORD.findall(whole)) >= max(3, count)
+        for whole, count in zip(
+            text.strings(text.lines[:, line[is_word]]), named[line[is_word]], strict=True
+        )
+    ]
+    return is_word
 
 
-def _is_running_text(text: str, names: list[Span]) -> bool:
-    if names == [(0, len(text))]:
-        return False
-    named = sum(len(text[s:e].split()) for s, e in names)
-    return is_sentence(text) or len(_SMALL_WORD.findall(text)) >= max(3, named)
+def _among(texts: list[str], wanted: set[str]) -> np.ndarray:
+    return np.fromiter(map(wanted.__contains__, texts), bool, len(texts))
 
 
-def _known(texts: Iterable[str], kb: KbNames) -> set[str]:
-    asked = [text for text in texts if 0 < len(text) <= MAX_NAME_CHARACTERS]
-    found = (asked[number] for number in np.flatnonzero(kb.knows(asked)).tolist()) if asked else ()
+def _known(texts: list[str], kb: KbNames) -> set[str]:
+    asked = [text for text in set(texts) if len(text) <= MAX_NAME_CHARACTERS]
+    found = compress(asked, kb.knows(asked).tolist()) if asked else ()
     known = {name for name in found if name[-1] != ")" or not _WITH_CODE.search(name)}
     # But for its apostrophe "We'll" is "Well", and an encyclopedia has a song for many a phrase.
-    unsure = [t for t in known if is_contraction(t) or (kb.is_encyclopedia and is_sentence(t))]
+    unsure = [t for t in known if is_contraction(t) or (is_sentence(t) and kb.is_encyclopedia)]
     titles = (any(namesake.is_title for namesake in each) for each in kb.namesakes(unsure))
     return known - {text for text, is_title in zip(unsure, titles, strict=True) if not is_title}
 
 
-def _stretches(text: str, pieces: list[Span]) -> list[Span]:
-    """The spans from each piece to each of the next few."""
-    return [
-        (start, end + (text.startswith(")", end) and "(" in text[start:end]))
-        for first, (start, _) in enumerate(pieces[:-1])
-        for _, end in pieces[first + 1 : first + _MAX_PIECES_IN_NAME]
-    ]
+def _stretches(text: Characters, pieces: np.ndarray) -> np.ndarray:
+    """The spans from each piece to each of the next few in its line."""
+    line = text.line_of(pieces)
+    spans = np.hstack(
+        [
+            np.array([pieces[0, :-step], pieces[1, step:]])[:, line[:-step] == line[step:]]
+            for step in range(1, _MAX_PIECES_IN_NAME)
+        ]
+    )
+    spans = spans[:, lengths_of(spans) <= MAX_NAME_CHARACTERS]
+    closed = np.flatnonzero(text.is_at(spans[1], ")"))
+    spans[1, closed] += text.classes_in(spans[:, closed]) & OPENING > 0
+    return spans
 
 
-def _inverted(text: str, first: Span, second: Span) -> str:
-    return f"{text[second[0] : second[1]]} {text[first[0] : first[1]]}"
+def _pairs(text: Characters, pieces: np.ndarray, line: np.ndarray) -> list[tuple[int, str, bool]]:
+    """Each piece that may be one name with the next: the gap, and if the line has no others."""
+    first = np.flatnonzero(line[:-1] == line[1:])
+    alone = np.bincount(line)[line[first]] == 2
+    gaps = text.strings(np.array([pieces[1, first], pieces[0, first + 1]]))
+    pairs = zip(first.tolist(), gaps, alone.tolist(), strict=True)
+    return [pair for pair in pairs if pair[1] in _JOINING_GAPS]
 
 
-def _choose(text: str, proposal: Proposal, stretches: list[Span], known: set[str]) -> list[Span]:
-    pieces = proposal.pieces
-    for pair in proposal.halves:
-        if all(text[s:e] in known for s, e in pair):
-            proposal.guesses += pair
-    ranked = [(_STRETCH, s - e, s, e) for s, e in stretches if text[s:e] in known]
-    ranked += [(_JOINED, 0, s, e) for s, e in _joined(text, pieces, known)]
-    ranked += [(_KNOWN, s - e, s, e) for s, e in proposal.guesses if text[s:e] in known]
-    ranked += [
-        (_KNOWN if text[s:e] in known else _UNKNOWN, s - e, s, e)
-        for s, e in pieces
-        if text[s:e] in known or not is_doubtful(text[s:e])
-    ]
-    taken, chosen = bytearray(len(text)), []
-    for _, _, start, end in sorted(ranked):
-        if taken.find(1, start, end) < 0:
-            taken[start:end] = b"\1" * (end - start)
-            chosen.append((start, end))
-    return sorted(chosen)
-
-
-def _joined(text: str, pieces: list[Span], known: set[str]) -> list[Span]:
+def _joined(
+    text: str,
+    pieces: np.ndarray,
+    pairs: list[tuple[int, str, bool]],
+    names: list[str],
+    known: set[str],
+) -> np.ndarray:
     """The neighbouring pieces that are more likely one name that the KB lacks than two names."""
+    starts, ends = pieces.tolist()
     joined = []
-    for number, (first, second) in enumerate(pairwise(pieces)):
-        left, right = text[first[0] : first[1]], text[second[0] : second[1]]
-        gap, end = text[first[1] : second[0]], second[1]
+    for number, gap, alone in pairs:
+        left, right, end = names[number], names[number + 1], ends[number + 1]
         has_lone_word = " " not in left or " " not in right
-        if gap in (", ", " (") and len(pieces) == 2 and _is_article(right, left, known):
+        if gap in (", ", " (") and alone and _is_article(right, left, known):
             is_one, end = True, end + text.startswith(")", end)
         elif gap in (" and ", " & ", " AND "):
             is_one = has_lone_word and not (left in known and right in known)
-        elif gap == ", " and len(pieces) == 2:
+        elif gap == ", " and alone:
             # "Madison, WI", "Kirkwood, Delaware" and "Curie, Marie".
             is_one = (len(right) == 2 and right.isupper()) or (has_lone_word and left not in known)
-            is_one = is_one or _inverted(text, first, second) in known
-        elif gap in (' "', " “") and number + 2 < len(pieces):
+            is_one = is_one or f"{right} {left}" in known
+        elif gap in (' "', " “") and number + 2 < len(names):
             # A nickname between a given name and a surname.
-            surname, end = pieces[number + 2]
-            is_one = has_lone_word and text[second[1] : surname] in ('" ', "” ")
+            is_one = has_lone_word and text[end : starts[number + 2]] in ('" ', "” ")
+            end = ends[number + 2]
         else:
             is_one = gap == ": "
-        if is_one and end - first[0] <= MAX_NAME_CHARACTERS:
-            joined.append((first[0], end))
-    return joined
+        if is_one and end - starts[number] <= MAX_NAME_CHARACTERS:
+            joined.append((starts[number], end))
+    return as_spans(joined)
 
 
 def _is_article(word: str, name: str, known: set[str]) -> bool:

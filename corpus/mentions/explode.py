@@ -70,7 +70,7 @@ def choose_spans(
     cell = cells.number(*(mentions[key].to_numpy() for key in _CELL))
     lines = mentions.filter(mentions["anchors"].is_valid().to_numpy() & ~np.isin(cell, codes))
     line, spans, names = names_in_lines(cells, lines, kb)
-    start, end = (spans + lines["start"].to_numpy()[line, None]).T
+    start, end = spans + lines["start"].to_numpy()[line]
     anchors = lines["anchors"].combine_chunks()
     href = _hrefs(line, start, end, pc.list_parent_indices(anchors).to_numpy(), anchors.flatten())
     place = lines.select(_CELL).take(line).columns

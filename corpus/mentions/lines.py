@@ -7,7 +7,9 @@ import pyarrow.compute as pc
 from tablelink.common import ragged
 from tablelink.common.ragged import Ragged
 from tablelink.corpus.cells import STRIDE, Cells
-from tablelink.corpus.mentions.column_evidence import ColumnLines, revised_spans
+from tablelink.corpus.mentions.characters import as_spans
+from tablelink.corpus.mentions.column_evidence import revise
+from tablelink.corpus.mentions.column_lines import Entries
 from tablelink.corpus.mentions.detection import find_names
 from tablelink.corpus.mentions.kb_names import KbNames
 from tablelink.corpus.schemas import LINES
@@ -44,34 +46,36 @@ def lines_of(cells: Cells) -> pa.Table:
 def names_in_lines(
     cells: Cells, lines: pa.Table, kb: KbNames
 ) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-    """For each name: the number of its line, its span there [name, 2], and its text."""
-    raw = lines["mention"].combine_chunks()
-    encoded = pc.utf8_trim_whitespace(raw).dictionary_encode()
+    """For each name: the number of its line, its span there [2, name], and its text."""
+    raw = ragged.whole(lines["mention"])
+    trimmed = pc.utf8_trim_whitespace(raw)
+    encoded = trimmed.dictionary_encode()
     texts = encoded.dictionary.to_pylist()
-    found = find_names(texts, kb)
+    found, is_value = find_names(texts, kb)
     table, row, col = (lines[key].to_numpy() for key in ("table", "row", "col"))
     cell = cells.number(table, row, col)
     column = cells.columns(cell)
     # An entry is a distinct line of a column.
     keys, entry = np.unique(column * len(texts) + encoded.indices.to_numpy(), return_inverse=True)
-    entries = list(zip(*(part.tolist() for part in np.divmod(keys, len(texts))), strict=True))
-    firsts = cell[np.unique(column, return_index=True)[1]]
-    columns = [ColumnLines(header) for header in cells.headers(firsts)]
-    for number, text in entries:
-        columns[number].spans[texts[text]] = found[text]
-    is_last = row == np.diff(cells.first_row)[table] - 1
-    for number, text in zip(column[is_last], encoded.indices.to_numpy()[is_last], strict=True):
-        columns[number].last.add(texts[text])
-    revised = {(number, text): [span] for number, text, span in revised_spans(columns, kb)}
-    chosen = [revised.get((number, texts[text]), found[text]) for number, text in entries]
-    names = [texts[t][s:e] for (_, t), spans in zip(entries, chosen, strict=True) for s, e in spans]
-    bounds = np.array([span for spans in chosen for span in spans], np.int64).reshape(-1, 2)
-    counts = np.fromiter(map(len, chosen), np.int64, len(chosen))
-    listed = Ragged.of_lengths(counts, np.arange(len(names))).take(entry)
-    indent = ragged.numbers(
-        pc.subtract(pc.utf8_length(raw), pc.utf8_length(pc.utf8_ltrim_whitespace(raw)))
-    )
-    spans = bounds[listed.values] + indent[listed.rows, None]
+    is_last, examples = np.zeros(len(keys), bool), np.zeros(column.max(initial=-1) + 1, int)
+    is_last[entry[row == np.diff(cells.first_row)[table] - 1]] = True
+    examples[column] = cell
+    owner, text = np.divmod(keys, max(len(texts), 1))
+    entries = Entries(owner, text, texts, found, is_value)
+    revised, ends = as_spans(list(revise(entries, cells.headers(examples), is_last, kb).items()))
+
+    # A revised entry has a row of its own, after the rows of the texts.
+    source = entries.text.copy()
+    source[revised] = len(texts) + np.arange(len(revised))
+    text = np.append(found.line, entries.text[revised])
+    spans = np.hstack([found.spans, [0 * ends, ends]])
+    counts = np.append(entries.names.lengths, np.ones(len(revised), int))
+    listed = Ragged.of_lengths(counts, np.arange(len(text))).take(source[entry])
+    names = [texts[t][s:e] for t, s, e in zip(text.tolist(), *spans.tolist(), strict=True)]
+    spans = spans[:, listed.values]
+    if trimmed != raw:
+        indent = pc.subtract(pc.utf8_length(raw), pc.utf8_length(pc.utf8_ltrim_whitespace(raw)))
+        spans += ragged.numbers(indent)[listed.rows]
     return listed.rows, spans, pa.array(names, pa.string()).take(listed.values)
 
 

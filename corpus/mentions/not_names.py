@@ -1,6 +1,11 @@
 """What cells hold that is not a name: numbers, dates, scores, and the stock words of tables."""
 
 import re
+from itertools import compress
+
+import numpy as np
+
+from tablelink.corpus.mentions.characters import APOSTROPHE, DIGIT, SIGN
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -48,6 +53,7 @@ _LETTERS = re.compile(r"[^\W\d_²³½¼¾]+")
 _DIGIT = re.compile(r"\d")
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@[^\s@.]+\.\S+")
 _DID_NOT = ("did not ", "does not ")
+_FIRST_WORDS = {w.split()[0] for w in (*_STOCK, *_WITH_NUMBERS, *_DID_NOT, "http", "https", "www")}
 _LONGEST_VALUE = 60
 _RESULT_LETTERS = frozenset("wldt")
 
@@ -92,14 +98,15 @@ def words_beside_date(text: str) -> list[tuple[int, int]]:
 
 
 def is_contraction(text: str) -> bool:
-    return _CONTRACTION.fullmatch(text) is not None
+    return ("'" in text or "’" in text) and _CONTRACTION.fullmatch(text) is not None
 
 
 def is_not_name(text: str) -> bool:
     """Whether a text is no name unless its column shows otherwise, even if a KB knows it."""
     lower = text.lower()
-    if lower.replace(" ", "").isalpha() and len(lower) > 3:
-        return lower.strip() in _STOCK or lower.startswith(_DID_NOT)
+    first = _LETTERS.search(lower)
+    if first and len(first[0]) > 1 and first[0] not in _FIRST_WORDS and "@" not in text:
+        return False
     words = _LETTERS.findall(lower)
     if _DIGIT.search(text):
         if _is_quantity(text, words) and not _PART_NUMBER.fullmatch(text):
@@ -109,10 +116,27 @@ def is_not_name(text: str) -> bool:
     return lower.startswith(_DID_NOT) or _ADDRESS.fullmatch(lower) is not None
 
 
+def are_not_names(texts: list[str], classes: np.ndarray) -> np.ndarray:
+    """`is_not_name` for texts with these classes of characters."""
+    found = classes & (DIGIT | SIGN) > 0
+    found |= np.array(
+        [len(t) < 4 or t in _STOCK or t.startswith(_DID_NOT) for t in map(str.lower, texts)], bool
+    )
+    found[found] = list(map(is_not_name, compress(texts, found.tolist())))
+    return found
+
+
+def are_doubtful(texts: list[str], classes: np.ndarray) -> np.ndarray:
+    """`is_doubtful` for texts with these classes of characters."""
+    found = classes & (DIGIT | APOSTROPHE) > 0
+    found[found] = list(map(is_doubtful, compress(texts, found.tolist())))
+    return found
+
+
 def is_doubtful(text: str) -> bool:
     """Whether a text has the form of a quantity, date or contraction, as only few names have."""
     if not _DIGIT.search(text):
-        return ("'" in text or "’" in text) and is_contraction(text)
+        return is_contraction(text)
     if len(text) > _LONGEST_VALUE:
         return False
     rest, dates = _DATE.subn(" ", text)

@@ -1,12 +1,29 @@
-"""The spans of a line that might be names, going by its punctuation and capitals alone.
+"""The spans of lines that might be names, going by their punctuation and capitals alone.
 
 A line is cut at punctuation and joining words into parts. A part that is running text is cut
 further, into its capitalised runs. What results are the line's pieces.
 """
 
 import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import numpy as np
+
+from tablelink.corpus.cells import positions
+from tablelink.corpus.mentions.characters import (
+    DIGIT,
+    EDGE,
+    HYPHEN,
+    IDEOGRAPH,
+    LETTER,
+    LOWER,
+    STOP,
+    UPPER,
+    Characters,
+    as_spans,
+    is_lower,
+    lengths_of,
+)
 from tablelink.corpus.mentions.not_names import word_set
 
 Span = tuple[int, int]
@@ -25,7 +42,7 @@ _CUT = re.compile(
     | (?<=\ )\d{1,2}[-–]\d{1,2}(?=\ [A-Z])  # the score between two teams
     | (?<=,)(?!\d|\ ?(?:Jr|Sr|Inc|Ltd)\b)
     | (?<=/)(?!\d)
-    | (?:(?<=[:–-])|(?<=[a-z]{4}\.))(?=\ |$)
+    | (?:(?<=[:–-])|(?<=[a-z]{4}\.))(?=[\ \n])
     | (?<=\.)\.\.+ | (?<=[a-z][!?])(?=\ [A-Z][a-z'’]*\ [a-z])  # between sentences
     )""",
     re.VERBOSE,
@@ -39,153 +56,182 @@ _IN_SENTENCES = word_set("""
     of the a an in on for to from is are was were be been has have had as it its he she his her
     they their this that which who not but after before during when into also with by at near
 """)
-_POSSESSIVE = ("'s", "’s")
-_WORD = re.compile(r"\S+")
+_NAME_WORD, _TITLE_WORD, _SENTENCE_WORD = 1, 2, 4
+_ROLES = {
+    word: (word in _IN_NAMES) * _NAME_WORD
+    | (word in _IN_TITLES) * _TITLE_WORD
+    | (word in _IN_SENTENCES) * _SENTENCE_WORD
+    for word in _IN_TITLES | _IN_SENTENCES
+}
+_LAST_SIGNS = '.!?…"”»“'
 _SENTENCE_END = re.compile(
     r"""(?:[\ '’][^\WA-Z\d]{1,5}\ [\w'’]{2,}\.  # a small word, the last word, and a full stop
     | \ [^\WA-Z\d]{4,}\. | \ [^\WA-Z\d]+[!?]+ | \.\.\. | … | [!?.](?=["”»“])
     )["”»“]?$""",
     re.VERBOSE,
 )
-_FIRST_WORD = re.compile(r"""(?:^|(?<=[.!?…]))[\s"“”«»„'(.]{0,9}+([\w'’]+)""")
+_FIRST_WORD = re.compile(r"""[\n.!?…][\s"“”«»„'(.]{0,9}+([\w'’]+)""")
 _HYPHENATED = re.compile(r"([^-]{3,})-([A-Z][^-]{2,})")
-_IDEOGRAPH = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 
 
-@dataclass(slots=True)
-class Proposal:
+class Proposal(NamedTuple):
     # In order. These look like names, whether or not the KB knows them.
-    pieces: list[Span] = field(default_factory=list)
+    pieces: np.ndarray
     # Names only if the KB knows them.
-    guesses: list[Span] = field(default_factory=list)
-    # Names only if the KB knows both: "McLaren-Mercedes".
-    halves: list[tuple[Span, Span]] = field(default_factory=list)
+    guesses: np.ndarray
+    # Names only if the KB knows both of two in a row: "McLaren-Mercedes".
+    halves: np.ndarray
 
 
-def propose(text: str) -> Proposal:
-    proposal = Proposal()
-    cased = not (text.islower() or text.isupper())
-    is_prose = cased and is_sentence(text)
-    start = 0
-    for end, following in [*map(re.Match.span, _CUT.finditer(text)), (len(text), 0)]:
-        part = text[start:end].strip(" ,-–^\t\r\xa0\u3000")
-        if part and not (text.startswith((":", "："), end) and _is_label(part)):
-            _read_part(part, text.index(part, start), cased, proposal, is_prose)
-        start = following
-    if is_prose:
-        # A sentence's first word has a capital, whatever it is.
-        first = {word.span(1) for word in _FIRST_WORD.finditer(text)}
-        for spans in (proposal.pieces, proposal.guesses):
-            spans[:] = [(s, e) for s, e in spans if (s, len(text[:e].rstrip(".!?"))) not in first]
-    return proposal
+class _Words:
+    """The words of parts. Each part has one at least."""
+
+    def __init__(self, text: Characters, parts: np.ndarray) -> None:
+        self.start, self.end = self.spans = text.words(parts)
+        self.part = parts[1].searchsorted(self.start)
+        self.counts = np.bincount(self.part, minlength=parts.shape[1])
+        self.first = self.counts.cumsum() - self.counts
+        self.last = self.first + self.counts - 1
+        self.initial = text.classes[self.start]
+        self.is_lower = is_lower(text.classes_in(self.spans))
+        self.is_small = self.is_lower & (self.initial & LETTER > 0)
+        self.roles = np.zeros(len(self.part), int)
+        small = text.strings(self.spans[:, self.is_small])
+        self.roles[self.is_small] = [_ROLES.get(word, 0) for word in small]
+
+    def any_in_part(self, chosen: np.ndarray) -> np.ndarray:
+        return np.bincount(self.part[chosen], minlength=len(self.counts)) > 0
+
+    def after(self, words: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The next few words of each word's part: the position in `words`, and the next word."""
+        counts = np.minimum(self.last[self.part[words]] - words, most)
+        owner = np.arange(len(words)).repeat(counts)
+        return owner, words[owner] + positions(counts) + 1
+
+
+def propose(text: Characters) -> Proposal:
+    cases = text.classes_in(text.lines) & (LOWER | UPPER)
+    cased_lines = (cases != LOWER) & (cases != UPPER)
+    prose_lines = cased_lines & are_sentences(text, text.lines)
+    cuts = text.matches(_CUT)
+    parts = np.array([cuts[1, :-1], cuts[0, 1:]])
+    has_colon = text.is_at(parts[1], ":：")
+    parts = text.trimmed(parts, EDGE)
+    filled = lengths_of(parts) > 0
+    parts, has_colon = parts[:, filled], has_colon[filled]
+    words = _Words(text, parts)
+    line, size = text.line_of(parts), words.counts
+    cased, is_prose = cased_lines[line], prose_lines[line]
+    classes, fits = text.classes_in(parts), lengths_of(parts) <= MAX_NAME_CHARACTERS
+
+    # The text before a colon may be such as "Referee" or "Winning time", and not a title.
+    is_label = has_colon & ((size < 2) | ((size <= 3) & words.is_lower[words.last]))
+    is_word, several = ~is_label & (size == 1), ~is_label & (size > 1)
+    is_unspaced = is_word & (lengths_of(parts) > MAX_IDEOGRAPHS) & (classes & IDEOGRAPH > 0)
+    is_word &= ~is_unspaced & fits & ~(cased & is_lower(classes))
+    is_short, starts_small = fits & (size <= _MAX_PHRASE_WORDS), words.is_small[words.first]
+    is_title = several & cased & fits & (size <= _MAX_TITLE_WORDS) & ~starts_small
+    is_title &= ~words.any_in_part(words.is_small & (words.roles & _TITLE_WORD == 0))
+    has_runs = several & cased & ~is_title
+    is_phrase = has_runs & is_short & ~is_prose & ~is_lower(classes)
+    is_phrase &= ~words.any_in_part(words.roles & _SENTENCE_WORD > 0)
+    is_whole = is_word | is_title | is_phrase | (several & ~cased & is_short)
+
+    # "M8x40 hex bolt" is a name, but "Sting defeated Kurt Angle" may hold a known one.
+    runs, near_runs = _capitalised_runs(text, words, has_runs)
+    in_phrase = is_phrase[parts[1].searchsorted(runs[0])]
+    inner = np.hstack([near_runs, runs[:, in_phrase]])
+    part, word = parts[1].searchsorted(inner[0]), words.end.searchsorted(inner[0])
+    inner = inner[:, ~is_phrase[part] | starts_small[part] | (inner[1] > words.end[word])]
+    # Without capitals to go by, any few words of a long part may be a name.
+    firsts = np.flatnonzero((several & ~cased & ~is_short)[words.part])
+    owner, last = words.after(firsts, 4)
+    guesses = np.hstack(
+        [
+            inner,
+            parts[:, several & fits & ~is_whole],
+            [words.start[firsts[owner]], words.end[last]],
+            _substrings(parts[:, is_unspaced]),
+        ]
+    )
+    pieces = np.hstack([parts[:, is_whole], runs[:, ~in_phrase]])
+    pieces = pieces[:, pieces[0].argsort()]
+    if prose_lines.any():
+        pieces, guesses = _without_first_words(text, prose_lines, pieces, guesses)
+    return Proposal(pieces, guesses, _halves(text, parts[:, is_word & (classes & HYPHEN > 0)]))
 
 
 def is_sentence(text: str) -> bool:
     """Whether a text ends like one, and has the small words or the exclamations of one."""
-    return _SENTENCE_END.search(text[-40:]) is not None
+    return text[-1:] in _LAST_SIGNS and _SENTENCE_END.search(text[-40:]) is not None
 
 
-def _is_label(part: str) -> bool:
-    """Whether the text before a colon is such as "Referee" or "Winning time", not a title."""
-    words = part.split()
-    return len(words) < 2 or (len(words) <= 3 and words[-1].islower())
+def are_sentences(text: Characters, spans: np.ndarray) -> np.ndarray:
+    found = text.is_at(spans[1] - 1, _LAST_SIGNS)
+    found[found] = list(map(is_sentence, text.strings(spans[:, found])))
+    return found
 
 
-def _read_part(part: str, at: int, cased: bool, proposal: Proposal, is_prose: bool) -> None:
-    words = part.split()
-    if len(words) < 2:
-        _read_word(part, at, cased, proposal)
-        return
-    whole, fits = (at, at + len(part)), len(part) <= MAX_NAME_CHARACTERS
-    is_short = fits and len(words) <= _MAX_PHRASE_WORDS
-    if not cased:
-        # Without capitals to go by, any few words of a long part may be a name.
-        if is_short:
-            proposal.pieces.append(whole)
-        else:
-            proposal.guesses += [whole] * fits + _word_runs(part, at)
-        return
-    small = [word for word in words if word.islower() and word[0].isalpha()]
-    starts_small = words[0] in small
-    if (
-        fits
-        and len(words) <= _MAX_TITLE_WORDS
-        and _IN_TITLES.issuperset(small)
-        and not starts_small
-    ):
-        proposal.pieces.append(whole)
-    elif is_short and not is_prose and _IN_SENTENCES.isdisjoint(small) and not part.islower():
-        # "M8x40 hex bolt" is a name, but "Sting defeated Kurt Angle" may hold a known one.
-        proposal.pieces.append(whole)
-        inner = _read_sentence(part, at)
-        proposal.guesses += [
-            (start, end)
-            for start, end in inner.pieces + inner.guesses
-            if starts_small or " " in part[start - at : end - at]
-        ]
-    else:
-        inner = _read_sentence(part, at)
-        proposal.pieces += inner.pieces
-        proposal.guesses += [whole] * fits + inner.guesses
+def _capitalised_runs(
+    text: Characters, words: _Words, parts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The runs in the chosen parts, and guesses at each with a few of the words around it."""
+    capitals = np.flatnonzero(parts[words.part] & (words.initial & UPPER > 0))
+    ends = words.end[capitals]
+    is_possessive = text.is_at(ends - 1, "s") & text.is_at(ends - 2, "'’")
+    left, right = capitals[:-1], capitals[1:]
+    goes_on = np.zeros(len(capitals), bool)
+    goes_on[:-1] = right - left == 1 + (words.roles[left + 1] & _NAME_WORD > 0)
+    goes_on[:-1] &= (words.part[left] == words.part[right]) & ~is_possessive[:-1]
+    first, last = capitals[~np.roll(goes_on, 1)], capitals[~goes_on]
+    start, end = words.start[first], (ends - 2 * is_possessive)[~goes_on]
+    before_stop = text.classes[ends - 2] | text.classes[np.maximum(ends - 3, words.start[capitals])]
+    end -= (last > first) & (text.is_at(ends - 1, ".") & is_lower(before_stop))[~goes_on]
+    runs = np.array([start, end])
+
+    # A sentence's first word has a capital, whatever it is.
+    opens = first == words.first[words.part[first]]
+    opening = text.strings(words.spans[:, first[opens]])
+    is_common, is_verb = np.zeros((2, len(first)), bool)
+    is_common[opens] = [word.lower() in _IN_SENTENCES for word in opening]
+    is_verb[opens] = [word.endswith("ed") for word in opening]
+    is_alone = opens & (first == last)
+    is_common_start = is_common & ~is_alone
+    owner, following = words.after(last, 3)
+    is_numbered = ~opens & (words.initial[first - 1] & DIGIT > 0)
+    guesses = [
+        runs[:, is_common_start | (is_alone & ~is_common & ~is_verb)],
+        [start[owner], words.end[following]],
+        [words.start[first[is_numbered] - 1], end[is_numbered]],
+    ]
+    runs[0, is_common_start] = words.start[first[is_common_start] + 1]
+    return runs[:, ~is_alone], np.hstack(guesses)
 
 
-def _word_runs(part: str, at: int) -> list[Span]:
-    bounds = [word.span() for word in _WORD.finditer(part)]
+def _substrings(spans: np.ndarray) -> np.ndarray:
+    """Where there are no spaces to go by, any few characters may be a name."""
+    counts = lengths_of(spans)
+    start = spans[0].repeat(counts) + positions(counts)
+    end = start[:, None] + np.arange(2, MAX_IDEOGRAPHS + 1)
+    inside = end <= spans[1].repeat(counts)[:, None]
+    return np.array([start.repeat(inside.sum(1)), end[inside]])
+
+
+def _without_first_words(
+    text: Characters, prose_lines: np.ndarray, *groups: np.ndarray
+) -> list[np.ndarray]:
+    """A sentence's first word has a capital, whatever it is."""
+    start, end = text.matches(_FIRST_WORD, 1)
+    ends = np.zeros(len(text.classes), np.int32)
+    ends[start] = end
     return [
-        (at + start, at + end)
-        for first, (start, _) in enumerate(bounds)
-        for _, end in bounds[first + 1 : first + 5]
+        spans[
+            :, ~prose_lines[text.line_of(spans)] | (ends[spans[0]] != text.trimmed(spans, STOP)[1])
+        ]
+        for spans in groups
     ]
 
 
-def _read_word(word: str, at: int, cased: bool, proposal: Proposal) -> None:
-    size = len(word)
-    if size > MAX_IDEOGRAPHS and _IDEOGRAPH.search(word):
-        proposal.guesses += [
-            (at + start, at + end)
-            for start in range(size)
-            for end in range(start + 2, min(start + MAX_IDEOGRAPHS, size) + 1)
-        ]
-    elif size <= MAX_NAME_CHARACTERS and not (cased and word.islower()):
-        proposal.pieces.append((at, at + size))
-        if "-" in word and (halves := _HYPHENATED.fullmatch(word)):
-            proposal.halves.append(((at, at + halves.end(1)), (at + halves.start(2), at + size)))
-
-
-def _read_sentence(part: str, at: int) -> Proposal:
-    """Takes the capitalised runs, and guesses at each with a few of the words around it."""
-    proposal = Proposal()
-    matches = list(_WORD.finditer(part))
-    words = [match[0] for match in matches] + ["", ""]
-    last = -1
-    for first, match in enumerate(matches):
-        if first <= last or not words[first][0].isupper():
-            continue
-        last = _end_of_run(words, first)
-        start = at + match.start()
-        end = at + matches[last].end() - 2 * words[last].endswith(_POSSESSIVE)
-        if last > first and words[last][-1] == "." and words[last][-3:-1].islower():
-            end -= 1
-        # A sentence's first word has a capital, whatever it is.
-        is_common = first == 0 and words[0].lower() in _IN_SENTENCES
-        if last == 0:
-            if not is_common and not words[0].endswith("ed"):
-                proposal.guesses.append((start, end))
-        elif is_common:
-            proposal.guesses.append((start, end))
-            proposal.pieces.append((at + matches[1].start(), end))
-        else:
-            proposal.pieces.append((start, end))
-        proposal.guesses += [(start, at + after.end()) for after in matches[last + 1 : last + 4]]
-        if first and words[first - 1][0].isdigit():
-            proposal.guesses.append((at + matches[first - 1].start(), end))
-    return proposal
-
-
-def _end_of_run(words: list[str], last: int) -> int:
-    while not words[last].endswith(_POSSESSIVE):
-        following = last + (2 if words[last + 1] in _IN_NAMES else 1)
-        if not words[following][:1].isupper():
-            break
-        last = following
-    return last
+def _halves(text: Characters, words: np.ndarray) -> np.ndarray:
+    found = (_HYPHENATED.fullmatch(text.text, start, end) for start, end in words.T.tolist())
+    return as_spans([match.span(half) for match in found if match for half in (1, 2)])
