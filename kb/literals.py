@@ -242,7 +242,7 @@ def canonical(texts: pa.Array, literals: Literals) -> pa.Array:
         " ",
         null_handling="skip",
     )
-    parts = [fold_all(whole(texts).filter(is_text).to_pylist()), words.cast(pa.large_string())]
+    parts = [fold_all(texts.filter(is_text)), words.cast(pa.large_string())]
     return pa.concat_arrays(parts).take(np.argsort(np.append(np.flatnonzero(is_text), rows)))
 
 

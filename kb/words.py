@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 from opencc import OpenCC
 
-from tablelink.common.ragged import Ragged, kernel, numbers, whole
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, whole
 
 _STOP_WORDS = """a also an and are as at be been by for from had has he her his in is it its of on
 or she that the to was were which who with"""
@@ -55,8 +55,10 @@ _SAME |= {f"{n}{ending}": str(n) for n in range(1, 1000) for ending in ("st", "n
 _SAME_IN_PHRASE = _SAME | {word: str(n) for n, word in enumerate(_ORDINALS.split(), 1)}
 # "C++", "C#" and "C" are three things.
 _SIGNS = re.compile(r"(?<=\w)[+#]{1,2}(?![\w+#])")
-_NUMERAL = r"\d|^(x{0,3}(ix|iv|v?i{0,3}))$"
+_KNOWN_WORDS = pa.concat_arrays([STOP_WORDS, pa.array(["", *ROMAN], pa.large_string())])
 _BASE = np.uint64(0x100000001B3)
+_SPREAD, _MARK_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(46)
+_SPACE = 32
 
 
 @cache
@@ -97,6 +99,11 @@ _FOLDING = _Folding()
 # The same for bytes.translate, which is several times as fast.
 _ASCII = bytes(ord(_FOLDING[code][:1] or " ") for code in range(128)) * 2
 _ASCII_DROPPED = bytes(code for code in range(128) if not _FOLDING[code])
+# And for a kernel: what each byte becomes, or that it is dropped, or that only `fold` can tell.
+_DROPPED, _SPECIAL = 0, 1
+_BYTES = np.frombuffer(_ASCII, np.uint8).copy()
+_BYTES[list(_ASCII_DROPPED)] = _DROPPED
+_BYTES[[*b";+#&", *range(128, 256)]] = _SPECIAL
 
 
 # A block's texts are read more than once.
@@ -129,8 +136,53 @@ def _segmented(text: str) -> str:
     return " ".join(_UNSPACED.split(composed))
 
 
-def fold_all(texts: Iterable[str]) -> pa.Array:
-    return pa.array([fold(text) for text in texts], pa.large_string())
+def fold_all(texts: Iterable[str] | pa.Array | pa.ChunkedArray) -> pa.Array:
+    """`fold` of each text. Most need no more than a table of bytes, and a kernel does those."""
+    if not isinstance(texts, pa.Array | pa.ChunkedArray):
+        texts = pa.array(list(texts), pa.large_string())
+    written = Ragged.of_strings(texts)
+    folded = Ragged(np.zeros_like(written.offsets), np.empty(len(written.values) + 1, np.uint8))
+    special = np.zeros(written.size, bool)
+    _fold_plain(written, _BYTES, _respelled_words(), folded, special)
+    if not special.any():
+        return folded.strings()
+    others = [fold(text or "") for text in texts.filter(special).to_pylist()]
+    return pc.replace_with_mask(folded.strings(), special, pa.array(others, pa.large_string()))
+
+
+@cache
+def _respelled_words() -> np.ndarray:
+    """Marks the top bits of the hashes of words that `fold` may replace."""
+    hashes = _hash_bytes(Ragged.of_strings(pa.array(list(_SAME_IN_PHRASE))))[0]
+    marks = np.zeros(1 << 18, bool)
+    marks[hashes * _SPREAD >> _MARK_SHIFT] = True
+    return marks
+
+
+@bare_kernel
+def _fold_plain(
+    texts: Ragged, table: np.ndarray, respelled: np.ndarray, folded: Ragged, special: np.ndarray
+) -> None:
+    size = 0
+    for row in range(len(special)):
+        start, end, hashed = size, texts.offsets[row + 1], np.uint64(0)
+        for at in range(texts.offsets[row], end + 1):
+            byte = table[texts.values[at]] if at < end else table[_SPACE]
+            if byte > _SPACE:
+                hashed = append_byte(hashed, byte)
+            elif byte == _SPECIAL or (
+                byte == _SPACE and respelled[hashed * _SPREAD >> _MARK_SHIFT]
+            ):
+                special[row] = True
+                break
+            elif byte == _DROPPED or size == start or folded.values[size - 1] == _SPACE:
+                continue
+            else:
+                hashed = np.uint64(0)
+            folded.values[size] = byte
+            size += 1
+        size = start if special[row] else max(start, size - 1)
+        folded.offsets[row + 1] = size
 
 
 def split_words(folded: pa.Array) -> tuple[Ragged, pa.Array]:
@@ -165,11 +217,15 @@ class Spellings(NamedTuple):
 
 def spell(words: pa.Array) -> Spellings:
     text = Ragged.of_strings(words)
+    hashes, shifts, prefixes, digits = _hash_bytes(text)
+    kind = numbers(pc.index_in(words, _KNOWN_WORDS).fill_null(-1))
     return Spellings(
-        *_hash_bytes(text),
+        hashes,
+        shifts,
+        prefixes,
         length=np.minimum(text.lengths, 255).astype(np.uint8),
-        numeral=numbers(pc.match_substring_regex(words, _NUMERAL)),
-        stop=numbers(pc.is_in(words, STOP_WORDS)),
+        numeral=digits | (kind >= len(STOP_WORDS)),
+        stop=(kind >= 0) & (kind < len(STOP_WORDS)),
     )
 
 
@@ -179,13 +235,16 @@ def append_byte(hashed: np.uint64, byte: int | np.integer) -> np.uint64:
 
 
 @kernel
-def _hash_bytes(text: Ragged) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _hash_bytes(text: Ragged) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each word's hash, shift and prefix, and whether it has a digit."""
     hashes = np.zeros(len(text.offsets) - 1, np.uint64)
     shifts = np.ones(len(hashes), np.uint64)
     prefixes = np.zeros(len(hashes), np.uint32)
+    digits = np.zeros(len(hashes), np.bool_)
     for word in range(len(hashes)):
         for at, byte in enumerate(text.values[text.offsets[word] : text.offsets[word + 1]]):
             hashes[word] = append_byte(hashes[word], byte)
             shifts[word] *= _BASE
             prefixes[word] |= np.int64(byte) << 8 * at if at < 4 else 0
-    return hashes, shifts, prefixes
+            digits[word] |= 48 <= byte <= 57
+    return hashes, shifts, prefixes, digits

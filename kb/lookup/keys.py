@@ -125,10 +125,12 @@ def name_keys(
 
 
 @kernel
-def part_keys(mentions: Ragged, words: Spellings, idf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def part_keys(
+    mentions: Ragged, words: Spellings, idf: np.ndarray, named: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The keys of names that are partly like each mention, as the two arrays of a Ragged.
 
-    `idf` is 0 for words that the KB lacks.
+    `idf` is 0 for words that the KB lacks. No name is sought inside a mention that is `named`.
     """
     offsets = np.zeros(len(mentions.offsets), np.int64)
     keys = np.empty((len(offsets) - 1) * _LONGEST_SPAN**2, np.uint64)
@@ -140,7 +142,7 @@ def part_keys(mentions: Ragged, words: Spellings, idf: np.ndarray) -> tuple[np.n
             keys[count] = _initial_key(text, words)
             count += 1
         content = _rarest(text, idf, words, rare)
-        for start in range(min(len(text), _LONGEST_SPAN)):
+        for start in range(0 if named[row] else min(len(text), _LONGEST_SPAN)):
             for end in range(start + 1, min(len(text), _LONGEST_SPAN) + 1):
                 # A common word inside a mention is somebody's name too, but hardly ever the answer.
                 outer = start == 0 or end == len(text)

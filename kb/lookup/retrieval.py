@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged
 from tablelink.kb.build.name_table import ANCHOR, LONGEST_NAME, TITLE
@@ -37,10 +38,13 @@ CANDIDATES = pa.schema(
     ]
 )
 
+NO_CANDIDATES = CANDIDATES.empty_table()
+
 MOST_NAMESAKES = 40
 _MOST_OTHERS = 10
 _MOST_IN_CONTEXT = 6
 _LEAST_MATCH = 0.2
+_NEARLY_ALL = 0.75
 _LETTER_IDF = np.float32(0.5)
 _MENTION_WORDS = 24
 _CONTEXT_WORDS = 20
@@ -48,9 +52,15 @@ _HEAD = re.compile(r"(?:\d{1,4}[.)] )?+(.+?)(?:[(\[,;:/†*（]| [-–—] | and
 _CAPITALS = re.compile(r"(?:[A-Z]\.? ?){2,7}")
 
 
-def exact_names(index: Index, strings: Sequence[str]) -> Ragged:
+def folded_openings(strings: Sequence[str] | pa.Array) -> pa.Array:
+    """As much of each as a name can have."""
+    texts = strings if isinstance(strings, pa.Array) else pa.array(strings, pa.large_string())
+    return fold_all(pc.utf8_slice_codeunits(texts, 0, LONGEST_NAME))
+
+
+def exact_names(index: Index, strings: Sequence[str] | pa.Array) -> Ragged:
     """The names that equal each string, case, accents, punctuation and spaces aside."""
-    return folded_names(index, fold_all(text[:LONGEST_NAME] for text in strings))
+    return folded_names(index, folded_openings(strings))
 
 
 def folded_names(index: Index, folded: pa.Array) -> Ragged:
@@ -59,7 +69,7 @@ def folded_names(index: Index, folded: pa.Array) -> Ragged:
     return _names_under(index, Ragged(np.arange(len(whole) + 1), whole))
 
 
-def knows(index: Index, names: Sequence[str]) -> np.ndarray:
+def knows(index: Index, names: Sequence[str] | pa.Array) -> np.ndarray:
     """Whether each string is a name of some entity."""
     return exact_names(index, names).lengths > 0
 
@@ -96,7 +106,7 @@ def find_candidates(
     mentions = [mention[:LONGEST_NAME] for mention in mentions]
     heads = [part[1] if (part := _HEAD.match(m)) and part[1] != m else "" for m in mentions]
     context_rows = context_rows or Ragged.of_lengths(np.zeros(size, int), rows[:0])
-    lexicon, texts, around = _read(index, [*mentions, *heads], contexts, context_rows)
+    lexicon, texts, around = _read(index, fold_all([*mentions, *heads]), contexts, context_rows)
     written, words = texts.take(rows, _MENTION_WORDS), len(lexicon.text)
 
     def whole(text: Ragged, kind: int, asked: np.ndarray) -> Ragged:
@@ -112,7 +122,8 @@ def find_candidates(
     }
 
     # Only a mention that is nobody's name is taken to be misspelled.
-    doubtful = (found[EXACT].lengths == 0)[written.rows]
+    named = found[EXACT].lengths > 0
+    doubtful = ~named[written.rows]
     wanted = np.bincount(written.values[doubtful], minlength=words) > 0
     respellings, likeness = respell(index, lexicon, wanted)
     added = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32) + words)
@@ -124,7 +135,7 @@ def find_candidates(
     found[RESPELLED] = _names_under(index, Ragged(*changed))
     likeliest = Ragged(written.offsets, np.where(doubtful, usual[written.values], written.values))
     idf = lexicon.idf * (lexicon.number >= 0)
-    partial = Ragged(*keys.part_keys(likeliest, lexicon.spellings, idf))
+    partial = Ragged(*keys.part_keys(likeliest, lexicon.spellings, idf, named))
     partial = partial.then(Ragged(*keys.context_keys(likeliest, around, lexicon.spellings, idf)))
     found[0] = _names_under(index, partial)
 
@@ -134,18 +145,18 @@ def find_candidates(
     others = alike.mapped(respellings.values), likeness[alike.values]
     measures = _compare(index, lexicon, written, around, names, *others)
     routes = np.array(list(found), np.uint8)[routes]
-    kept = (routes > 0) | ~_shared_by_chance(lexicon, written, names, measures)
+    # Beside an exact name, only one that holds nearly all of the mention has a chance.
+    outranked = named[names.rows] & (measures[:, MEASURES.index("mention_alike")] < _NEARLY_ALL)
+    kept = (routes > 0) | ~(outranked | _shared_by_chance(lexicon, written, names, measures))
     return _choose(index, names.where(kept), routes[kept], measures[kept], _MOST_OTHERS)
 
 
 def find_in_context(
-    index: Index, mentions: Sequence[str], contexts: Sequence[str], context_rows: Ragged
+    index: Index, folded: pa.Array, contexts: Sequence[str] | pa.Array, context_rows: Ragged
 ) -> pa.Table:
     """A few more CANDIDATES: names that hold a whole mention and some of its context."""
-    lexicon, texts, around = _read(
-        index, [m[:LONGEST_NAME] for m in mentions], contexts, context_rows
-    )
-    written = texts.take(np.arange(len(mentions)), _MENTION_WORDS)
+    lexicon, texts, around = _read(index, folded, contexts, context_rows)
+    written = texts.take(np.arange(len(folded)), _MENTION_WORDS)
     idf = lexicon.idf * (lexicon.number >= 0)
     names = _names_under(index, Ragged(*keys.context_keys(written, around, lexicon.spellings, idf)))
     none = Ragged.of_lengths(np.zeros(len(written.values), int), names.values[:0])
@@ -160,16 +171,15 @@ def find_in_context(
     )
 
 
-def as_candidates(
-    index: Index, mentions: Sequence[str], asked: np.ndarray, names: Ragged
-) -> pa.Table:
+def as_candidates(index: Index, folded: pa.Array, asked: np.ndarray, names: Ragged) -> pa.Table:
     """CANDIDATES from `names` that were found in another way, for the mentions `asked`.
 
     They have no prior, which is a share among all of a name's bearers.
     """
-    filled = np.flatnonzero(names.lengths)
+    if not len(filled := np.flatnonzero(names.lengths)):
+        return NO_CANDIDATES
     asked, names = asked[filled], names.take(filled)
-    texts, words = split_words(fold_all(mentions[at][:LONGEST_NAME] for at in asked))
+    texts, words = split_words(folded.take(asked))
     lexicon = Lexicon.of(index, words)
     written = texts.take(np.arange(texts.size), _MENTION_WORDS)
     none = Ragged.of_lengths(np.zeros(len(written.values), int), names.values[:0])
@@ -193,10 +203,10 @@ def found_by_keys(candidates: pa.Table) -> pa.Table:
 
 
 def _read(
-    index: Index, mentions: list[str], contexts: Sequence[str], context_rows: Ragged
+    index: Index, mentions: pa.Array, contexts: Sequence[str] | pa.Array, context_rows: Ragged
 ) -> tuple[Lexicon, Ragged, Ragged]:
-    """The words of the mentions, and the words of the KB in each row's contexts."""
-    texts, words = split_words(fold_all([*mentions, *contexts]))
+    """The words of the folded mentions, and the words of the KB in each row's contexts."""
+    texts, words = split_words(pa.concat_arrays([mentions, fold_all(contexts)]))
     lexicon = Lexicon.of(index, words)
     around = texts.gather(Ragged(context_rows.offsets, context_rows.values + len(mentions)), 64)
     around = around.where(((lexicon.number >= 0) & ~lexicon.spellings.stop)[around.values])

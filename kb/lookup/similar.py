@@ -1,16 +1,14 @@
 """Candidates that no cap on a key's list can cut off: names like a mention, entities like a row."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged
+from tablelink.common.ragged import Ragged, kernel, position
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import terms
 from tablelink.kb.lookup.grams import joined_grams, text_shares, trigrams
 from tablelink.kb.lookup.inverted import InvertedIndex
-from tablelink.kb.lookup.retrieval import MOST_NAMESAKES, as_candidates
+from tablelink.kb.lookup.retrieval import MOST_NAMESAKES, NO_CANDIDATES, as_candidates
 from tablelink.kb.words import spell, split_words
 
 # How many postings a search reads whole. Longer lists are only probed.
@@ -26,16 +24,17 @@ _MOST_BY_ROW = 6
 _NAMES_PER_ENTITY = 48
 # What having all of a mention's words weighs against a row's terms, each of which weighs its IDF².
 _NAME_WEIGHT = 2.0
+# A row needs no search if an entity of its mention's name has this weight of its terms.
+_BORNE_OUT = 0.7
+_FOUND_BY_KEYS = 24
 
 
 def find_similar(
-    index: Index,
-    mentions: Sequence[str],
-    folded: pa.Array,
-    wanted: np.ndarray,
-    close: float = _CLOSE,
+    index: Index, folded: pa.Array, wanted: np.ndarray, close: float = _CLOSE
 ) -> pa.Table:
     """CANDIDATES of the `wanted` mentions: the names that share most words or n-grams with them."""
+    if not len(wanted):
+        return NO_CANDIDATES
     asked = folded.take(wanted)
     texts, words = split_words(asked)
     hidden = index.hidden_names
@@ -55,7 +54,7 @@ def find_similar(
     floor = np.where(unspaced > texts.lengths, _LEAST_UNSPACED_COSINE, _LEAST_COSINE)
     least = np.maximum(close * scores.maxima(0), floor)[names.rows]
     names = names.where((scores.ranks(_MOST_SIMILAR) < _MOST_SIMILAR) & (scores.values >= least))
-    return as_candidates(index, mentions, wanted, names)
+    return as_candidates(index, folded, wanted, names)
 
 
 def _nearest(
@@ -81,6 +80,8 @@ def name_cosines(index: Index, folded: pa.Array, rows: np.ndarray, names: np.nda
     """For pairs of a position in `folded` and a name: the mean for the two kinds of n-gram."""
     distinct, places = np.unique(names, return_inverse=True)
     listed = index.name_text.take(distinct)
+    used, rows = np.unique(rows, return_inverse=True)
+    folded = folded.take(used)
     spaced, joined = (
         np.sqrt(text_shares(cut, folded, rows, listed, places, index.gram_idf).prod(axis=0))
         for cut in (trigrams, joined_grams)
@@ -89,12 +90,13 @@ def name_cosines(index: Index, folded: pa.Array, rows: np.ndarray, names: np.nda
 
 
 def find_by_row(
-    index: Index, mentions: Sequence[str], folded: pa.Array, rows: Ragged, column: np.ndarray
+    index: Index, folded: pa.Array, rows: Ragged, column: np.ndarray, bearers: Ragged
 ) -> pa.Table:
     """CANDIDATES that have a mention's words in their names and its row's terms in their facts.
 
-    `rows` holds each mention's terms. An entity with several rare ones needs no such name,
-    if in the mention's `column` most rows' best entities have one: it is their column of names.
+    `rows` holds each mention's terms, and `bearers` the entities found by its exact name. An entity
+    with several rare terms needs no such name, if in the mention's `column` most rows' best
+    entities have one: it is their column of names.
     """
     inverted = index.entities_by_term
     texts, words = split_words(folded)
@@ -109,22 +111,49 @@ def find_by_row(
     weights = np.square(inverted.idf(counts).clip(0.01)) * (counts > 0)
     totals = np.bincount(owner, weights * of_name, hashes.size).clip(1e-6)
     weights = np.where(of_name, _NAME_WEIGHT * weights / totals[owner], weights)
-    has_row = np.bincount(owner, ~of_name & (counts > 0), hashes.size) > 0
     crowded = namesakes > MOST_NAMESAKES
+    rarest = -Ragged(hashes.offsets, -counts).where(of_name & (counts > 0)).maxima(0)
+    # Keys have found every entity with a rare name. Only values can lead to one with another.
+    asked = crowded | ((bearers.lengths == 0) & (rarest > _FOUND_BY_KEYS))
+    borne_out = np.zeros(hashes.size, bool)
+    if len(index.value_text):
+        row_weights = Ragged(hashes.offsets, weights).where(~of_name).values
+        borne_out = _most_shared(rows, row_weights, bearers, index.entity_terms) > _BORNE_OUT
+        asked |= ~borne_out
+    asked &= np.bincount(owner, ~of_name & (counts > 0), hashes.size) > 0
+    if not asked.any():
+        return NO_CANDIDATES
     budget = _ROW_BUDGET + crowded * np.minimum(2 * namesakes, _NAMESAKE_BUDGET)
     query = inverted.query(
-        Ragged(hashes.offsets, numbers), counts * has_row[owner], weights, of_name, budget, crowded
+        Ragged(hashes.offsets, numbers), counts * asked[owner], weights, of_name, budget, crowded
     )
     hits = inverted.search(query, _MOST_BY_ROW, False, index.hidden)
     by_name, by_row = hits.decisive / _NAME_WEIGHT, hits.scores - hits.decisive
     best = Ragged(hits.items.offsets, hits.scores).maxima(0)[hits.items.rows]
     named, described, owner = by_name > 0.3, by_row > 1.2, column[hits.items.rows]
-    votes = np.bincount(owner, (described & (hits.scores == best)) * np.where(named, 1, -1))
+    votes = np.bincount(column, borne_out & ~asked)
+    np.add.at(votes, owner, (described & (hits.scores == best)) * np.where(named, 1, -1))
     plausible = (named & (by_row > 0.01)) | (described & (votes[owner] > 0))
     entities = hits.items.where(plausible & (hits.scores >= 0.8 * best))
-    return as_candidates(
-        index, mentions, np.arange(entities.size), _best_names(index, folded, entities)
-    )
+    if not len(entities.values):
+        return NO_CANDIDATES
+    names = _best_names(index, folded, entities)
+    return as_candidates(index, folded, np.arange(entities.size), names)
+
+
+@kernel
+def _most_shared(
+    rows: Ragged, weights: np.ndarray, entities: Ragged, described: Ragged
+) -> np.ndarray:
+    """The most weight of each row's terms that is said of any one of its entities."""
+    most = np.zeros(len(rows.offsets) - 1)
+    for row in range(len(most)):
+        for entity in entities.values[entities.offsets[row] : entities.offsets[row + 1]]:
+            shared = 0.0
+            for at in range(rows.offsets[row], rows.offsets[row + 1]):
+                shared += weights[at] * (position(described, entity, rows.values[at]) >= 0)
+            most[row] = max(most[row], shared)
+    return most
 
 
 def _best_names(index: Index, folded: pa.Array, entities: Ragged) -> Ragged:

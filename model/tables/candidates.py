@@ -4,21 +4,26 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, whole
-from tablelink.kb.build.name_table import LONGEST_NAME
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.retrieval import CANDIDATES, EXACT, find_candidates, find_in_context
+from tablelink.kb.lookup.retrieval import (
+    EXACT,
+    NO_CANDIDATES,
+    find_candidates,
+    find_in_context,
+    folded_openings,
+)
 from tablelink.kb.lookup.similar import find_by_row, find_similar
 from tablelink.kb.lookup.terms import text_terms
-from tablelink.kb.words import fold_all
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.layout import (
     Layout,
+    folded_records,
     headers,
     number_groups,
     page_texts,
-    record_texts,
     slices,
 )
 from tablelink.model.tables.row_cells import RowCells
@@ -49,7 +54,7 @@ def table_candidates(
     tables: pa.Table, mentions: pa.Table, index: Index, constraints: Constraints | None = None
 ) -> pa.Table:
     """CANDIDATES for each mention."""
-    parts = [CANDIDATES.empty_table()]
+    parts = [NO_CANDIDATES]
     for start, stop in slices(mentions):
         part = mentions[start:stop]
         if constraints and constraints.types:
@@ -97,22 +102,22 @@ def _slice_candidates(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.
     rows = _rows(_fuller_names(texts, table, contexts), column, columns + table)
     by_query = find_candidates(index, texts, contexts, rows)
     common = _common_words(by_query, column, index)
-    folded = fold_all(text[:LONGEST_NAME] for text in texts)
-    exact = numbers(by_query["mention"])[numbers(by_query["found"]) & EXACT > 0]
-    unnamed = np.setdiff1d(np.arange(len(texts)), exact)
-    by_query = _united(by_query, find_similar(index, texts, folded, unnamed))
+    folded = folded_openings(texts)
+    exact = numbers(by_query["found"]) & EXACT > 0
+    bearers = by_mention(by_query, len(texts)).mapped(numbers(by_query["entity"])).where(exact)
+    similar = find_similar(index, folded, np.flatnonzero(bearers.lengths == 0))
+    by_query = _united(by_query, similar)
     repeated = by_mention(by_query, len(texts)).take(layout.query)
     first = renumbered(by_query.take(repeated.values), repeated.rows)
 
-    contexts = common + record_texts(tables, mentions, number_groups(layout.record)[1])
-    rows = _rows(layout.column, columns + layout.record)
-    each = mentions["mention"].to_pylist()
+    records = folded_records(tables, mentions, number_groups(layout.record)[1])
+    rows, each = _rows(layout.column, columns + layout.record), folded.take(layout.query)
     own = text_terms(folded).take(layout.query)
     row_terms = RowCells.of(tables, mentions, layout, index).row_terms(own)
     return _united(
         first,
-        find_in_context(index, each, contexts, rows),
-        find_by_row(index, each, folded.take(layout.query), row_terms, layout.column),
+        find_in_context(index, each, pa.concat_arrays([common, records]), rows),
+        find_by_row(index, each, row_terms, layout.column, bearers.take(layout.query)),
     )
 
 
@@ -127,7 +132,7 @@ def _rows(*places: np.ndarray) -> Ragged:
     return Ragged(np.arange(0, len(listed) + 1, len(places)), listed).where(listed >= 0)
 
 
-def _common_words(candidates: pa.Table, column: np.ndarray, index: Index) -> list[str]:
+def _common_words(candidates: pa.Table, column: np.ndarray, index: Index) -> pa.Array:
     """For each column, words that the titles of many of its queries' candidates have."""
     near = numbers(candidates["mention_alike"]) > 0.7
     query, entity = (numbers(candidates[name])[near] for name in ("mention", "entity"))
@@ -141,7 +146,7 @@ def _common_words(candidates: pa.Table, column: np.ndarray, index: Index) -> lis
     words = Ragged.grouped(owner[firsts][common], word[firsts][common], len(sizes))
     words = words.where(Ragged(words.offsets, counts[common]).ranks(_COMMON_WORDS) < _COMMON_WORDS)
     lists = pa.LargeListArray.from_arrays(words.offsets, index.word_text.take(words.values))
-    return [" ".join(listed) for listed in lists.to_pylist()]
+    return pc.binary_join(lists, pa.scalar(" ", pa.large_string()))
 
 
 def _fuller_names(texts: list[str], tables: np.ndarray, contexts: list[str]) -> np.ndarray:

@@ -113,7 +113,7 @@ class Comparison:
             np.bincount(owner, minlength=len(entities)),
             np.append(value_at, title_at + len(values))[order],
         )
-        titles = fold_all(index.entity_title.take(titled).to_pylist())
+        titles = fold_all(index.entity_title.take(titled))
         folded = pa.concat_arrays([index.value_folded.take(values), titles])
         literals = Literals(*(np.pad(c, (0, len(titled))) for c in index.literals.take(values)))
         texts = _Texts.of(folded, literals, index)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, offsets_of, whole
+from tablelink.kb.words import fold_all
 
 # A longer table is compared with itself in slices of this many mentions, which bounds memory.
 SLICE = 4096
@@ -170,9 +171,13 @@ def record_cells(
     return Ragged.of_lengths(lengths, steps), grid.at(table, row, col).fill_null(""), headers_at
 
 
-def record_texts(tables: pa.Table, mentions: pa.Table, wanted: np.ndarray) -> list[str]:
-    """The opening of each cell in the row of each `wanted` mention, as one text."""
+def folded_records(tables: pa.Table, mentions: pa.Table, wanted: np.ndarray) -> pa.Array:
+    """The opening of each cell in the row of each `wanted` mention, as one folded text."""
     rows, cells, _ = record_cells(tables, mentions, wanted, _ROW_CELLS)
-    openings = pc.utf8_slice_codeunits(cells, 0, 120)
-    lists = pa.ListArray.from_arrays(rows.offsets.astype(np.int32), openings)
-    return list(pc.binary_join(lists, " ").to_pylist())
+    distinct = whole(pc.utf8_slice_codeunits(cells, 0, 120).dictionary_encode())
+    folded = fold_all(distinct.dictionary).take(distinct.indices)
+    filled = pc.not_equal(folded, "")
+    lists = pa.LargeListArray.from_arrays(
+        rows.where(numbers(filled)).offsets, folded.filter(filled)
+    )
+    return pc.binary_join(lists, pa.scalar(" ", pa.large_string()))

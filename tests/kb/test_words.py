@@ -89,6 +89,14 @@ def test_folding_twice_changes_nothing(text):
     assert fold(fold(text)) == fold(text)
 
 
+PIECES = st.sampled_from([*" '?-.;&+#\0\né", "Saint", "III", "2nd", "second", "a", "B7", "&amp;"])
+
+
+@given(st.lists(st.lists(PIECES).map("".join) | st.text(), max_size=6))
+def test_texts_fold_together_as_they_do_alone(texts):
+    assert fold_all(texts).to_pylist() == [fold(text) for text in texts]
+
+
 @given(st.lists(st.text(), max_size=5))
 def test_splitting_gives_back_each_texts_words(texts):
     rows, words = split_words(fold_all(texts))

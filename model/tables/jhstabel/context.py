@@ -5,20 +5,22 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged
+from tablelink.common.ragged import Ragged, whole
 from tablelink.kb.build.name_table import LONGEST_NAME
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.lexicon import Lexicon
+from tablelink.kb.lookup.retrieval import folded_openings
 from tablelink.kb.lookup.terms import text_terms
 from tablelink.kb.words import fold_all, split_words
 from tablelink.model.tables.layout import (
     Layout,
     cell_shares,
+    folded_records,
     headers,
     number_groups,
     page_texts,
-    record_texts,
 )
 from tablelink.model.tables.row_cells import RowCells
 
@@ -48,22 +50,15 @@ class Context:
     @classmethod
     def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
         layout = Layout.of(tables, mentions)
-        texts = pa.array(
-            [
-                text[:LONGEST_NAME]
-                for text in mentions["mention"].take(layout.first_mentions).to_pylist()
-            ]
-        )
+        texts = whole(mentions["mention"].take(layout.first_mentions))
+        texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_NAME)
         parts = [
-            texts.to_pylist(),
-            [
-                text[:LONGEST_NAME]
-                for text in headers(tables, mentions, number_groups(layout.column)[1])
-            ],
-            page_texts(tables, mentions, number_groups(layout.table)[1]),
-            record_texts(tables, mentions, number_groups(layout.record)[1]),
+            fold_all(texts),
+            folded_openings(headers(tables, mentions, number_groups(layout.column)[1])),
+            fold_all(page_texts(tables, mentions, number_groups(layout.table)[1])),
+            folded_records(tables, mentions, number_groups(layout.record)[1]),
         ]
-        folded = fold_all(text for part in parts for text in part)
+        folded = pa.concat_arrays(parts)
         split, words = split_words(folded)
         lexicon = Lexicon.of(index, words)
         split = split.where(~lexicon.spellings.stop[split.values])

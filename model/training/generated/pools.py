@@ -89,9 +89,7 @@ class Pools:
     def near_namesakes(self, entities: np.ndarray) -> np.ndarray:
         """Entities whose names are most like these ones' titles, mostly of the same types."""
         titles = self.index.entity_title.take(entities).to_pylist()
-        found = find_similar(
-            self.index, titles, fold_all(titles), np.arange(len(titles)), close=0.3
-        )
+        found = find_similar(self.index, fold_all(titles), np.arange(len(titles)), close=0.3)
         others = numbers(found["entity"])
         types = self.index.own_types.take(others)
         usual = np.isin(types.values, self.index.own_types.take(entities).values)
@@ -101,9 +99,7 @@ class Pools:
     def near_misses(self, entities: np.ndarray, most: int) -> list[tuple[int, int]]:
         """Pairs of one of these and another entity whose title differs least from its own."""
         titles = self.index.entity_title.take(entities).to_pylist()
-        found = find_similar(
-            self.index, titles, fold_all(titles), np.arange(len(titles)), close=0.2
-        )
+        found = find_similar(self.index, fold_all(titles), np.arange(len(titles)), close=0.2)
         scorer, pairs = self._rng.choice([fuzz.ratio, fuzz.ratio, fuzz.token_set_ratio]), []
         others = self.index.entity_title.take(found["entity"]).to_pylist()
         for at, entity, other in zip(

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tablelink.common.ragged import Ragged
 from tablelink.kb.lookup.retrieval import find_candidates, find_in_context, knows, search
+from tablelink.kb.words import fold_all
 
 HOCKEY = "Canada men's national ice hockey team"
 
@@ -58,7 +59,7 @@ def test_context_finds_a_name_that_the_mention_alone_does_not(index):
     context = ["Ice hockey results"], Ragged(np.array([0, 1]), np.array([0]))
     assert HOCKEY not in ids(index, find_candidates(index, ["Canada"]))
     assert HOCKEY in ids(index, find_candidates(index, ["Canada"], *context))
-    assert ids(index, find_in_context(index, ["Canada"], *context)) == [HOCKEY]
+    assert ids(index, find_in_context(index, fold_all(["Canada"]), *context)) == [HOCKEY]
 
 
 def test_a_few_chinese_characters_in_common_make_no_candidate(index):
