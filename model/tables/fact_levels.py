@@ -14,6 +14,7 @@ from tablelink.kb.literals import EQUAL, NEAR, NUMBER, TEXT, Literals, agreement
 from tablelink.kb.lookup.grams import Vectors, dot, trigrams
 from tablelink.kb.lookup.retrieval import folded_names
 from tablelink.kb.words import fold_all
+from tablelink.model.tables.layout import number_groups
 from tablelink.model.tables.row_cells import RowCells
 
 LEVELS = EQUAL + 1
@@ -164,6 +165,23 @@ class Comparison:
             self.cell_texts, self.spread, cell, self.facts, places, linked, built_in
         )
         return Levels(candidate[pair], cell[pair], *found)
+
+    def displaced(self, levels: Levels, size: int) -> np.ndarray:
+        """By candidate: the cells that name another such thing as one of its links leads to.
+
+        "Colombia" is the country of other towns, so it speaks against one in another country,
+        whatever its header and however short its table.
+        """
+        index = self.index
+        slots, firsts = number_groups(levels.candidate, levels.cell)
+        unrelated = (np.bincount(slots, levels.level > 2) == 0)[slots]
+        at = np.flatnonzero(unrelated & (levels.property >= _first_link(index)))
+        named = self.named.take(levels.cell[at], 2)
+        as_object = 2 * (levels.property[at][named.rows] - _first_link(index)) + 1
+        roles = index.roles.take(named.values)
+        in_role = roles.rows[roles.values == as_object[roles.rows]]
+        cells = firsts[np.unique(slots[at][named.rows[in_role]])]
+        return np.bincount(levels.candidate[cells], minlength=size)
 
     def fact_texts(self, facts: np.ndarray) -> list[str]:
         """As the KB writes them; "" for -1."""

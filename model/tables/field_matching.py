@@ -74,6 +74,8 @@ class FieldMatches:
     # By pairing: whether the header is the property's name, and the information in its agreement.
     named: np.ndarray
     information: np.ndarray
+    # By candidate: `Comparison.displaced`.
+    displaced: np.ndarray
 
     @classmethod
     def of(
@@ -88,6 +90,7 @@ class FieldMatches:
 
         compare = _narrowed(comparison, layout, groups, logits, keys)
         levels = compare(rows, groups.values)
+        displaced = comparison.displaced(levels, len(logits))
         stranger_rows, others = _strangers(layout, groups, logits)
         strangers = compare(stranger_rows, others)
 
@@ -122,7 +125,16 @@ class FieldMatches:
             own = weight[chosen]
             total = np.bincount(levels.candidate[chosen], own, len(logits))
         return cls(
-            comparison, groups, levels, pairing, weight, expected, chosen, named, information
+            comparison,
+            groups,
+            levels,
+            pairing,
+            weight,
+            expected,
+            chosen,
+            named,
+            information,
+            displaced,
         )
 
     @property

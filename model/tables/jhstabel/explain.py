@@ -22,7 +22,7 @@ KINDS = {
     "The row's facts": r"^facts_|_in_facts",
     "Other rows' claims": r"^rival_|^column_(shared|contested)",
     "Links within the row": r"^row_(links|relations)",
-    "Likeness to its column": r"_(typical|over_column|in_column|common|central)|^column_like|^else",
+    "Likeness to its column": r"_(typical|over_col|in_col|common|central|cover)|^column_like|^else",
     "The KB's coverage here": r"^(column|table|row)_(linked|named|respelled|unknown)|^kb_",
     "Header, row and page": r"^(rarest_)?(header|page|row|context)_|_in_text",
     "How well known it is": r"prior|popularity|^count|^out_links|^(kind|text)_words",

@@ -16,11 +16,11 @@ from tablelink.kb.build.abstracts import split_title
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import SEARCHED
 from tablelink.kb.lookup.similar import name_cosines
-from tablelink.kb.lookup.terms import as_name, word_terms
 from tablelink.kb.vectors import pool
 from tablelink.kb.words import fold_all
 from tablelink.model.features.lookup_features import lookup_features
 from tablelink.model.tables.jhstabel.context import Context
+from tablelink.model.tables.jhstabel.habit_features import coverage_features, difference_habits
 from tablelink.model.tables.jhstabel.kernels import cosines, leads, overlaps
 from tablelink.model.tables.jhstabel.row_features import Features, term_features
 from tablelink.model.tables.jhstabel.spelling_features import spelling_features
@@ -41,7 +41,15 @@ _COMPARED_WITH_RIVALS = (
     "entity_names",
     "mention_in_names",
     "name_meaning",
+    "unexcused_missing",
+    "row_in_title",
+    "row_in_text",
+    "page_in_text",
+    "types_coverage",
+    "words_coverage_total",
+    "sources_coverage",
 )
+_FITTING = 0.6
 
 
 def local_features(
@@ -68,7 +76,7 @@ def _kb_features(index: Index) -> Iterator[tuple[str, float]]:
 
     They are coarse, so that the trees cannot tell one KB of their training from another.
     """
-    yield "kb_size", np.log10(len(index)).clip(2, 4) // 1
+    yield "kb_size", np.log10(len(index)).clip(2, 5) // 1
     yield "kb_links", index.info["links"] > 0
     yield "kb_aliases", index.info["names"] > 1.5 * len(index)
 
@@ -102,29 +110,22 @@ def _name_features(
     features["name_words"] = index.name_words.lengths_at(name)
     spelled = spelling_features(context.folded, query[firsts], name[firsts], index)
     heads = fold_all(split_title(text)[0] or text for text in context.texts.to_pylist())
-    spelled["head_gram_cosine"] = name_cosines(index, heads, query[firsts], name[firsts])
+    cut = firsts[is_cut := numbers(pc.not_equal(heads, context.folded))[query[firsts]]]
+    spelled["head_gram_cosine"] = (spelled["gram_cosine"] + spelled["joined_gram_cosine"]) / 2
+    spelled["head_gram_cosine"][is_cut] = name_cosines(index, heads, query[cut], name[cut])
     # Brackets say which bearer of a name this is. What follows a comma may make it another thing.
     titles = index.entity_title.take(groups.values[firsts])
     spelled["title_bracketed"] = numbers(pc.ends_with(titles, ")"))
-    spelled["mention_in_names"] = _in_any_name(context, query[firsts], groups.values[firsts], index)
+    queries, entities = query[firsts], groups.values[firsts]
+    by_query = Ragged.of_lengths(np.bincount(queries), features["match"][firsts])
+    is_best = by_query.ranks(1) == 0
+    spelled |= difference_habits(context, queries, entities, name[firsts], is_best, index)
+    fitting = (features["mention_alike"] > _FITTING)[firsts]
+    spelled |= coverage_features(context.layout, queries, entities, fitting, index)
     mention = pool(context.own, context.vectors, context.lexicon.idf)
     named = pool(index.name_words.take(name[firsts]), index.word_vectors, index.word_idf)
     spelled["name_meaning"] = cosines(mention, query[firsts], named, np.arange(len(firsts)))
     return features | {feature: values[pairs] for feature, values in spelled.items()}
-
-
-def _in_any_name(
-    context: Context, queries: np.ndarray, entities: np.ndarray, index: Index
-) -> np.ndarray:
-    """The share of a mention's words, by IDF, that one or another of the entity's names has."""
-    inverted = index.entities_by_term
-    hashes = as_name(word_terms(context.own, context.lexicon.spellings))
-    terms, counts = inverted.find(hashes.values)
-    asked = hashes.places(queries)
-    held = inverted.items.find(terms[asked.values], entities[asked.rows]) >= 0
-    idf = inverted.idf(counts)[asked.values]
-    shared = np.bincount(asked.rows, idf * (held & (counts[asked.values] > 0)), asked.size)
-    return shared / (np.bincount(asked.rows, idf, asked.size) + 1e-6)
 
 
 def _context_features(context: Context, groups: Ragged, index: Index) -> Features:

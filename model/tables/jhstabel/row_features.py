@@ -97,6 +97,7 @@ def field_features(matches: FieldMatches, groups: Ragged, logits: np.ndarray) ->
         "facts_contradicted_by_header": total(named & differing),
         "facts_agreed_anyhow": cells(agreeing),
         "facts_agreed_in_property": cells(agreeing & specific),
+        "facts_displaced": matches.displaced,
         "facts_outdone": cells(outdone),
         # Another cell is its title, so that this one may be only something said of it.
         "facts_title_level": largest(levels.level * (levels.property == TITLE)),
@@ -107,6 +108,9 @@ def field_features(matches: FieldMatches, groups: Ragged, logits: np.ndarray) ->
     for name in ("weight", "agreed_anyhow", "equal_anyhow", "agreed_by_header"):
         values = features[f"facts_{name}"].astype(np.float32)
         features[f"facts_{name}_lead"] = leads(groups.offsets, values)
+    features["facts_displaced_share"] = matches.displaced / (
+        matches.displaced + features["facts_agreed_anyhow"] + 0.5
+    )
     features["facts_expected_of_rivals"] = Ragged(groups.offsets, expected).maxima(0)[rows]
     weighed = (logits + support / 2).astype(np.float32)
     features["facts_logit"] = weighed

@@ -16,6 +16,7 @@ from tablelink.kb.store import Store
 from tablelink.kb.vectors import WordVectors
 from tablelink.model.training.generated.pools import Record, Value
 
+QUALIFIER = "region"
 _FIRST_HAN, _HAN_USED = 0x4E00, 900
 
 
@@ -96,6 +97,39 @@ def with_few_names(records: Sequence[Record], rng: random.Random) -> list[Record
     """As churches or streets are: many of each name, which only their facts tell apart."""
     names = [record.name for record in records[: rng.choice([1, 3, 1 + len(records) // 3])]]
     return [replace(r, title=rng.choice(names), abstract="", aliases=[]) for r in records]
+
+
+def with_neighbours(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """As suburbs are: others with nearly the same facts, under other names or longer ones."""
+
+    def near(value: Value) -> Value:
+        if not re.fullmatch(r"-?\d+\.\d+", value.text):
+            return value
+        return Value(f"{float(value.text) * (1 + rng.gauss(0, 0.002)):.4f}")
+
+    varied = list(records[: 1 + len(records) // 3])
+    for other in records[len(varied) :]:
+        centre = rng.choice(varied[: 1 + len(records) // 3])
+        facts = {
+            name: [near(value) for value in values]
+            for name, values in (centre.facts if rng.random() < 0.8 else other.facts).items()
+        }
+        facts |= {n: values for n, values in other.facts.items() if rng.random() < 0.25}
+        word = rng.choice(other.name.split() or [""])
+        name = f"{word} {centre.name}" if rng.random() < 0.2 else other.name
+        varied.append(replace(other, title=name, facts=facts, abstract="", aliases=[]))
+    return varied
+
+
+def with_qualifiers(records: Sequence[Record]) -> list[Record]:
+    """With what follows the comma in "Oxford, Indiana" as a fact, if several titles have one."""
+    places = [record.title.partition(", ")[2] * (record.title != record.name) for record in records]
+    if 2 * sum(map(bool, places)) < len(records):
+        return list(records)
+    return [
+        replace(record, facts=record.facts | {QUALIFIER: [Value(place.rpartition(", ")[2])]})
+        for record, place in zip(records, places, strict=True)
+    ]
 
 
 def with_special_cases(

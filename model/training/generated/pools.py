@@ -1,7 +1,7 @@
 """Pools of like entities, with their namesakes and near-namesakes, as plain records."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.build.abstracts import split_title
 from tablelink.kb.build.name_table import ANCHOR, SHORT_TITLE, TITLE
 from tablelink.kb.index import Index
+from tablelink.kb.lookup import keys
+from tablelink.kb.lookup.lexicon import Lexicon
 from tablelink.kb.lookup.retrieval import exact_names
 from tablelink.kb.lookup.similar import find_similar
 from tablelink.kb.words import fold, fold_all
@@ -43,6 +45,16 @@ class Record:
         return split_title(self.title)[0] or self.title
 
 
+def _overshadowed(index: Index) -> np.ndarray:
+    """By entity: from 0 to 1, how well known another bearer of its title's name is."""
+    names = np.flatnonzero(index.name_origin & (TITLE | SHORT_TITLE))
+    hashes = keys.whole_keys(index.name_words.take(names), index.words, keys.WHOLE)
+    same, entity = np.unique(hashes, return_inverse=True)[1], index.name_entity[names]
+    others = np.bincount(same, index.popularity[entity])[same] - index.popularity[entity]
+    famous = 1 + np.quantile(index.popularity, 0.98)
+    return np.bincount(entity, others / (others + famous), len(index))
+
+
 class Pools:
     def __init__(self, index: Index, rng: random.Random) -> None:
         self.index, self._rng = index, rng
@@ -54,17 +66,24 @@ class Pools:
         self._weights = [min(len(kind), 20_000) ** 0.5 for kind in self._kinds]
         self._shares_name = np.zeros(len(index), bool)
         self._shares_name[index.name_entity[index.name_origin & SHORT_TITLE > 0]] = True
+        self._overshadowed = _overshadowed(index)
         # A one-word anchor, such as a country for its team, is a name only in its context.
         brief = (index.name_origin == ANCHOR) & (index.name_words.lengths < 2)
         self._is_other_name = (index.name_origin & (TITLE | SHORT_TITLE) == 0) & ~brief
         self._other_names = np.bincount(index.name_entity, self._is_other_name, len(index))
 
     def draw(
-        self, size: int, ambiguous: bool, by_popularity: bool, renamed: bool = False
+        self,
+        size: int,
+        ambiguous: bool,
+        by_popularity: bool,
+        renamed: bool = False,
+        overshadowed: bool = False,
     ) -> np.ndarray:
         """Up to `size` entities of one type.
 
         `ambiguous` favours those with a qualified title, and `renamed` those with other names.
+        `overshadowed` favours the lesser bearers of a famous name, and its owner.
         """
         [members] = self._rng.choices(self._kinds, self._weights)
         if self._rng.random() < 0.2 and len(targets := self._targets(members)):
@@ -74,11 +93,49 @@ class Pools:
         weights = (1 + self.index.popularity[members]) ** (0.8 if by_popularity else 0.1)
         weights = weights * (1 + 20 * ambiguous * self._shares_name[members])
         weights = weights * (1 + 30 * renamed * self._other_names[members].clip(max=4))
-        keys = self._generator.exponential(size=len(members)) / weights
-        return members[np.argsort(keys)[:size]]
+        weights = weights * (1 + 60 * overshadowed * self._overshadowed[members])
+        order = np.argsort(self._generator.exponential(size=len(members)) / weights)
+        return members[order[:size]]
 
     def _targets(self, members: np.ndarray) -> list[int]:
         return list(self.index.out_links.take(self._generator.choice(members, 3)).values.tolist())
+
+    def crowd(self, size: int) -> np.ndarray:
+        """Up to `size` entities of a few large types, and then of any; the better known first."""
+        kinds = self._rng.choices(self._kinds, [len(kind) ** 2 for kind in self._kinds], k=12)
+        listed = np.concatenate([*kinds, self._generator.permutation(len(self.index))[:size]])
+        chosen = listed[np.sort(np.unique(listed, return_index=True)[1])[:size]]
+        weights = 0.3 + self.index.popularity[chosen]
+        return chosen[np.argsort(self._generator.exponential(size=len(chosen)) / weights)]
+
+    def league(self) -> tuple[np.ndarray, str]:
+        """Entities of one type that link to one thing, as a league's clubs do, and its title."""
+        for _ in range(20):
+            [members] = self._rng.choices(self._kinds, self._weights)
+            for target in self._targets(members):
+                near = np.intersect1d(members, self.index.in_links.row(target))
+                if 8 <= len(near) <= 150:
+                    return near, self.index.entity_title[target].as_py()
+        return members[:0], ""
+
+    def brief_names(self, records: list[Record]) -> list[str]:
+        """Each title's one word that best tells it from the others; "" if there is none.
+
+        That is a word which is something else's title, as a club's town is, or else the rarest.
+        """
+        split = [
+            [w for w in record.name.split() if w.isalpha() and len(w) > 3] for record in records
+        ]
+        uses = Counter(word for words in split for word in words)
+        once = [word for word in uses if uses[word] == 1]
+        names = exact_names(self.index, once)
+        titles = names.where(self.index.name_origin[names.values] & TITLE > 0).lengths > 0
+        idf = Lexicon.of(self.index, fold_all(once)).idf
+        merit = dict(zip(once, idf + titles * (idf > 0.35), strict=True))
+        return [
+            max(set(words) & merit.keys(), key=lambda w: (merit[w], w), default="")
+            for words in split
+        ]
 
     def namesakes(self, entities: np.ndarray, most: int) -> np.ndarray:
         titles = self.index.entity_title.take(entities).to_pylist()

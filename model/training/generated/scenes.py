@@ -9,11 +9,14 @@ import numpy as np
 from tablelink.kb.index import Index
 from tablelink.model.linking import NIL
 from tablelink.model.training.generated.catalogues import (
+    QUALIFIER,
     catalogue,
     next_in_series,
     unspaced,
     with_codes,
     with_few_names,
+    with_neighbours,
+    with_qualifiers,
     with_special_cases,
 )
 from tablelink.model.training.generated.pools import Pools, Record
@@ -28,18 +31,22 @@ _ABSENT = [0, 0, 0, 0, 0.02, 0.02, 0.05, 0.1, 0.2, 0.35, 0.35, 0.5, 0.7]
 _ROWS = [1, 1, 2, 3, 5, 6, 10, 20, 40, 100]
 _CATALOGUES_PER_ROUND = 20
 _NEAR_MISSES_PER_ROUND = 14
+_ROUNDS_PER_GAZETTEER, _GAZETTEER_SIZE = 8, 110_000
 
 
 def scenes(index: Index, rounds: int, rng: random.Random) -> Iterator[Scene]:
     """Each round gives tables about the KB itself, and about catalogues that are cut from it."""
     pools = Pools(index, rng)
     words = [word for word in index.word_text[:30_000].to_pylist() if word.isalpha()]
-    for _ in range(rounds):
+    for number in range(rounds):
         yield _about_the_kb(pools, rng)
+        yield _about_namesakes(pools, rng)
         for _ in range(_CATALOGUES_PER_ROUND):
             yield _about_a_catalogue(pools, words, rng)
         for _ in range(_NEAR_MISSES_PER_ROUND):
             yield _about_near_misses(pools, rng)
+        if number % _ROUNDS_PER_GAZETTEER == _ROUNDS_PER_GAZETTEER - 1:
+            yield _about_a_gazetteer(pools, rng)
 
 
 def _about_the_kb(pools: Pools, rng: random.Random) -> Scene:
@@ -53,7 +60,71 @@ def _about_the_kb(pools: Pools, rng: random.Random) -> Scene:
             tables.append(tabulated(records, properties, rng, aliases, label_others))
             absent = rng.choice(_ABSENT) * rng.choice([0.3, 1])
             hidden[[entity for entity in entities if rng.random() < absent]] = True
+    for _ in range(8):
+        tables += _league_table(pools, rng)
     return tables, pools.index.without(hidden)
+
+
+def _league_table(pools: Pools, rng: random.Random) -> list[Labelled]:
+    """A group's members, in full or by a word each, as clubs go by the names of their towns."""
+    entities, name = pools.league()
+    records = sorted(pools.records(entities), key=lambda record: -record.popularity)[:24]
+    if rng.random() < 0.6:
+        brief = pools.brief_names(records)
+        records = [
+            replace(record, title=word if rng.random() < 0.85 else record.name)
+            for record, word in zip(records, brief, strict=True)
+            if word and word != record.name
+        ]
+    if len(records) < 6:
+        return []
+    records = [replace(record, abstract="") for record in records]
+    labelled = tabulated(records, [], rng, 0, care=0.9)
+    labelled.table.caption = name * (rng.random() < 0.8)
+    return [labelled]
+
+
+def _about_namesakes(pools: Pools, rng: random.Random) -> Scene:
+    """Short tables of things that share a famous name, which only their rows tell apart."""
+    tables, hidden = [], np.zeros(len(pools.index), bool)
+    for _ in range(90):
+        rows = rng.choice([1, 1, 2, 3, 4, 6, 10])
+        entities = pools.draw(rows, True, rng.random() < 0.5, overshadowed=rng.random() < 0.8)
+        records = with_qualifiers(pools.records(entities))
+        properties = common_properties(records)
+        if QUALIFIER in properties and rng.random() < 0.7:
+            properties = [QUALIFIER, *properties[: rng.choice([0, 1, 2])]]
+        if properties:
+            records = [replace(record, title=record.name) for record in records]
+            tables.append(
+                tabulated(records, sorted(set(properties)), rng, 0, rng.random() < 0.5, care=0.85)
+            )
+            absent = rng.choice([0, 0, 0.3, 0.6])
+            hidden[[entity for entity in entities if rng.random() < absent]] = True
+    return tables, pools.index.without(hidden)
+
+
+def _about_a_gazetteer(pools: Pools, rng: random.Random) -> Scene:
+    """So large a catalogue that most names have a near one in it by chance, and most facts too."""
+    records = pools.records(pools.crowd(_GAZETTEER_SIZE))
+    wanted = sorted(records[:4000], key=lambda record: record.kind)
+    properties = common_properties(records)[:6]
+    strangers = pools.records(np.concatenate([pools.draw(20, False, True) for _ in range(40)]))
+    strangers = [replace(record, id=NIL, facts={}) for record in strangers]
+    absent = {record.id for record in wanted[1::2] if rng.random() < 0.3}
+    kept = [record for record in records if record.id not in absent]
+    index = catalogue(kept, properties, pools.index.vectors, True, rng.choice([0, 0.8]), rng)
+    taken = {record.name for record in kept}
+    strangers = [record for record in strangers if record.name not in taken]
+    tables, start = [], 0
+    while start < len(wanted):
+        rows = wanted[start : (start := start + rng.choice(_ROWS) + 1)]
+        if shown := [p for p in common_properties(rows) if p in properties and rng.random() < 0.6]:
+            tables.append(tabulated(rows, shown, rng, rng.choice([0, 0.2]), care=0.6))
+        else:
+            mixed = rng.sample(strangers, min(len(strangers), rng.choice([0, len(rows) // 3])))
+            tables.append(tabulated(rows + mixed, [], rng, rng.choice([0, 0.2]), care=0.6))
+    return tables, index
 
 
 def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Scene:
@@ -75,6 +146,8 @@ def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sc
         records, aliased, aliases = [unspaced(record, rng) for record in records], 0, rng.random()
     if crowded := kind == "cut" and bool(properties) and rng.random() < 0.15:
         records = with_few_names(records, rng)
+    elif kind == "cut" and properties and rng.random() < 0.2:
+        records = with_neighbours(records, rng)
     if properties and rng.random() < 0.12:
         records, properties = with_codes(records, rng), [*properties, "code"]
     absent, ranked = rng.choice(_ABSENT), kind == "cut" and rng.random() < 0.3
@@ -113,6 +186,10 @@ def _about_near_misses(pools: Pools, rng: random.Random) -> Scene:
     taken = {record.name.casefold() for record in kept + absent}
     others = [r for r in pools.records(seeds[: 2 * size]) if r.name.casefold() not in taken]
     kept += others[: size - len(kept)]
+    if rng.random() < 0.15:
+        kept, absent = (
+            [replace(unspaced(r, rng), aliases=[]) for r in rs] for rs in (kept, absent)
+        )
     names = {record.name.casefold() for record in kept}
     absent = [record for record in absent if record.name.casefold() not in names]
     index = catalogue(kept, [], pools.index.vectors, False, 0, rng)

@@ -32,11 +32,13 @@ def tabulated(
     aliases: float,
     label_others: bool = False,
     titles: Collection[str] = (),
+    care: float = 0,
 ) -> Labelled:
     """A row for each record. `aliases` is the share of those with another name that go by it.
 
     `label_others` labels the other columns too, and `titles` are the names in their catalogue.
     Where no column tells namesakes apart, a name that is among `titles` keeps its qualifier.
+    `care` is the chance that names are written just as they are.
     """
     chosen = rng.sample(properties, min(len(properties), rng.choice([1, 1, 2, 2, 3, 4, 6, 8])))
     if any(record.abstract for record in records) and rng.random() < (0.2 if chosen else 0.4):
@@ -46,7 +48,10 @@ def tabulated(
     rng.shuffle(columns)
     subject = 0 if rng.random() < 0.7 else rng.randint(0, len(columns))
     header = rng.choice(["name", "Name", "title", records[0].kind, records[0].kind, ""])
-    names = _names(records, rng, aliases, () if set(chosen) - {_ABSTRACT} else titles)
+    if rng.random() < care:
+        names = [record.name for record in records]
+    else:
+        names = _names(records, rng, aliases, () if set(chosen) - {_ABSTRACT} else titles)
     columns.insert(subject, (header, [Value(n, r.id) for n, r in zip(names, records, strict=True)]))
 
     headers = [header for header, _ in columns]
