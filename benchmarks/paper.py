@@ -13,7 +13,8 @@ import torch
 from common import index, labelled
 from tablelink.kb.index import Index
 from tablelink.model.answers import answer_columns
-from tablelink.model.tables.jhstabel.model import Model, Networks, decision
+from tablelink.model.tables.jhstabel.model import Model, decision
+from tablelink.model.tables.jhstabel.networks import Networks
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.examples import Example, make_examples
 from tablelink.model.training.sets import LabelledSet, batches, read_labelled

@@ -13,13 +13,15 @@ from tqdm import tqdm
 from tablelink.common.errors import InputError, ModelError
 from tablelink.kb.index import Index
 from tablelink.model.tables.jhstabel.global_decision import Columns
-from tablelink.model.tables.jhstabel.model import Model, Networks, torch_device
+from tablelink.model.tables.jhstabel.model import Model
 from tablelink.model.tables.jhstabel.model_folder import write_model
+from tablelink.model.tables.jhstabel.networks import Networks, torch_device
 from tablelink.model.tables.jhstabel.pairs import Pairs
+from tablelink.model.tables.jhstabel.pruner import interim
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Checkpoints, Saved, unsaved
+from tablelink.model.training.descent import Truth, fit_decider, fit_matcher
 from tablelink.model.training.examples import FOLDS, Example, generated_examples, make_examples
-from tablelink.model.training.networks import Truth, fit_decider, fit_matcher
 from tablelink.model.training.sets import LabelledSet
 from tablelink.model.training.trees import fit_pruner
 
@@ -51,10 +53,10 @@ def train(
         raise InputError(
             "no label names a candidate of its mention; check that each set has the right KB"
         )
-    first, joint = fit_pruner(examples, settings, checkpoints.saved, start)
+    first, joint = map(interim, fit_pruner(examples, settings, checkpoints.saved, start))
     torch.manual_seed(settings.seed)
-    networks = start.networks if start else Networks(settings, joint.num_features())
-    model = Model(settings, first, joint, networks.to(place))
+    networks = (start.networks() if start else Networks(settings, len(joint.names))).to(place)
+    model = Model(settings, first, joint, lambda: networks)
     fit_networks(model, examples, checkpoints.saved, fresh=start is None)
     write_model(output, model.files(), settings, indexes[0].info)
     checkpoints.clear()
@@ -70,7 +72,7 @@ def fit_networks(
     model: Model, examples: Sequence[Example], saved: Saved = unsaved, fresh: bool = True
 ) -> None:
     settings = replace(model.settings, settled=model.settings.settled_in_training)
-    matcher = model.networks.matcher
+    matcher = model.networks().matcher
     examples = [
         replace(e, shortlist=e.shortlist.pruned(settings.top_k, settings.hopeless))
         for e in examples
@@ -115,4 +117,4 @@ def fit_networks(
         )
         parts.append(columns)
         truths.append(truth(e, mentions, at))
-    fit_decider(model.networks.decider, Columns.stacked(parts), Truth.stacked(truths), settings)
+    fit_decider(model.networks().decider, Columns.stacked(parts), Truth.stacked(truths), settings)

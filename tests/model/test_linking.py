@@ -174,10 +174,10 @@ def test_slices_cover_the_mentions_and_cut_a_table_the_same_way_anywhere(sizes):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("joint.ubj", b"", "damaged"),
+        ("joint.json", b"", "damaged"),
         ("model.json", b"{", "damaged"),
         ("model.json", json.dumps({"method": "jhstabel", "format": 9}).encode(), "format 9"),
-        ("first.ubj", None, "not a whole model"),
+        ("first.json", None, "not a whole model"),
     ],
 )
 def test_a_bad_model_is_refused(tmp_path, file, content, message):

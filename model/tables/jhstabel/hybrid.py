@@ -73,7 +73,6 @@ class HybridMatcher(nn.Module):
         hybrid = self.fuse(torch.cat(evidence, dim=1)).tanh()
         return self.trust[0] * logits + self.trust[1] * self.similarity(hybrid)[:, 0], hybrid
 
-    @torch.inference_mode()
     def match(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         groups = pairs.groups()
         logits = np.empty(len(groups.values), np.float32)

@@ -1,26 +1,21 @@
 """The parts of JHSTabEL, in the order in which they work (figure 2 of the paper)."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from functools import cache
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
-import safetensors.torch
-import torch
-import xgboost
 
-from tablelink.common.errors import ModelError
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import found_by_keys
 from tablelink.model.answers import Decision, probabilities
+from tablelink.model.forest import Forest
 from tablelink.model.tables.candidates import by_mention, renumbered
 from tablelink.model.tables.field_matching import FieldMatches
 from tablelink.model.tables.jhstabel.context import Context
-from tablelink.model.tables.jhstabel.global_decision import Columns, GlobalDecision
-from tablelink.model.tables.jhstabel.hybrid import HybridMatcher
 from tablelink.model.tables.jhstabel.model_folder import (
     FIRST_TREES,
     JOINT_TREES,
@@ -33,62 +28,44 @@ from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.tables.known_answers import hyperlinked
 from tablelink.model.tables.layout import Layout, slices
 
-
-def torch_device(name: str) -> torch.device:
-    if name != "cpu" and not torch.cuda.is_available():
-        raise ModelError(f"torch finds no GPU for --device {name}; leave the option out")
-    # TensorFloat would move close calls away from the CPU's.
-    torch.backends.cudnn.allow_tf32 = False
-    return torch.device(name)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The networks are small: beside a busy core, threads that wait for each other slow them."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-class Networks(torch.nn.Module):
-    def __init__(self, settings: Settings, features: int) -> None:
-        super().__init__()
-        self.matcher = HybridMatcher(settings, features)
-        self.decider = GlobalDecision(settings)
+if TYPE_CHECKING:
+    from tablelink.model.tables.jhstabel.networks import Networks
 
 
 @dataclass(frozen=True)
 class Model:
     settings: Settings
-    first: xgboost.Booster
-    joint: xgboost.Booster
-    networks: Networks
+    first: Forest
+    joint: Forest
+    # Importing torch takes longer than linking a small table, so it waits until it is needed.
+    networks: Callable[[], "Networks"]
 
     @classmethod
     def load(cls, folder: ModelFolder, device: str = "cpu") -> Self:
         first, joint = (
-            xgboost.Booster({"nthread": 1}, model_file=bytearray(folder.files[name]))
-            for name in (FIRST_TREES, JOINT_TREES)
+            Forest(folder.files[name], folder.current_names) for name in (FIRST_TREES, JOINT_TREES)
         )
-        for trees in (first, joint):
-            trees.feature_names = folder.current_names(trees.feature_names or ())
-        networks = Networks(folder.settings, joint.num_features())
-        networks.load_state_dict(safetensors.torch.load(folder.files[NETWORKS]))
-        return cls(folder.settings, first, joint, networks.to(torch_device(device)).eval())
+
+        @cache
+        def networks() -> "Networks":
+            from tablelink.model.tables.jhstabel.networks import Networks
+
+            return Networks.load(folder.files[NETWORKS], folder.settings, len(joint.names), device)
+
+        if device != "cpu":
+            networks()
+        return cls(folder.settings, first, joint, networks)
 
     @property
     def judges_searched(self) -> bool:
         """A model of format 1 learned from no such candidates."""
-        return "searched" in (self.first.feature_names or ())
+        return "searched" in self.first.names
 
     def files(self) -> dict[str, bytes]:
         return {
-            FIRST_TREES: bytes(self.first.save_raw()),
-            JOINT_TREES: bytes(self.joint.save_raw()),
-            NETWORKS: safetensors.torch.save(self.networks.state_dict()),
+            FIRST_TREES: self.first.saved,
+            JOINT_TREES: self.joint.saved,
+            NETWORKS: self.networks().saved(),
         }
 
     def shortlists(
@@ -102,9 +79,9 @@ class Model:
             first = Shortlist.of(context, listed, index)
             first = first.scored(self.first).answered(answers)
             joint = first.joined(context, index, self.settings.joint_candidates)
-            joint = joint.selected(self.joint.feature_names or ()).scored(self.joint)
-            joint = joint.answered(answers)
-            yield start, context, joint.pruned(self.settings.top_k, self.settings.hopeless), answers
+            joint = joint.scored(self.joint)
+            joint = joint.answered(answers).pruned(self.settings.top_k, self.settings.hopeless)
+            yield start, context, joint.selected(self.joint.names), answers
 
     def match(
         self, context: Context, shortlist: Shortlist, unsettled: np.ndarray, index: Index
@@ -115,10 +92,9 @@ class Model:
         if len(mentions := np.flatnonzero(unsettled)):
             pairs = Pairs.of(context, shortlist, mentions, index, self.settings)
             at = shortlist.positions(mentions).values
-            logits[at], hybrid[at] = self.networks.matcher.match(pairs)
+            logits[at], hybrid[at] = self.networks().match(pairs)
         return logits, hybrid
 
-    @_one_thread()
     def score(
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
     ) -> pa.Table:
@@ -140,7 +116,6 @@ class Model:
             parts.append(pa.table(columns))
         return pa.concat_tables(parts)
 
-    @_one_thread()
     def decide(
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
     ) -> Decision:
@@ -149,22 +124,11 @@ class Model:
             groups = by_mention(listed, len(part)).mapped(numbers(listed["entity"]))
             local = numbers(listed["local"])
             hybrid = numbers(whole(listed["hybrid"]).flatten()).reshape(-1, self.settings.hybrid)
-            logits, absent = self.decide_columns(
+            logits, absent = self.networks().decide(
                 Layout.of(tables, part), groups, local, hybrid, index
             )
             parts.append(decision(groups, np.where(listed["answered"], local, logits), absent))
         return Decision(*map(np.concatenate, zip(*parts, strict=True)))
-
-    @torch.inference_mode()
-    def decide_columns(
-        self, layout: Layout, groups: Ragged, local: np.ndarray, hybrid: np.ndarray, index: Index
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each candidate's logit, and P(NIL | no candidate is right) for each mention."""
-        columns, mentions, places = Columns.of(layout, groups, local, hybrid, index)
-        judged, absence = self.networks.decider(columns)
-        logits, absent = np.empty_like(local), np.empty(groups.size, np.float32)
-        logits[places], absent[mentions] = judged.cpu().numpy(), absence.sigmoid().cpu().numpy()
-        return logits, absent
 
 
 def decision(groups: Ragged, logits: np.ndarray, absent: np.ndarray) -> Decision:

@@ -24,7 +24,9 @@ _FORMAT_1_WORDS = {
 }
 SHIPPED = Path(__file__).parents[2] / "shipped" / "jhstabel"
 CARD = "model.json"
-FIRST_TREES, JOINT_TREES, NETWORKS = "first.ubj", "joint.ubj", "networks.safetensors"
+FIRST_TREES, JOINT_TREES, NETWORKS = "first.json", "joint.json", "networks.safetensors"
+FILES = (FIRST_TREES, JOINT_TREES, NETWORKS)
+FORMAT_1_FILES = ("first.ubj", "joint.ubj", NETWORKS)
 
 
 class ModelFolder:
@@ -48,9 +50,11 @@ class ModelFolder:
                 settings["joint_candidates"] = 8
             self.settings = Settings(**settings)
             self.vectors, self.vectors_id = card["vectors"], card["vectors_id"]
-            self.files = {name: filesystem.cat_file(f"{root}/{name}") for name in FILES}
-            if _checksums(self.files) != card["checksums"]:
+            names = FORMAT_1_FILES if self.format == 1 else FILES
+            stored = {name: filesystem.cat_file(f"{root}/{name}") for name in names}
+            if _checksums(stored) != card["checksums"]:
                 raise ValueError("a checksum differs")
+            self.files = dict(zip(FILES, stored.values(), strict=True))
         except (FileNotFoundError, NotADirectoryError) as error:
             raise ModelError(
                 f"{self.path} is not a whole model ({error}); give the output of `tablelink train`"
@@ -67,9 +71,6 @@ class ModelFolder:
         return ["_".join(words.get(word, word) for word in name.split("_")) for name in features]
 
 
-FILES = (FIRST_TREES, JOINT_TREES, NETWORKS)
-
-
 def write_model(path: str, files: dict[str, bytes], settings: Settings, kb: dict[str, Any]) -> None:
     """`kb` is the `info` of an index with the word vectors that the model learned from."""
     filesystem, root = url_to_fs(path)
@@ -84,6 +85,9 @@ def write_model(path: str, files: dict[str, bytes], settings: Settings, kb: dict
     }
     for name, content in (files | {CARD: json.dumps(card, indent=1).encode() + b"\n"}).items():
         filesystem.pipe_file(f"{root}/{name}", content)
+    for name in set(FORMAT_1_FILES) - set(FILES):
+        if filesystem.exists(f"{root}/{name}"):
+            filesystem.rm_file(f"{root}/{name}")
 
 
 def _checksums(files: dict[str, bytes]) -> dict[str, str]:
