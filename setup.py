@@ -20,13 +20,15 @@ setup(
         "apache-beam>=2.79,<2.80",
         'backports.zstd>=1; python_version < "3.14"',
         "chardet>=7.8",
+        "duckdb>=2",
         "filelock>=3.13",
         "fsspec>=2025.1",
         "huggingface-hub>=1",
         "isal>=1.7",
         "lxml>=6",
         "mwparserfromhell>=0.7",
-        "numba>=0.61",
+        # common/kernels.py leans on its internals.
+        "numba>=0.68,<0.69",
         "numpy>=2",
         # Its tables are part of the index format.
         "opencc>=1.4,<1.5",

@@ -1,23 +1,13 @@
 """Lists of lists as two flat arrays, the form that compiled kernels take."""
 
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-from numba import config, njit
 
-from tablelink.common.cache import cache_folder
-
-# Numba refuses to load a kernel that it can keep neither beside the package nor in a home folder.
-if not config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):  # type: ignore[attr-defined]
-    config.CACHE_DIR = str(cache_folder() / "numba")  # type: ignore[attr-defined]
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-# For one that makes no array. It counts no references, which can be most of an inner loop's time.
-bare_kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+from tablelink.common.kernels import bare_kernel as bare_kernel
+from tablelink.common.kernels import kernel as kernel
 
 
 class Ragged(NamedTuple):
