@@ -9,6 +9,11 @@ import orjson
 BATCH_ROWS = 128
 
 
+def pack_rows(rows: list[list[str]]) -> bytes:
+    # orjson's bytes keep the spare room of its buffer.
+    return bytes(memoryview(orjson.dumps(rows)))
+
+
 class PackedGrid(Sequence[list[str]]):
     """Rows are unpacked a batch at a time, and padded or cut to `width`. They are read-only."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import IO, TYPE_CHECKING
 
-from tablelink.corpus.packed_grid import PackedGrid
+from tablelink.corpus.packed_grid import BATCH_ROWS, PackedGrid, pack_rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -130,9 +130,17 @@ def to_arrow(tables: Sequence[Table]) -> "pa.Table":
     return pa.table(columns, schema=TABLES)
 
 
-def from_arrow(arrow: "pa.Table") -> list[Table]:
-    records = arrow.to_pylist()
-    for record in records:
+def from_arrow(arrow: "pa.Table", pack: bool = False) -> list[Table]:
+    """With `pack`, a long grid takes little memory and is read-only."""
+    records = arrow.drop_columns("grid").to_pylist()
+    for record, grid in zip(records, arrow["grid"], strict=True):
+        record["grid"] = _packed(grid.values) if pack and len(grid) > BATCH_ROWS else grid.as_py()
         for name in ("spans", "breaks", "anchors"):
             record[name] = [tuple(item.values()) for item in record[name]]
     return [Table(**record) for record in records]
+
+
+def _packed(rows: "pa.Array") -> PackedGrid:
+    starts = range(0, len(rows), BATCH_ROWS)
+    batches = [pack_rows(rows.slice(at, BATCH_ROWS).to_pylist()) for at in starts]
+    return PackedGrid(batches, len(rows), len(rows[0]))

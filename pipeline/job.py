@@ -37,14 +37,15 @@ def run_job(job: Job, runner: Runner) -> dict[str, Any] | None:
         return None
     with claim(job.output) as run_id, scratch_folder(folder) as scratch:
         plan = retry(partial(plan_run, job, run_id, runner.workers), f"read {folder.url}")
-        run = Run(job.output, run_id, plan.replaces, scratch if runner.is_local else None)
+        shared = scratch if runner.is_local else None
+        run = Run(job.output, run_id, plan.replaces, shared, plan.is_uneven(runner.workers))
         run.write_plan(plan.kept, sorted(plan.work, key=lambda unit: -plan.work[unit]))
         if plan.work or runner.detached:
             for resource in () if runner.is_local else job.resources:
                 share_index(resource)
             costs = {unit.id: seconds for unit, seconds in plan.work.items()}
             with showing_progress(partial(committed_ids, folder), costs, folder.is_local):
-                _run(job, run, runner, _useful_workers(runner, plan))
+                _run(job, run, runner, _useful_workers(job, runner, plan))
         else:
             finish_run(run, [])
         if runner.detached:
@@ -71,6 +72,7 @@ def _run(job: Job, run: Run, runner: Runner, workers: int) -> None:
         raise
 
 
-def _useful_workers(runner: Runner, plan: Plan) -> int:
+def _useful_workers(job: Job, runner: Runner, plan: Plan) -> int:
     worthwhile = int(sum(plan.work.values()) / WORTH_A_WORKER)
-    return max(1, min(runner.requested_workers or min(runner.workers, worthwhile), len(plan.work)))
+    most = max(len(plan.work), worthwhile if job.shares_units else 0)
+    return max(1, min(runner.requested_workers or min(runner.workers, worthwhile), most))

@@ -35,7 +35,7 @@ from tablelink.transforms import (
     WriteLinks,
 )
 from tablelink.transforms.regroup import RegroupRows
-from tablelink.transforms.stages import MapBlocks, ReadBlocks
+from tablelink.transforms.stages import MapBlocks, ReadBlocks, ShareBlocks
 from tablelink.transforms.write import LINK_OUTPUTS, WriteRecords
 
 # Estimated CPU seconds of input for each bucket of users. More buckets make smaller messages.
@@ -89,6 +89,7 @@ def link_job(settings: LinkSettings) -> Job:
             units
             | ExtractTables(options=options, folder=folder)
             | ExplodeMentions(targets, corrections, settings.columns)
+            | ShareBlocks(run)
             | JoinCandidates(kb, settings.require, settings.types)
             | ScoreCandidates(kb, model)
             | DecideColumns(kb, model)
@@ -99,7 +100,7 @@ def link_job(settings: LinkSettings) -> Job:
     resources |= {"targets": targets, "corrections": corrections}
     job = _job("link", LINK_OUTPUTS, settings, inputs, wire, resources, _TABLE_OPTIONS)
     audit = Audit(targets, corrections, [*(settings.columns or ()), *constraints.columns])
-    return replace(job, output=replace(job.output, audit=audit))
+    return replace(job, output=replace(job.output, audit=audit), shares_units=True)
 
 
 def link_text_job(settings: LinkSettings) -> Job:
@@ -119,7 +120,8 @@ def link_text_job(settings: LinkSettings) -> Job:
         read = partial(read_unit, corpus=text_corpus(), folder=folder)
         blocks = units | "ExtractTexts" >> ReadBlocks(read)
         if not by_user:
-            return blocks | MapBlocks("link", steps.link_texts, kb, model) | WriteRecords(run)
+            link = MapBlocks("link", steps.link_texts, kb, model)
+            return blocks | ShareBlocks(run) | link | WriteRecords(run)
         seconds = sum(estimate_seconds(Piece.of(file)) for file in inputs)
         buckets = min(1 + int(seconds / _SECONDS_PER_BUCKET), _MOST_BUCKETS)
         link_users = partial(steps.link_users, kb=kb, model=model)
@@ -133,7 +135,7 @@ def link_text_job(settings: LinkSettings) -> Job:
 
     schemas = {"links": TEXT_LINKS, "texts": TEXTS}
     job = _job("link-text", schemas, settings, inputs, wire, {"index": kb, "model": model})
-    return replace(job, regroups=by_user)
+    return replace(job, regroups=by_user, shares_units=not by_user)
 
 
 def _job(

@@ -8,15 +8,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.common.errors import InputError
+from tablelink.common.mapped import mapped_if_large
 from tablelink.corpus.html.page import read_page
 from tablelink.corpus.mentions.columns import Column, check_columns, find_column
 from tablelink.corpus.mentions.corrections import Corrections, read_corrections
-from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.mentions.outcomes import outcome
 from tablelink.corpus.mentions.targets import Targets, read_targets
+from tablelink.corpus.mentions.windows import explode_windows
 from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.shape import square
 from tablelink.corpus.table import ReadOptions, Reject, Table, to_arrow
@@ -30,7 +33,7 @@ from tablelink.model.linking import (
 from tablelink.model.tables.constraints import Constraints
 from tablelink.pipeline import frames
 from tablelink.pipeline.matching.answer_columns import Extras, answers_for, earlier_answers
-from tablelink.pipeline.matching.slice_workers import Linked, Loaded, link_block, link_slices
+from tablelink.pipeline.matching.window_workers import Linked, Loaded, link_windows
 from tablelink.runs.output.folder import Location, absolute
 
 # A dict, whose values may be lists, or a list of pairs.
@@ -103,9 +106,7 @@ class Linker:
         constraints.check(self.index)
         if len(arrow) and (named or constraints.columns):
             check_columns([arrow], [*named, *constraints.columns])
-        linked = self.link_mentions(
-            arrow, explode_mentions(arrow, wanted, fixes, named), constraints
-        )
+        linked = self.link_tables(arrow, constraints, named, fixes, wanted)
         _warn_of_stale(fixes, linked)
         return linked.links
 
@@ -157,23 +158,37 @@ class Linker:
         if not columns:
             raise InputError("no column is named; give the header or the number of one to match")
         constraints.check(self.index)
-        # Taken as evidence, the answers of an earlier match would confirm themselves.
-        if blank := {col for added in earlier_answers(table.header).values() for col in added}:
-            grid = [["" if n in blank else text for n, text in enumerate(r)] for r in table.grid]
-            table = replace(table, grid=grid)
         arrow = to_arrow([table])
+        # Taken as evidence, the answers of an earlier match would confirm themselves.
+        if blank := [col for added in earlier_answers(table.header).values() for col in added]:
+            arrow = _blanked(arrow, blank)
+        arrow = mapped_if_large(arrow)
         check_columns([arrow], [*columns, *constraints.columns])
         width = len(table.grid[0])
-        cols = {col for name in columns for col in find_column(table.header, name, width)}
-        mentions = explode_mentions(arrow, None, corrections, sorted(cols))
-        with ONE_AT_A_TIME:
-            return sorted(cols), link_slices(self._loaded, arrow, mentions, constraints, workers)
+        cols = sorted({col for name in columns for col in find_column(table.header, name, width)})
+        return cols, self.link_tables(arrow, constraints, cols, corrections, workers=workers)
 
-    def link_mentions(
-        self, tables: pa.Table, mentions: pa.Table, constraints: Constraints
+    def link_tables(
+        self,
+        tables: pa.Table,
+        constraints: Constraints,
+        columns: Sequence[Column],
+        corrections: Corrections | None = None,
+        targets: Targets | None = None,
+        workers: int | None = 1,
     ) -> Linked:
+        windows = explode_windows(tables, targets, corrections, columns)
         with ONE_AT_A_TIME:
-            return link_block(self._loaded, tables, mentions, constraints)
+            return link_windows(self._loaded, windows, constraints, workers)
+
+
+def _blanked(table: pa.Table, cols: list[int]) -> pa.Table:
+    """One table, with these columns empty."""
+    rows = table["grid"][0].values
+    kept = np.tile(~np.isin(np.arange(len(rows[0])), cols), len(rows))
+    rows = pa.ListArray.from_arrays(rows.offsets, pc.if_else(kept, rows.values, ""))
+    grid = pa.ListArray.from_arrays([0, len(rows)], rows)
+    return table.set_column(table.column_names.index("grid"), "grid", grid)
 
 
 def _use_one_openmp_thread() -> None:

@@ -4,10 +4,13 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 
+from tablelink.common.retries import retry
 from tablelink.runs.units import Unit
 
 Counts = dict[str, dict[str, int]]
@@ -39,6 +42,16 @@ class Block:
     seconds: dict[str, float] = field(default_factory=dict)
     # For the job's summary: by kind, how often each text was noted.
     notes: Counts = field(default_factory=dict)
+    # A block with a long table is cut into `windows` blocks that share its number. Window 0 comes
+    # last, with all of its tables and no mentions. The others link rows from `offset` on.
+    window: int = 0
+    windows: int = 1
+    offset: int = 0
+
+    @property
+    def is_final(self) -> bool:
+        """Whether it is the last that is made of its unit."""
+        return self.last and not self.window
 
     def __getitem__(self, name: str) -> pa.Table:
         return self.parts[name]
@@ -61,21 +74,31 @@ class Block:
         return replace(self, counts=counts)
 
     def encode(self) -> bytes:
+        sink = pa.BufferOutputStream()
+        self.write(sink)
+        return sink.getvalue().to_pybytes()
+
+    def save(self, path: Path) -> None:
+        def write() -> None:
+            with path.open("wb") as file:
+                self.write(file)
+
+        retry(write, f"write to {path.parent}")
+
+    def write(self, sink: IO[bytes]) -> None:
         """A JSON header, then an Arrow IPC stream for each part."""
         header = json.dumps(
             vars(self) | {"unit": self.unit.to_json(), "parts": list(self.parts)}
         ).encode()
-        sink = pa.BufferOutputStream()
         # Padding keeps the streams' buffers aligned.
         header += b" " * (-len(header) % _LENGTH_BYTES)
         sink.write(len(header).to_bytes(_LENGTH_BYTES) + header)
         for part in self.parts.values():
             with pa.ipc.new_stream(sink, part.schema) as writer:
                 writer.write_table(part)
-        return sink.getvalue().to_pybytes()
 
     @classmethod
-    def decode(cls, encoded: bytes) -> "Block":
+    def decode(cls, encoded: bytes | pa.Buffer) -> "Block":
         source = pa.BufferReader(encoded)
         header = json.loads(source.read(int.from_bytes(source.read(_LENGTH_BYTES))))
         parts = {name: pa.ipc.open_stream(source).read_all() for name in header["parts"]}

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from tablelink.common.errors import InputError, TablelinkError
 from tablelink.common.files import InputFile, printable
+from tablelink.common.mapped import mapped_if_large
 from tablelink.common.retries import retry, retry_items
 from tablelink.corpus import table
 from tablelink.corpus.formats import running_text
@@ -50,7 +51,7 @@ class Corpus:
 
 def table_corpus(options: ReadOptions) -> Corpus:
     read, parse = partial(read_items, options=options), partial(_tables_of, options=options)
-    return Corpus("tables", read, parse, table.to_arrow, table.from_arrow)
+    return Corpus("tables", read, parse, table.to_arrow, partial(table.from_arrow, pack=True))
 
 
 def text_corpus() -> Corpus:
@@ -100,19 +101,22 @@ def pack(unit: Unit, corpus: Corpus, found: Iterable[Found]) -> Iterator[Block]:
         rows = corpus.to_arrow([item for item in items if isinstance(item, Table | Text)])
         rejects = rejects_table(item for item in items if isinstance(item, Reject))
         notes = [f"{t.source}: {t.note}" for t in items if isinstance(t, Table) and t.note]
-        parts = {corpus.part: rows, "rejects": rejects}
+        items.clear()
+        parts = {corpus.part: mapped_if_large(rows), "rejects": rejects}
         return Block(unit, parts, counts, last=last).with_notes(HEADERS, notes)
 
     for path, item, tally in found:
         cells = _cells(item)
         if size and size + cells > BLOCK_CELLS:
             yield block(last=False)
-            items, counts, size = [], {}, 0
+            counts, size = {}, 0
         items.append(item)
         size += cells
         own = counts.setdefault(path, {})
         for name, count in tally.items():
             own[name] = own.get(name, 0) + count
+    # A long table is let go before it is linked.
+    item = None
     yield block(last=True)
 
 
@@ -181,6 +185,8 @@ def _count_names(item: object, is_from_page: bool) -> list[str]:
 
 def _cells(item: object) -> int:
     if isinstance(item, Table):
+        if len(item.grid) > BLOCK_CELLS:
+            return len(item.grid)
         characters = sum(map(len, chain.from_iterable(item.grid)))
         return 1 + sum(map(len, item.grid)) + characters // _TABLE_CHARACTERS
     return 1 + len(item.text) // _TEXT_CHARACTERS if isinstance(item, Text) else 1

@@ -16,7 +16,7 @@ from tablelink.runs.blocks import DAMAGED
 from tablelink.runs.output.receipts import Receipt, intact_outputs, read_receipts, total_counts
 from tablelink.runs.output.run import Output, Run
 from tablelink.runs.resources import Resource
-from tablelink.runs.splitting import Splitting
+from tablelink.runs.splitting import LONGEST_UNIT, Splitting
 from tablelink.runs.units import Piece, Unit
 
 # The settings that play no part in reading an input. While only these change, the stored tables
@@ -37,6 +37,8 @@ class Job:
     regroups: bool = False
     # Settings that may have changed since a unit was committed, and yet it is kept.
     tolerated: frozenset[str] = frozenset()
+    # Whether `wire` has `ShareBlocks`, so that there is work for more workers than units.
+    shares_units: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Plan:
     work: dict[Unit, float]
     # Whether the folder has records that the run may replace.
     replaces: bool
+
+    def is_uneven(self, workers: int) -> bool:
+        """Whether one unit takes long, and longer than each worker's share of all the work."""
+        share = sum(self.work.values()) / workers
+        return max(self.work.values(), default=0) > max(2 * LONGEST_UNIT, share)
 
 
 def plan_run(job: Job, run_id: str, workers: int) -> Plan:

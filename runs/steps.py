@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from tablelink.corpus.mentions.columns import Column
 from tablelink.corpus.mentions.corrections import Corrections
-from tablelink.corpus.mentions.explode import explode_mentions
-from tablelink.corpus.mentions.outcomes import applied_corrections
 from tablelink.corpus.mentions.targets import Targets
+from tablelink.corpus.mentions.windows import explode_windows, met_rows, moved
+from tablelink.corpus.schemas import MENTIONS, TABLES
 from tablelink.kb.index import Index
 from tablelink.model.linking import Method, decide_columns, join_candidates, score_candidates
 from tablelink.model.tables.candidates import matched_columns
@@ -31,8 +31,8 @@ def explode(
     targets: Resource[Targets] | None,
     corrections: Resource[Corrections] | None,
     columns: Sequence[Column] | None,
-) -> Block:
-    """Also drops the layout tables in which no cell is named."""
+) -> Iterator[Block]:
+    """Cuts a long table into windows, and drops the layout tables in which no cell is named."""
     wanted = targets.get() if targets else None
     fixes = corrections.get() if corrections else None
     tables = block["tables"]
@@ -48,17 +48,34 @@ def explode(
     if len(kept) < len(tables):
         rows = np.array(kept, int)
         tables, block = tables.take(rows), block.with_counts("tables", tables=rows)
-    return block.with_parts(
-        tables=tables, mentions=explode_mentions(tables, wanted, fixes, columns)
-    )
+    count, windows = explode_windows(tables, wanted, fixes, columns)
+    if count == 1:
+        yield block.with_parts(tables=tables, mentions=next(windows).mentions)
+        return
+    block = replace(block, windows=count + 1)
+    for number, window in enumerate(windows, 1):
+        files = block.with_counts("tables", tables=np.array(window.positions)).counts
+        keys = pa.table({"line": list(window.row_keys), "key": list(window.row_keys.values())})
+        parts = {"tables": window.tables, "mentions": window.mentions, "row_keys": keys}
+        yield replace(
+            block,
+            parts=parts | {"rejects": block["rejects"][:0]},
+            counts={path: {"tables": counts["tables"]} for path, counts in files.items()},
+            seconds={},
+            notes={},
+            window=number,
+            offset=window.offset,
+        )
+    yield block.with_parts(tables=tables, mentions=MENTIONS.empty_table())
 
 
 def join(block: Block, kb: Resource[Index], constraints: Constraints) -> Block:
-    mentions, candidates = join_candidates(
-        block["tables"], block["mentions"], kb.get(), constraints
-    )
-    applied = applied_corrections(block["tables"], mentions).to_pylist()
-    notes = (f"{pin['line']} {pin['row_key'] or ''}" for pin in applied)
+    # The windows have linked the tables of their whole block.
+    tables = block["tables"] if block.window or block.windows == 1 else block["tables"][:0]
+    mentions, candidates = join_candidates(tables, block["mentions"], kb.get(), constraints)
+    whole = dict(zip(*block["row_keys"].to_pydict().values(), strict=True)) if block.window else {}
+    met = met_rows(tables, mentions)
+    notes = (f"{line} {whole.get(line, key) or ''}" for line, key in met.items())
     return block.with_parts(mentions=mentions, candidates=candidates).with_notes(APPLIED, notes)
 
 
@@ -71,8 +88,12 @@ def score(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
 
 def decide(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
     parts = block["tables"], block["mentions"], block["candidates"]
-    links = decide_columns(*parts, kb.get(), model.get())
-    return _with_links(block, links, "tables", block["mentions"]["table"].to_numpy())
+    links = moved(decide_columns(*parts, kb.get(), model.get()), block.offset)
+    block = _with_links(block, links, "tables", block["mentions"]["table"].to_numpy())
+    if block.window:
+        block = block.with_counts("tables", tables=np.zeros(0, int))
+        return block.with_parts(tables=TABLES.empty_table())
+    return block
 
 
 def link_texts(block: Block, kb: Resource[Index], model: "Resource[TextMethod]") -> Block:

@@ -7,12 +7,17 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import apache_beam as beam
+import pyarrow as pa
 from apache_beam.metrics import Metrics
+from apache_beam.transforms.window import GlobalWindows
 
-from tablelink.common.retries import retry
+from tablelink.common.retries import retry_items
 from tablelink.runs.blocks import Block, add_up
 from tablelink.runs.output.run import Run
+from tablelink.runs.sharing import Exchange
 from tablelink.runs.units import Unit
+
+Step = Callable[..., Block | Iterator[Block]]
 
 # Some runners call a DoFn from many threads, and an open index or model keeps caches.
 _ONE_AT_A_TIME = threading.Lock()
@@ -78,14 +83,46 @@ class ReadBlocks(beam.PTransform):
 
 
 class MapBlocks(beam.PTransform):
-    """Gives `function(block, *arguments)`. Its counters and CPU time go by the name `stage`."""
+    """Gives `function(block, *arguments)`, which is a block, or an iterator of its windows.
 
-    def __init__(self, stage: str, function: Callable[..., Block], *arguments: object) -> None:
+    Its counters and CPU time go by the name `stage`.
+    """
+
+    def __init__(self, stage: str, function: Step, *arguments: object) -> None:
         super().__init__(stage.title())
-        self._map = beam.Map(_map, stage, function, arguments).with_output_types(Block)
+        self._map = beam.FlatMap(_map, stage, function, arguments).with_output_types(Block)
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
         return blocks | "Map" >> self._map
+
+
+@dataclass(eq=False)
+class ShareBlocks(beam.PTransform):
+    """Lets several workers link the blocks of one unit. `WriteRecords` gathers them again."""
+
+    run: Run
+
+    def expand(self, blocks: beam.PCollection) -> beam.PCollection:
+        if self.run.scratch:
+            return blocks | "Exchange" >> beam.ParDo(_Share(self.run.scratch))
+        return blocks | "Deal" >> beam.Reshuffle() if self.run.is_uneven else blocks
+
+
+class _Share(beam.DoFn):
+    """A local worker has one bundle, which ends when no unit is left to take."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def start_bundle(self) -> None:
+        self._exchange = Exchange(self._folder)
+
+    def process(self, block: Block) -> Iterator[Block]:
+        if not self._exchange.offer(block):
+            yield block
+
+    def finish_bundle(self) -> Iterator[beam.utils.windowed_value.WindowedValue]:
+        yield from map(GlobalWindows.windowed_value, self._exchange.take())
 
 
 def count(stage: str, totals: dict[str, int]) -> None:
@@ -96,26 +133,32 @@ def count(stage: str, totals: dict[str, int]) -> None:
 def _read(
     element: object, stage: str, read: Callable[..., Iterable[Block]], exclusive: bool
 ) -> Iterator[Block]:
-    blocks = enumerate(read(element))
+    blocks = (replace(block, sequence=n) for n, block in enumerate(read(element)))
+    return _timed(blocks, stage, exclusive, {})
+
+
+def _map(block: Block, stage: str, function: Step, arguments: tuple) -> Iterator[Block]:
+    def results() -> Iterator[Block]:
+        result = function(block, *arguments)
+        yield from [result] if isinstance(result, Block) else result
+
+    blocks = retry_items(results, f"read a file for the {stage} stage")
+    return _timed(blocks, stage, True, block.parts)
+
+
+def _timed(
+    blocks: Iterator[Block], stage: str, exclusive: bool, given: dict[str, pa.Table]
+) -> Iterator[Block]:
+    """Counts each block's CPU time, and the rows of its parts but for those that were `given`."""
     while True:
         with _ONE_AT_A_TIME if exclusive else nullcontext():
             started = time.thread_time()
-            sequence, block = next(blocks, (0, None))
+            block = next(blocks, None)
         if block is None:
             return
-        yield _measured(replace(block, sequence=sequence), stage, started, block.parts)
-
-
-def _map(block: Block, stage: str, function: Callable[..., Block], arguments: tuple) -> Block:
-    with _ONE_AT_A_TIME:
-        started = time.thread_time()
-        result = retry(lambda: function(block, *arguments), f"read a file for the {stage} stage")
-    made = [name for name, part in result.parts.items() if part is not block.parts.get(name)]
-    return _measured(result, stage, started, made)
-
-
-def _measured(block: Block, stage: str, started: float, made: Iterable[str]) -> Block:
-    seconds = time.thread_time() - started
-    rows = {name: len(block[name]) for name in made}
-    count(stage, {"blocks": 1, "cpu_ms": round(seconds * 1000), **rows})
-    return replace(block, seconds=add_up([block.seconds, {stage: seconds}]))
+        seconds = time.thread_time() - started
+        rows = {
+            name: len(part) for name, part in block.parts.items() if part is not given.get(name)
+        }
+        count(stage, {"blocks": 1, "cpu_ms": round(seconds * 1000), **rows})
+        yield replace(block, seconds=add_up([block.seconds, {stage: seconds}]))

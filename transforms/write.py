@@ -1,13 +1,17 @@
 """Transforms that commit blocks to an output folder."""
 
+import os
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import apache_beam as beam
 from apache_beam.transforms.window import GlobalWindows
 
 from tablelink.common.errors import JobFailed
+from tablelink.common.mapped import map_file
 from tablelink.corpus.schemas import TABLES
 from tablelink.model.records import LINKS
 from tablelink.runs.blocks import Block
@@ -73,12 +77,13 @@ def _begin(output: Output) -> Run:
 class _Commit(beam.DoFn):
     def start_bundle(self) -> None:
         self._unit_id = ""
+        self._scratch: str | None = None
         self._spool = Spool()
 
     def process(self, block: Block, run: Run) -> Iterator[tuple[str, bytes]]:
         if block.unit.id != self._unit_id:
             yield from self._pass_on()
-            self._unit_id = block.unit.id
+            self._unit_id, self._scratch = block.unit.id, run.scratch
         parts = {n: part for n, part in block.parts.items() if n in run.output.all_schemas}
         self._spool.add(replace(block, parts=parts))
         if self._spool.is_complete:
@@ -93,8 +98,23 @@ class _Commit(beam.DoFn):
     def _pass_on(self) -> Iterator[tuple[str, bytes]]:
         with closing(self._spool) as spool:
             for block in spool:
-                yield self._unit_id, block.encode()
+                yield self._unit_id, _sent(block, self._scratch)
         self._spool = Spool()
+
+
+def _sent(block: Block, scratch: str | None) -> bytes:
+    """The local runner keeps a shuffle in the driver's memory, so there only a path goes on."""
+    if not scratch:
+        return block.encode()
+    block.save(path := Path(scratch, uuid.uuid4().hex))
+    return os.fsencode(path)
+
+
+def _received(sent: bytes, scratch: str | None) -> Block:
+    if not scratch:
+        return Block.decode(sent)
+    with open(sent, "rb") as file:
+        return Block.decode(map_file(file))
 
 
 def _commit_parted(unit: tuple[str, Iterable[bytes]], run: Run) -> str:
@@ -104,7 +124,7 @@ def _commit_parted(unit: tuple[str, Iterable[bytes]], run: Run) -> str:
         if not encoded:
             spool.close()
             return unit_id
-        spool.add(Block.decode(encoded))
+        spool.add(_received(encoded, run.scratch))
     if not spool.is_complete:
         raise JobFailed("blocks were dropped before the writer; empty a block's parts instead")
     _commit_spool(run, spool)

@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-import orjson
-
 from tablelink.common.errors import DamagedInput
 from tablelink.common.files import split_name
 from tablelink.corpus.formats.cell_text import cell_text
 from tablelink.corpus.formats.delimited import split_rows
 from tablelink.corpus.formats.workbook import Sheet, read_sheets
 from tablelink.corpus.limits import MAX_LABEL, check_cells, check_text, read_limited
-from tablelink.corpus.packed_grid import BATCH_ROWS, PackedGrid
+from tablelink.corpus.packed_grid import BATCH_ROWS, PackedGrid, pack_rows
 from tablelink.corpus.shape import join_header, square
 from tablelink.corpus.sheet_header import Grid, Range, find_header
 from tablelink.corpus.table import EMPTY_FILE, Skipped, Stream, Table
@@ -142,8 +140,7 @@ def _collect(rows: Iterable[list[str]], trim: bool = False, pack: bool = True) -
         grid += batch
         if pack and length * width > _PACKED_CELLS:
             starts = range(0, len(grid), BATCH_ROWS)
-            # orjson's bytes keep the spare room of its buffer.
-            packed += [bytes(memoryview(orjson.dumps(grid[n : n + BATCH_ROWS]))) for n in starts]
+            packed += [pack_rows(grid[n : n + BATCH_ROWS]) for n in starts]
             grid = []
     if packed:
         return PackedGrid(packed, length, width)

@@ -50,9 +50,10 @@ def explode_mentions(
         mentions = _whole_cells(cells, np.flatnonzero(cells.in_body() & in_columns(cells, columns)))
     else:
         mentions = lines_of(cells)
-    if not corrections:
-        return mentions
-    pins = _pins(cells, corrections)
+    return with_pins(mentions, pinned_mentions(tables, corrections)) if corrections else mentions
+
+
+def with_pins(mentions: pa.Table, pins: pa.Table) -> pa.Table:
     if "anchors" in mentions.column_names:
         return pa.concat_tables([mentions, pins], promote_options="default").sort_by(_CELLS)
     return _pin(mentions, pins)
@@ -158,14 +159,14 @@ def _hrefs(
     return anchors.field("href").take(pa.array(link, mask=~over))
 
 
-def _pins(cells: Cells, corrections: Corrections) -> pa.Table:
+def pinned_mentions(tables: pa.Table, corrections: Corrections) -> pa.Table:
     """A mention for each pin. Within a cell the strongest comes first."""
-    named = enumerate(_names(cells.tables))
+    named = enumerate(_names(tables))
     numbers = [n for n, name in named if corrections.by_value or corrections.of_table(*name)]
-    tables = from_arrow(cells.tables.take(pa.array(numbers, pa.int32())))
+    found = from_arrow(tables.take(pa.array(numbers, pa.int32())))
     rows = [
         pin._asdict() | {"table": n, "pinned": pin.correction.entity, "line": pin.correction.line}
-        for n, table in zip(numbers, tables, strict=True)
+        for n, table in zip(numbers, found, strict=True)
         for pin in find_pins(corrections, table)
     ]
     return pa.Table.from_pylist(rows, _PINNED)

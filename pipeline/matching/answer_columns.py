@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.errors import InputError
+from tablelink.common.mapped import mapped_if_large
 from tablelink.common.ragged import numbers
 from tablelink.corpus.table import Table
 from tablelink.kb.index import Index
@@ -64,6 +65,9 @@ def answers_for(
 ) -> Answers:
     """`links` has at most one record for a cell."""
     columns = {}
+    links = links.select(["row", "col", "entity_id", "confidence", "candidates"])
+    if not extras.runners_up:
+        links = links.drop_columns("candidates")
     for col, stem in label_stems(table.header, sorted(cols)).items():
         own = links.filter(pc.equal(links["col"], col))
         answer = own["entity_id"].fill_null(NIL), own["confidence"]
@@ -73,7 +77,7 @@ def answers_for(
             new |= _described(f"{stem} {_RUNNER_UP} {rank + 1}", *other, index, extras.fields)
         record = np.full(len(table.grid), -1)
         record[numbers(own["row"])] = np.arange(len(own))
-        columns[col] = pa.table(new).take(pa.array(record, mask=record < 0))
+        columns[col] = mapped_if_large(pa.table(new).take(pa.array(record, mask=record < 0)))
     return Answers(table, columns)
 
 

@@ -19,7 +19,7 @@ from tablelink.corpus.table import Table
 from tablelink.knowledge.annotated import SURE, Annotated, Insertion, label_stems
 from tablelink.pipeline.export.cell_values import csv_text, typed, write_csv_rows
 from tablelink.pipeline.export.new_workbook import new_workbook
-from tablelink.pipeline.matching.slice_workers import Linked
+from tablelink.pipeline.matching.window_workers import Linked
 from tablelink.pipeline.splice.table_file import CSV, KINDS, PARQUET, Part, TableFile, new_columns
 
 _STALE_SHOWN, _HEADERS_SHOWN, _TOP_ROWS = 5, 15, 30

@@ -1,9 +1,10 @@
 """All of a run's tables, the most doubtful first.
 
-A table that the model read in slices is listed as that many parts, since each is linked alone.
+A long table is listed as its windows or their slices, since each is linked alone.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers
+from tablelink.corpus.mentions import windows
 from tablelink.knowledge.annotated import SURE
 from tablelink.knowledge.knowledge_records import table_positions
 from tablelink.model.tables.layout import SLICE, slices
@@ -76,7 +78,11 @@ def rank_tables(results: Results) -> Ranking:
         bins, own = bins_of(numbers(links["confidence"])), links_by_table(tables, links)
         is_nil = numbers(links["entity_id"].is_null())
         histogram += np.bincount(is_nil * (BINS + 1) + bins, minlength=len(histogram))
-        parts.append(found := _unit_parts(unit, tables, own, numbers(links["row"])[own.values]))
+        rows, cuts = numbers(links["row"])[own.values], {}
+        # Grids are slow to read, and no table's second window starts sooner than this.
+        if rows.max() >= windows.FEWEST_ROWS // 2:
+            cuts = dict(enumerate(windows.row_cuts(read_records(tables_file, ["grid", "across"]))))
+        parts.append(found := _unit_parts(unit, tables, own, rows, cuts))
         sizes = numbers(found["stop"]) - numbers(found["start"])
         cells = np.repeat(np.arange(len(found)), sizes) * (BINS + 1) + bins[own.values]
         counted = np.bincount(cells, minlength=len(found) * (BINS + 1))
@@ -90,15 +96,20 @@ def rank_tables(results: Results) -> Ranking:
     return Ranking(every.take(order).combine_chunks(), all_bins[order], shown)
 
 
-def _unit_parts(unit: int, tables: pa.Table, own: Ragged, rows: np.ndarray) -> pa.Table:
+def _unit_parts(
+    unit: int, tables: pa.Table, own: Ragged, rows: np.ndarray, cuts: dict[int, list[int]]
+) -> pa.Table:
     parts = []
     for position in np.flatnonzero(own.lengths).tolist():
         first, last = own.offsets[position : position + 2].tolist()
-        if last - first <= SLICE:
+        starts = cuts.get(position, ())[1:-1]
+        if last - first <= SLICE and not starts:
             parts.append((position, 0, last - first, None))
             continue
-        for start, stop in slices(pa.table({"table": np.zeros(last - first, np.int32)})):
-            parts.append((position, start, stop, rows[[first + start, first + stop - 1]].tolist()))
+        for top, end in pairwise([0, *np.searchsorted(rows[first:last], starts), last - first]):
+            for start, stop in slices(pa.table({"table": np.zeros(end - top, np.int32)})):
+                span = rows[first + top :][[start, stop - 1]].tolist()
+                parts.append((position, top + start, top + stop, span))
     positions, starts, stops, spans = map(list, zip(*parts, strict=True))
     tables = tables.take(positions)
     named = (pc.if_else(pc.equal(tables[k], ""), None, tables[k]) for k in ("caption", "title"))

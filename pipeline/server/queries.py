@@ -9,7 +9,6 @@ from starlette.exceptions import HTTPException
 
 from tablelink.common.errors import InputError
 from tablelink.corpus.formats.cell_text import cell_text
-from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.table import Table, to_arrow
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.holders import holders
@@ -108,7 +107,7 @@ def _link(queries: list[Query], types: tuple[str, ...], linker: Linker) -> list[
         row = [query.text, *(text for _, text in query.properties)]
         tables.append(Table("", "", str(number), header=header, grid=[header, row], body=[1]))
     arrow, constraints = to_arrow(tables), Constraints(types=tuple((0, kind) for kind in types))
-    links = linker.link_mentions(arrow, explode_mentions(arrow, columns=[0]), constraints).links
+    links = linker.link_tables(arrow, constraints, [0]).links
     ranked: list[dict[str, float]] = [{} for _ in queries]
     for link in links.select(["table_id", "candidates"]).to_pylist():
         ranked[int(link["table_id"])] = {c["entity_id"]: c["score"] for c in link["candidates"]}

@@ -5,10 +5,11 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from typing import IO
 
 from tablelink.common.decoding import encoding_of
-from tablelink.corpus.formats.csv_dialect import ONE_COLUMN, csv_dialect
+from tablelink.corpus.formats.csv_dialect import ONE_COLUMN, csv_dialect, sample_lines
 from tablelink.corpus.formats.formulas import guarded
 from tablelink.corpus.table import Table
 from tablelink.knowledge.annotated import Insertion, Value
@@ -25,25 +26,46 @@ _MARKS = {
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^ | $')
 _DECIMAL = re.compile(r"-?[\d .]*\d([.,])(?:\d{1,2}|\d{4,})")
 _SAMPLE_ROWS = 200
+_BATCH_ROWS = 4096
 
 
-def splice_csv(content: bytes, extension: str, table: Table, new: Insertion) -> tuple[bytes, str]:
-    """The new file, and a note if it could not keep its encoding."""
+def splice_csv(
+    content: bytes, extension: str, table: Table, new: Insertion, sink: IO[bytes]
+) -> str:
+    """Writes the new file. Returns a note if it could not keep its encoding."""
     mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
-    encoding = _MARKS.get(mark) or encoding_of(content)
-    lines = io.StringIO(content[len(mark) :].decode(encoding), newline="").readlines()
-    text = "".join(_Splicer(lines, extension, table, new).records())
+    encoding = written = _MARKS.get(mark) or encoding_of(content)
+    source, note = io.BytesIO(content), ""
+    source.seek(len(mark))
+    if lacking := _lacking(encoding, new):
+        mark, written = codecs.BOM_UTF8, "utf-8"
+        note = f"written in UTF-8, since {encoding} has no {lacking!r}"
+    lines = io.TextIOWrapper(source, encoding, newline="")
+    records = _Splicer(lines, extension, table, new).records()
+    texts = iter(lambda: "".join(islice(records, _BATCH_ROWS)), "")
+    sink.write(mark)
+    for chunk in codecs.iterencode(texts, written):
+        sink.write(chunk)
+    return note
+
+
+def _lacking(encoding: str, new: Insertion) -> str:
+    """The first character of the new cells that the encoding cannot write."""
+    if codecs.lookup(encoding).name.startswith("utf"):
+        return ""
     try:
-        return mark + text.encode(encoding), ""
+        for cells in chain([new.labels], new.cells()):
+            "".join(cell for cell in cells if isinstance(cell, str)).encode(encoding)
     except UnicodeEncodeError as error:
-        lacking = error.object[error.start]
-        return text.encode("utf-8-sig"), f"written in UTF-8, since {encoding} has no {lacking!r}"
+        return error.object[error.start]
+    return ""
 
 
 class _Splicer:
-    def __init__(self, lines: list[str], extension: str, table: Table, new: Insertion) -> None:
-        self._lines, self._new, self._width = lines, new, len(table.grid[0])
-        self._dialect = dialect = csv_dialect(lines, extension)
+    def __init__(self, lines: Iterator[str], extension: str, table: Table, new: Insertion) -> None:
+        sample = sample_lines(lines)
+        self._lines, self._new, self._width = chain(sample, lines), new, len(table.grid[0])
+        self._dialect = dialect = csv_dialect(sample, extension)
         self._is_list = dialect.separator == ONE_COLUMN
         usual = "\t" if extension in (".tsv", ".tab") else ","
         self._separator = usual if self._is_list else dialect.separator
@@ -58,14 +80,14 @@ class _Splicer:
         self._point = "," if is_comma else "."
 
     def records(self) -> Iterator[str]:
-        def remembered(lines: list[str]) -> Iterator[str]:
-            for line in lines:
+        def remembered() -> Iterator[str]:
+            for line in self._lines:
                 read.append(line)
                 yield line
 
-        first, read = int(self._dialect.declared), list[str]()
-        yield from self._lines[:first]
-        reader = self._dialect.reader(remembered(self._lines[first:]))
+        read: list[str] = []
+        yield from islice(self._lines, self._dialect.declared)
+        reader = self._dialect.reader(remembered())
         for _, cells in zip(reader, self._new.rows(), strict=False):
             record = "".join(read)
             read.clear()

@@ -30,6 +30,7 @@ KINDS = (
 # Workbooks that are packages of XML, into which columns can be spliced.
 PACKAGES = (".xlsx", ".xlsm")
 _MAX_BYTES = 512 << 20
+_BATCH_ROWS = 4096
 
 
 class Part(NamedTuple):
@@ -102,18 +103,16 @@ class TableFile:
             self._splice_parquet(insertions[""], file)
             return ""
         if KINDS[self.extension] == CSV:
-            content, note = splice_csv(self.content, self.extension, tables[""], insertions[""])
-        else:
-            last_columns = {sheet: len(tables[sheet].grid[0]) - 1 for sheet in insertions}
-            try:
-                content, formula = splice_xlsx(self.content, insertions, last_columns)
-            except InputError as error:
-                raise InputError(f"{self.path}: {error}") from error
-            note = ""
-            if formula:
-                note = f"the new columns come last, since moving columns would change {formula:.80}"
+            return splice_csv(self.content, self.extension, tables[""], insertions[""], file)
+        last_columns = {sheet: len(tables[sheet].grid[0]) - 1 for sheet in insertions}
+        try:
+            content, formula = splice_xlsx(self.content, insertions, last_columns)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from error
         file.write(content)
-        return note
+        if not formula:
+            return ""
+        return f"the new columns come last, since moving columns would change {formula:.80}"
 
     def _parquet(self) -> pq.ParquetFile:
         # Spark's INT96 times, such as 9999-12-31, would overflow as nanoseconds.
@@ -142,10 +141,14 @@ class TableFile:
 
 def new_columns(new: Insertion, start: int, size: int) -> list[tuple[str, pa.Array]]:
     """Each new column's label and cells, for `size` rows of the grid from `start`."""
-    cells = list(zip(*islice(new.rows(), start, start + size), strict=True))
+    rows = islice(new.rows(), start, start + size)
+    names = list(map(str, range(len(new.labels))))
+    batches = [pa.table([pa.nulls(0)] * len(names), names)]
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        batches.append(pa.table(list(map(pa.array, zip(*batch, strict=True))), names))
     columns = []
-    for label, values in zip(new.labels, cells or [()] * len(new.labels), strict=True):
-        column = pa.array(values)
+    joined = pa.concat_tables(batches, promote_options="permissive")
+    for label, column in zip(new.labels, joined.columns, strict=True):
         if pa.types.is_null(column.type):
             column = column.cast(pa.float64() if label.endswith(" confidence") else pa.string())
         columns.append((label, column))

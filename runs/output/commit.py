@@ -8,6 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tablelink.common.mapped import map_file
 from tablelink.common.retries import retry
 from tablelink.runs.blocks import Block, add_up, commonest, merged
 from tablelink.runs.output.folder import records_file
@@ -24,31 +25,35 @@ class Spool:
     def __init__(self) -> None:
         # The file has no name, so even a killed process leaves nothing behind.
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._places: dict[int, tuple[int, int]] = {}
+        self._places: dict[tuple[int, int], tuple[int, int]] = {}
+        # The number of windows of each block that has come, and of blocks once the last has.
+        self._windows: dict[int, int] = {}
         self._expected: int | None = None
         self._end = 0
 
     def add(self, block: Block) -> None:
-        encoded = block.encode()
-        retry(lambda: self._append(encoded), f"write to {tempfile.gettempdir()}")
-        self._places[block.sequence] = (self._end, len(encoded))
-        self._end += len(encoded)
+        start = self._end
+        self._end = retry(lambda: self._append(block), f"write to {tempfile.gettempdir()}")
+        self._places[block.sequence, block.window] = start, self._end
+        self._windows[block.sequence] = block.windows
         if block.last:
             self._expected = block.sequence + 1
 
-    def _append(self, encoded: bytes) -> None:
+    def _append(self, block: Block) -> int:
         with open(self._file.fileno(), "wb", closefd=False) as file:
             file.seek(self._end)
-            file.write(encoded)
+            block.write(file)
+            return file.tell()
 
     @property
     def is_complete(self) -> bool:
-        return len(self._places) == self._expected
+        has_all = len(self._windows) == self._expected
+        return has_all and len(self._places) == sum(self._windows.values())
 
     def __iter__(self) -> Iterator[Block]:
-        for _, (start, length) in sorted(self._places.items()):
-            self._file.seek(start)
-            yield Block.decode(self._file.read(length))
+        content = map_file(self._file) if self._end else b""
+        for _, (start, end) in sorted(self._places.items()):
+            yield Block.decode(content[start:end])
 
     def close(self) -> None:
         self._file.close()

@@ -79,6 +79,8 @@ class Run:
     hold: bool
     # A local folder that all workers share, if they run on the driver's machine.
     scratch: str | None = None
+    # Whether one unit is so much of the work that the other workers would wait for it.
+    is_uneven: bool = False
 
     @property
     def folder(self) -> Folder:

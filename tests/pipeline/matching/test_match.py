@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+from tablelink.corpus.mentions import windows
 from tablelink.corpus.table import ReadOptions
-from tablelink.model.tables import layout
 from tablelink.pipeline.cli import main, parse_args
 from tablelink.pipeline.matching.matched_run import matched_table
 from tablelink.pipeline.splice.table_file import TableFile
@@ -221,7 +221,8 @@ def test_the_outputs_name_chooses_its_format(match):
 
 
 def test_workers_give_what_one_process_gives(match, monkeypatch):
-    monkeypatch.setattr(layout, "SLICE", 2)
+    monkeypatch.setattr(windows, "FEWEST_ROWS", 2)
+    monkeypatch.setattr(windows, "MOST_ROWS", 2)
     content = CLIENTS + CLIENTS.partition("\n")[2] * 4
     options = "--corrections", _fix("Atlantis,T5")
     written = match(content, "--workers", "2", *options)

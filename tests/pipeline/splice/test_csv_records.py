@@ -23,7 +23,7 @@ def test_a_csv_reader_finds_the_old_cells_and_the_new(rows, separator, quoting, 
     text.write(f"sep={separator}\n")
     csv.writer(text, delimiter=separator, quoting=quoting).writerows(grid)
     new = Insertion({col: 1}, ["new"], None, lambda: [row[3:] for row in rows])
-    content, _ = splice_csv(text.getvalue().encode(), ".csv", Table(grid=grid), new)
-    lines = io.StringIO(content.decode(), newline="").readlines()[1:]
+    splice_csv(text.getvalue().encode(), ".csv", Table(grid=grid), new, sink := io.BytesIO())
+    lines = io.StringIO(sink.getvalue().decode(), newline="").readlines()[1:]
     expected = [new.widened(row[:3], [guarded(row[3])]) for row in rows]
     assert list(csv.reader(lines, delimiter=separator)) == expected
