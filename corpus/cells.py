@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # Room for any offset in a cell, so that cell * STRIDE + offset sorts by cell, then by offset.
-STRIDE = 1 << 24
+# It has 64 bits, so that a product with 32-bit numbers does not overflow.
+STRIDE = np.int64(1 << 24)
 
 
 @dataclass(frozen=True)
