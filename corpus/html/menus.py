@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from tablelink.corpus.html.tree import Element
+from tablelink.corpus.table import Table
 
 _MENU_TAGS = frozenset({"nav", "footer", "menu"})
 _MENU_ROLES = frozenset({"navigation", "menu", "menubar", "tablist", "contentinfo", "banner"})
@@ -15,6 +16,8 @@ _MENU_NAME = re.compile(
     r"|mbox-small\S*)(?:\s|$)",
     re.IGNORECASE,
 )
+_FRONT_PAGE = re.compile(r"((?:https?://[^/]+)?)(?:/(?:[a-z]{2}/)?(?:index\.\w+)?)?")
+_MENU_CHARACTERS = 30
 _MENU_ITEM = re.compile(
     r"home|(?:about|contact)(?: us)?|(?:log|sign) ?(?:in|up|out)|register|search|help|faq|blog"
     r"|privacy(?: policy)?|terms(?: of \w+)?|site ?map|next|previous",
@@ -34,6 +37,16 @@ def reads_as_menu(items: list[str]) -> bool:
     """Whether a quarter of the items are such as "Home" and "Contact us"."""
     words = {item.lower() for item in items[:40] if _MENU_ITEM.fullmatch(item)}
     return len(words) > 1 and 4 * len(words) >= len(items)
+
+
+def links_as_menu(table: Table) -> bool:
+    """Whether each cell is a short link within one site, and one leads to its front page."""
+    cells = [cell for row in table.rows for cell in row if cell]
+    if len(table.anchors) < len(cells) or any(len(cell) > _MENU_CHARACTERS for cell in cells):
+        return False
+    urls = {anchor[-1] for anchor in table.anchors}
+    sites = [front[1] for url in urls if (front := _FRONT_PAGE.fullmatch(url))]
+    return len(urls) > 1 and bool(sites) and all(url.startswith(sites[0]) for url in urls)
 
 
 def is_menu(element: Element) -> bool:

@@ -7,10 +7,11 @@ from tablelink.common.errors import InputError
 from tablelink.corpus.html.boilerplate import is_boilerplate
 from tablelink.corpus.html.document import Document, may_hold, parse
 from tablelink.corpus.html.grid import read_grid, read_menu_grid
+from tablelink.corpus.html.layout import is_layout
 from tablelink.corpus.html.lists import read_list
-from tablelink.corpus.html.menus import is_menu, reads_as_menu
+from tablelink.corpus.html.menus import is_menu
 from tablelink.corpus.html.tree import Element
-from tablelink.corpus.html.visible_text import is_inset, label_text
+from tablelink.corpus.html.visible_text import label_text
 from tablelink.corpus.limits import MAX_CELLS, MAX_TABLE_CHARACTERS, read_limited
 from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Stream, Table
 
@@ -18,7 +19,6 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LISTS = ("ul", "ol")
 _TABLE = re.compile(rb"<[tT][aA][bB][lL][eE]")
 _TABLE_OR_LIST = re.compile(rb"<(?:table|[uo]l)", re.IGNORECASE)
-_PROSE_CHARACTERS = 600
 _MAX_REJECTED = 10
 
 
@@ -78,7 +78,7 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
         table.caption = (caption is not None and label_text(caption)) or table.caption or section
         table.source, table.url, table.table_id = page.source, page.url, table_id
         table.title, table.section = title, section
-        table.layout = in_menu or (not is_list and _is_layout(element, table))
+        table.layout = in_menu or (not is_list and is_layout(element, table))
         table.layout = table.layout or is_boilerplate(element, table, places)
         if not table.layout or (options.layout and not is_list):
             yield table
@@ -125,25 +125,3 @@ def _has_header_row(table: Element) -> bool:
     """Whether a table starts with column headers, and so holds data whatever lies around it."""
     first = next(table.iter("tr"), ())
     return len(first) > 1 and all(cell.tag == "th" for cell in first)
-
-
-def _is_layout(element: Element, table: Table) -> bool:
-    if not table.body or element.get("role") in ("presentation", "none"):
-        return True
-    if table.header or table.across:
-        return False
-    if len(table.body) < 2 or (
-        next(element.iterancestors("td"), None) is not None and is_inset(element)
-    ):
-        return True
-    cells = [cell for row in table.rows for cell in row if cell]
-    if reads_as_menu(cells):
-        return True
-    controls = sum(1 for _ in element.iter("input", "select", "textarea"))
-    # A quotation between two large marks is laid out in four slots.
-    if sum(any(map(str.isalnum, cell)) for cell in cells[:40]) < 3 or 2 * controls >= len(cells):
-        return True
-    return len(table.body) < 5 and (
-        max(map(len, cells)) > _PROSE_CHARACTERS
-        or not all(map(is_inset, element.iterdescendants("table")))
-    )

@@ -70,13 +70,16 @@ def choose_spans(
         return mentions
     cell = cells.number(*(mentions[key].to_numpy() for key in _CELL))
     lines = mentions.filter(mentions["anchors"].is_valid().to_numpy() & ~np.isin(cell, codes))
-    line, spans, names = names_in_lines(cells, lines, kb)
+    line, spans, names, is_plain = names_in_lines(cells, lines, kb)
     start, end = spans + lines["start"].to_numpy()[line]
     anchors = lines["anchors"].combine_chunks()
     href = _hrefs(line, start, end, pc.list_parent_indices(anchors).to_numpy(), anchors.flatten())
     place = lines.select(_CELL).take(line).columns
     columns = [*place, names, start, end, href, pa.nulls(len(line), pa.string())]
     found = pa.table(columns, schema=MENTIONS)
+    if is_plain.any():
+        # A link to a wiki says that the word means the article on it.
+        found = found.filter(pc.or_(pc.match_substring(href, "/wiki/").fill_null(False), ~is_plain))
     if codes:
         found = pa.concat_tables([found, _whole_cells(cells, np.array(codes))]).sort_by(_CELLS)
     if "line" not in mentions.column_names:

@@ -12,6 +12,7 @@ from tablelink.corpus.mentions.column_evidence import revise
 from tablelink.corpus.mentions.column_lines import Entries
 from tablelink.corpus.mentions.detection import find_names
 from tablelink.corpus.mentions.kb_names import KbNames
+from tablelink.corpus.mentions.plain_words import Places, are_plain_words
 from tablelink.corpus.schemas import LINES
 
 
@@ -45,8 +46,8 @@ def lines_of(cells: Cells) -> pa.Table:
 
 def names_in_lines(
     cells: Cells, lines: pa.Table, kb: KbNames
-) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-    """For each name: the number of its line, its span there [2, name], and its text."""
+) -> tuple[np.ndarray, np.ndarray, pa.Array, np.ndarray]:
+    """For each name: its line, its span there [2, name], its text, and if it is a plain word."""
     raw = ragged.whole(lines["mention"])
     trimmed = pc.utf8_trim_whitespace(raw)
     encoded = trimmed.dictionary_encode()
@@ -57,9 +58,9 @@ def names_in_lines(
     column = cells.columns(cell)
     # An entry is a distinct line of a column.
     keys, entry = np.unique(column * len(texts) + encoded.indices.to_numpy(), return_inverse=True)
-    is_last, examples = np.zeros(len(keys), bool), np.zeros(column.max(initial=-1) + 1, int)
-    is_last[entry[row == np.diff(cells.first_row)[table] - 1]] = True
+    examples = np.zeros(column.max(initial=-1) + 1, int)
     examples[column] = cell
+    is_last, is_whole, last_label = _standings(cells, cell, table, row, entry, len(keys))
     owner, text = np.divmod(keys, max(len(texts), 1))
     entries = Entries(owner, text, texts, found, is_value)
     revised, ends = as_spans(list(revise(entries, cells.headers(examples), is_last, kb).items()))
@@ -70,13 +71,40 @@ def names_in_lines(
     text = np.append(found.line, entries.text[revised])
     spans = np.hstack([found.spans, [0 * ends, ends]])
     counts = np.append(entries.names.lengths, np.ones(len(revised), int))
-    listed = Ragged.of_lengths(counts, np.arange(len(text))).take(source[entry])
+    listed = Ragged.of_lengths(counts, np.arange(len(text))).take(source)
     names = [texts[t][s:e] for t, s, e in zip(text.tolist(), *spans.tolist(), strict=True)]
-    spans = spans[:, listed.values]
+    at = listed.rows
+    start, end = spans[:, listed.values]
+    is_whole = is_whole[at] & (start < 2)
+    has_more = np.flatnonzero(is_whole & (end + 1 < entries.length[at]))
+    rests = zip(entries.lines(at[has_more]), end[has_more].tolist(), strict=True)
+    is_whole[has_more] = [line.startswith((" (", '" ('), end) for line, end in rests]
+    places = Places(listed.values, owner[at], is_whole, last_label[at])
+    is_plain = are_plain_words(names, places, cells, kb)
+    listed = listed.places(entry)
+    line, name = listed.rows, places.name[listed.values]
+    spans = spans[:, name]
     if trimmed != raw:
         indent = pc.subtract(pc.utf8_length(raw), pc.utf8_length(pc.utf8_ltrim_whitespace(raw)))
-        spans += ragged.numbers(indent)[listed.rows]
-    return listed.rows, spans, pa.array(names, pa.string()).take(listed.values)
+        spans += ragged.numbers(indent)[line]
+    return line, spans, pa.array(names, pa.string()).take(name), is_plain[listed.values]
+
+
+def _standings(
+    cells: Cells, cell: np.ndarray, table: np.ndarray, row: np.ndarray, entry: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each entry: if it is ever in a last row, if it is ever a cell's only line, and its cell
+    if it is a last row's only line, or else -1.
+    """
+    is_last, is_whole = np.zeros((2, size), bool)
+    last = np.flatnonzero(row == np.diff(cells.first_row)[table] - 1)
+    is_last[entry[last]] = True
+    is_new = np.diff(cell, prepend=-1, append=-1) != 0
+    is_whole[entry[is_new[:-1] & is_new[1:]]] = True
+    last = last[np.bincount(table[last])[table[last]] == 1]
+    last_label = np.full(size, -1)
+    last_label[entry[last]] = cell[last]
+    return is_last, is_whole, last_label
 
 
 def _may_hold_names(cells: Cells, numbers: np.ndarray) -> np.ndarray:
@@ -84,7 +112,11 @@ def _may_hold_names(cells: Cells, numbers: np.ndarray) -> np.ndarray:
     text = cells.text.take(numbers)
     worded, digits, long = (
         ragged.numbers(pc.match_substring_regex(text, pattern))
-        for pattern in (r"\pL", r"^\s*\d[\d ./-]*$", r"\d{5}|(\d{2,}[ -]){3}")
+        for pattern in (
+            r"\pL",
+            r"^\s*\d[\d ./-]*$",
+            r"(^|[^.\d])\d{5}|\d{4}\.\d{5}|(\d{2,}[ -]){3}",
+        )
     )
     column = cells.columns(numbers)
     among_names = np.bincount(column, worded) >= np.bincount(column, digits)

@@ -1,11 +1,20 @@
-"""What cells hold that is not a name: numbers, dates, scores, and the stock words of tables."""
+"""What cells hold that is not a name: numbers, dates, scores, and the stock words of tables.
 
+Quantities, dates and contractions are told by their form, and the names of months and weekdays come
+from Unicode's CLDR. The lists here add the jargon of English and Chinese tables to that.
+"""
+
+import json
 import re
+from functools import cache
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
-from tablelink.corpus.mentions.characters import APOSTROPHE, DIGIT, SIGN
+from tablelink.corpus.mentions.characters import APOSTROPHE, DIGIT, LETTER, SIGN
+
+VALUE_WORDS_FILE = Path(__file__).parents[1] / "shipped" / "value_words.json"
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -53,7 +62,6 @@ _LETTERS = re.compile(r"[^\W\d_²³½¼¾]+")
 _DIGIT = re.compile(r"\d")
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@[^\s@.]+\.\S+")
 _DID_NOT = ("did not ", "does not ")
-_FIRST_WORDS = {w.split()[0] for w in (*_STOCK, *_WITH_NUMBERS, *_DID_NOT, "http", "https", "www")}
 _LONGEST_VALUE = 60
 _RESULT_LETTERS = frozenset("wldt")
 
@@ -78,11 +86,19 @@ _QUANTITY = re.compile(
 )
 # "2002 Busan" is one of a series of events.
 _EDITION = re.compile(r"(?:1[89]|20)\d\d [^\Wa-z\d]\w\w")
+_YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _PART_NUMBER = re.compile(r"[A-Z]+-\d{3,}")
 # "They're", "geht's", "c'est". A longer word with 's is more often a name: "Nando's".
 _CONTRACTION = re.compile(
     rf"{_WORD}{{1,4}}['’]s|{_WORD}+['’](?!s$)[a-z]{{1,2}}|{_WORD}{{1,2}}['’][a-z]+"
 )
+
+
+@cache
+def value_words() -> tuple[frozenset[str], ...]:
+    """The months, the weekdays, and yes and no, in many languages."""
+    listed = json.loads(VALUE_WORDS_FILE.read_bytes())
+    return tuple(word_set(listed[kind]) for kind in ("months", "weekdays", "answers"))
 
 
 def is_stock(text: str) -> bool:
@@ -105,15 +121,22 @@ def is_not_name(text: str) -> bool:
     """Whether a text is no name unless its column shows otherwise, even if a KB knows it."""
     lower = text.lower()
     first = _LETTERS.search(lower)
-    if first and len(first[0]) > 1 and first[0] not in _FIRST_WORDS and "@" not in text:
+    if first and len(first[0]) > 2 and first[0] not in _first_words() and "@" not in text:
         return False
     words = _LETTERS.findall(lower)
     if _DIGIT.search(text):
-        if _is_quantity(text, words) and not _PART_NUMBER.fullmatch(text):
-            return True
+        if _is_quantity(text, words) or _is_date(text, words):
+            return not _PART_NUMBER.fullmatch(text)
     elif " ".join(words) in _STOCK or _RESULT_LETTERS.issuperset(words) or _is_letter(words):
         return True
     return lower.startswith(_DID_NOT) or _ADDRESS.fullmatch(lower) is not None
+
+
+@cache
+def _first_words() -> frozenset[str]:
+    """How a text may start that is no name, unless it is with a letter or two."""
+    phrases = (*_STOCK, *_WITH_NUMBERS, *_DID_NOT, "http", "https", "www")
+    return frozenset(phrase.split()[0] for phrase in phrases).union(*value_words())
 
 
 def are_not_names(texts: list[str], classes: np.ndarray) -> np.ndarray:
@@ -122,8 +145,9 @@ def are_not_names(texts: list[str], classes: np.ndarray) -> np.ndarray:
     found |= np.array(
         [len(t) < 4 or t in _STOCK or t.startswith(_DID_NOT) for t in map(str.lower, texts)], bool
     )
+    found &= classes & LETTER > 0
     found[found] = list(map(is_not_name, compress(texts, found.tolist())))
-    return found
+    return found | (classes & LETTER == 0)
 
 
 def are_doubtful(texts: list[str], classes: np.ndarray) -> np.ndarray:
@@ -155,3 +179,12 @@ def _is_quantity(text: str, words: list[str]) -> bool:
     if text[0].isupper() and text[1:2].isdigit() and text[0] not in "TRQWL":
         return False
     return all(word in _WITH_NUMBERS or (len(word) == 1 and word.isascii()) for word in words)
+
+
+def _is_date(text: str, words: list[str]) -> bool:
+    """Such as "Dezember 2018" and "lunes, 3 de marzo". "Mars 3" is none."""
+    months, weekdays, _ = value_words()
+    others = [word for word in words if word not in months and word not in weekdays]
+    if len(others) == len(words) or not all(len(word) < 4 and word in text for word in others):
+        return False
+    return text[0].isdigit() or _YEAR.search(text) is not None or not weekdays.isdisjoint(words)

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from string import ascii_uppercase
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers
 from tablelink.corpus.mentions.kb_names import Namesake
@@ -30,8 +28,7 @@ class IndexNames:
 
     @cached_property
     def is_encyclopedia(self) -> bool:
-        probes = (list(ascii_uppercase), [str(number) for number in range(1, 100, 4)])
-        return len(self.index) > 1000 and all(self.knows(p).mean() > 0.3 for p in probes)
+        return _is_encyclopedia(self.index)
 
     def knows(self, texts: Sequence[str]) -> np.ndarray:
         return knows(self.index, texts)
@@ -54,11 +51,8 @@ class IndexNames:
         return found
 
     def are_ordinary(self, texts: Sequence[str]) -> np.ndarray:
-        if not texts:
-            return np.zeros(0, bool)
-        words = pc.utf8_split_whitespace(pc.utf8_lower(pa.array(texts)))
-        rare = ~numbers(pc.is_in(words.flatten(), casing_of(self.index).ordinary))
-        return np.bincount(numbers(pc.list_parent_indices(words)), rare, len(texts)) == 0
+        words = _ordinary_words(self.index) if texts else frozenset()
+        return np.array([words.issuperset(text.lower().split()) for text in texts], bool)
 
     def spanning(self, texts: Sequence[str], pieces: Sequence[Sequence[str]]) -> np.ndarray:
         shares = np.zeros(len(texts))
@@ -86,6 +80,17 @@ class IndexNames:
             best = alone if any(shared <= part for part in parts[text]) else shares
             best[text] = max(best[text], fit, is_full * _IN_FULL)
         return np.where(shares >= alone, shares, 0)
+
+
+@lru_cache(maxsize=4)
+def _is_encyclopedia(index: Index) -> bool:
+    probes = (list(ascii_uppercase), [str(number) for number in range(1, 100, 4)])
+    return len(index) > 1000 and all(knows(index, probe).mean() > 0.3 for probe in probes)
+
+
+@lru_cache(maxsize=4)
+def _ordinary_words(index: Index) -> frozenset[str]:
+    return frozenset(casing_of(index).ordinary.to_pylist())
 
 
 def _written(text: str) -> str:

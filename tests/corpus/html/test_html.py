@@ -279,6 +279,7 @@ def month(day="{}"):
 
 HEADED = f"<table><tr><th>Nom<th>Lieu{ROWS}</table>"
 STANDINGS = "<table><tr><td>Ajax<td>31<tr><td>PSV<td>29<tr><td>Twente<td>24</table>"
+PLACED = "<tr><td colspan=4>Reisen<tr><td><td colspan=5>Hotels in Rom<tr><td colspan=7><td>Visum"
 HEADLINE = "<tr><td>12.3.<td><a href=/a>Regierung will den Ausbau der Bahn beschleunigen</a>"
 
 
@@ -293,8 +294,14 @@ HEADLINE = "<tr><td>12.3.<td><a href=/a>Regierung will den Ausbau der Bahn besch
         f"<div class='widget latest'><table>{ROWS}</table></div>",
         f"<table>{HEADLINE * 3}</table>",
         "<table><tr><td rowspan=2>“<td>Paris is a feast.”<tr><td>— Hemingway</table>",
+        f"<div id=sidebar><h1>Neu</h1><table>{ROWS}</table></div>",
+        f"<table>{'<tr><td><img alt=Avatar><td>Ann<td><img alt=Mail>' * 3}</table>",
+        "<table><tr><td><td><b>Trop rigide ?</b><td><tr><td><td>Oui, dit Adam Smith.<td></table>",
+        f"<table><tr>{'<td><img height=1>' * 9}{PLACED}</table>",
+        "<table><tr><td><a href=/>Start</a><td><a href=/k>Kontakt</a>"
+        "<tr><td><a href=/r>Reisen</a><td><a href=/i>Impressum</a></table>",
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_boilerplate_is_layout(html):
     assert [table.layout for table in every_table(html)] == [True]
@@ -310,8 +317,12 @@ def test_boilerplate_is_layout(html):
         f"<aside>{STANDINGS}</aside>",
         f"<aside>{HEADED}</aside>",
         f"<main><div class=widget><table>{ROWS}</table></div></main>",
+        f"<table><tr>{'<td>' * 9}{PLACED}</table>",
+        f"<table>{'<tr><td><img alt=Italy><td>12' * 3}</table>",
+        "<table><tr><td><a href=/a>Ajax</a><td><a href=/p>PSV</a>"
+        "<tr><td><a href=/t>Twente</a><td><a href=/z>AZ</a></table>",
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_data_that_looks_like_boilerplate_is_kept(html):
     assert [table.layout for table in every_table(html)] == [False]

@@ -80,6 +80,8 @@ def page():
         ("“I met Ann Lee today... They're back! Did you know?”", ["Ann Lee"]),
         ("Paris, 12.02.2020", ["Paris"]),
         ("Paris 12.02.2020", ["Paris"]),
+        ("Mars 3", ["Mars 3"]),
+        ("Julio", ["Julio"]),
     ],
 )
 def test_names_are_found_in_a_cell(cell, names, found_in):
@@ -96,10 +98,41 @@ def test_names_are_found_in_a_cell(cell, names, found_in):
         *("1331kJ", "48 Monate", "ab 5 Euro", "12 g/100 ml", "3,5 кг", "3.Auflage", "19,99 zł"),
         *("vom 12.02.2020", "Stand: 2020-02-12", "12. Februar 2020", "3 de marzo de 2020"),
         *("Mo-Fr 9.00-16.00", "um 14:30 Uhr", "od 1.1.2021 do 31.12.2021", "1331 kJ / 318 kcal"),
+        *(
+            "Dezember 2018",
+            "lunes, 3 de marzo",
+            "5 мая",
+            "Freitag, 13.",
+            "janv. 2020",
+            "Nein",
+            "Oui",
+        ),
     ],
 )
 def test_numbers_dates_and_stock_words_are_not_names(cell, found_in):
     assert found_in(cell)["mention"].to_pylist() == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("Montag|Dienstag|Freitag", ""),
+        ("Junio|Julio|Agosto|Septiembre", ""),
+        ("Julio|Domingo|Ramón", "Julio|Domingo|Ramón"),
+        ("Tak|Nie|Tak", ""),
+        ("Runde 1|Runde 2|Runde 3|Runde 14|Paris", "Paris"),
+        ("1. Spieltag|2. Spieltag|3. Spieltag", ""),
+        ("Soyuz 1|Soyuz 3|Soyuz 4", "Soyuz 1|Soyuz 3|Soyuz 4"),
+        ("Ulm;1.200|Hof;90|Kiel;310|Gesamt;1.600", "Ulm|Hof|Kiel"),
+        ("Ulm;1;2|Hof;2;2|Kiel;1;1|ИТОГО;4;5", "Ulm|Hof|Kiel"),
+        ("Ulm;1|Hof;2|Kiel;1|Bonn;4", "Ulm|Hof|Kiel|Bonn"),
+        ("Ulm;10|Hof;20|Kiel;10|France;40", "Ulm|Hof|Kiel|France"),
+    ],
+)
+def test_a_column_shows_values_and_totals_in_any_language(rows, names, settled):
+    grid = [row.split(";") for row in rows.split("|")]
+    tables = to_arrow([Table(grid=grid, body=list(range(len(grid))))])
+    assert "|".join(settled(tables, explode_mentions(tables))["mention"].to_pylist()) == names
 
 
 WORDS = ["Paris", "Texas", "of", "and", "New York", "é", "北京", "3", *' ,()":-/.\n\xa0']
@@ -125,6 +158,14 @@ def test_only_data_cells_are_searched_and_a_spanning_cell_once(page, settled):
         (2, 0, 1, 0, "Nice", None),
         (2, 1, 1, 0, "France", None),
     ]
+
+
+def test_each_mention_of_a_long_table_has_its_own_hyperlink(settled):
+    rows = (f"<tr><td><a href=http://kb/{n}>Town X{n}</a><td>Paris" for n in range(300))
+    html = f"<table><tr><th>Name<th>Near{''.join(rows)}</table>"
+    tables = to_arrow([item for item in read_page(html, "u") if isinstance(item, Table)])
+    expected = [href for n in range(300) for href in (f"http://kb/{n}", None)]
+    assert settled(tables, explode_mentions(tables))["href"].to_pylist() == expected
 
 
 def test_each_target_gets_one_mention_wherever_it_points(page, settled):

@@ -137,6 +137,8 @@ def test_a_column_shows_what_names_a_catalogue(cells, expected, catalogue):
         ("Year", "1983|1984|1985", ""),
         ("Grade", "A|B|C|D", ""),
         ("Where", "She walks to the Town in Spain.|Town", "Spain|Town"),
+        ("Modes", "Zoom; Town; Blip; Xyz|Band", "Zoom|Blip|Xyz|Band"),
+        ("Kinds", "Rat; Band; Queen|Italy", "Rat|Band|Queen|Italy"),
         ("Says", "We'll|They're", ""),
     ],
 )
