@@ -97,13 +97,14 @@ def read_literals(texts: pa.Array, units: pa.Array | None = None, quick: bool = 
     if not len(rows):
         return found
     trimmed = pc.utf8_trim_whitespace(whole(texts).take(rows)).cast(pa.string())
-    for pattern, spelling in _RESPELLINGS.items():
-        trimmed = pc.replace_substring_regex(trimmed, pattern, spelling)
-    trimmed = _in_inches(trimmed)
+    if not quick:
+        for pattern, spelling in _RESPELLINGS.items():
+            trimmed = pc.replace_substring_regex(trimmed, pattern, spelling)
+        trimmed = _in_inches(trimmed)
     given = pa.repeat("", len(rows)) if units is None or quick else whole(units).take(rows)
     _read_numbers(trimmed, given.cast(pa.string()), rows, found)
-    rest = found.kind[rows] == TEXT
-    _read_dates(trimmed.filter(rest), rows[rest], found)
+    if (rest := found.kind[rows] == TEXT).any():
+        _read_dates(trimmed.filter(rest), rows[rest], found)
     return found
 
 

@@ -1,6 +1,5 @@
 """Character n-grams of folded text, and their TF-IDF similarities."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,51 +51,85 @@ def _grams(text: Ragged, size: int, spaced: bool) -> tuple[np.ndarray, np.ndarra
 
 
 class Vectors(NamedTuple):
-    """Sparse vectors: sorted grams, the square of each one's IDF, and each row's sum of those."""
+    """Sparse vectors: grams as places in `new_marks()`, each one's IDF², and each row's sum."""
 
     grams: Ragged
     weights: np.ndarray
     totals: np.ndarray
 
     @classmethod
-    def of(cls, grams: Ragged, idf: np.ndarray) -> Self:
-        """`idf` is a table of a power of two slots, by a gram's lowest bits."""
-        weights = np.square(idf[grams.values & len(idf) - 1])
-        return cls(grams, weights, np.bincount(grams.rows, weights, grams.size) + 1e-9)
+    def of(cls, folded: pa.Array, idf: np.ndarray, joined: bool = False) -> Self:
+        """Of `trigrams` or `joined_grams`. `idf` has a power of two slots, by a gram's low bits."""
+        grams = Ragged(*_grams(Ragged.of_strings(folded), 3 + joined, not joined))
+        offsets, places = np.zeros_like(grams.offsets), np.empty(len(grams.values), np.uint16)
+        vectors = cls(Ragged(offsets, places), np.empty(len(places), "f4"), np.empty(grams.size))
+        _weigh(grams, idf, new_marks(), vectors)
+        return vectors
+
+
+def new_marks() -> np.ndarray:
+    """Room to mark one text's grams. About one pair of names in 200 shares a place by chance."""
+    return np.zeros(1 << 16, np.uint8)
 
 
 @bare_kernel
-def dot(left: Vectors, i: int, right: Vectors, j: int) -> float:
-    own, theirs = left.grams.offsets[i], right.grams.offsets[j]
-    own_end, their_end = left.grams.offsets[i + 1], right.grams.offsets[j + 1]
+def _weigh(grams: Ragged, idf: np.ndarray, marks: np.ndarray, vectors: Vectors) -> None:
+    count = 0
+    for row in range(len(vectors.totals)):
+        total = 1e-9
+        for gram in grams.values[grams.offsets[row] : grams.offsets[row + 1]]:
+            place = np.uint16(gram >> 15)
+            if not marks[place]:
+                marks[place], vectors.grams.values[count] = 1, place
+                vectors.weights[count] = idf[gram & len(idf) - 1] ** 2
+                total += vectors.weights[count]
+                count += 1
+        vectors.grams.offsets[row + 1], vectors.totals[row] = count, total
+        mark(vectors, row, marks, 0)
+
+
+@bare_kernel
+def mark(vectors: Vectors, row: int, marks: np.ndarray, value: int) -> None:
+    for place in vectors.grams.values[vectors.grams.offsets[row] : vectors.grams.offsets[row + 1]]:
+        marks[place] = value
+
+
+@bare_kernel
+def marked_weight(vectors: Vectors, row: int, marks: np.ndarray) -> float:
+    """The dot product of a row with the text whose grams are marked with 1."""
     total = 0.0
-    while own < own_end and theirs < their_end:
-        first, second = left.grams.values[own], right.grams.values[theirs]
-        total += left.weights[own] * (first == second)
-        own += first <= second
-        theirs += second <= first
+    for at in range(vectors.grams.offsets[row], vectors.grams.offsets[row + 1]):
+        total += vectors.weights[np.uint64(at)] * marks[vectors.grams.values[np.uint64(at)]]
     return total
 
 
-def text_shares(
-    cut: Callable[[pa.Array], Ragged],
-    left: pa.Array,
-    rows: np.ndarray,
-    right: pa.Array,
-    others: np.ndarray,
-    idf: np.ndarray,
+def gram_shares(
+    left: pa.Array, rows: np.ndarray, right: pa.Array, others: np.ndarray, idf: np.ndarray
 ) -> np.ndarray:
-    """`shares` of the n-grams that `cut` makes of left[rows] and right[others]."""
-    own, theirs = (Vectors.of(cut(side), idf) for side in (left, right))
-    return shares(own, rows.astype(np.int64), theirs, others)
+    """How much of left[rows] is in right[others], and the reverse. Their product is cos².
+
+    The result is [trigrams or joined grams, left or right, pair].
+    """
+    shares = np.empty((2, 2, len(rows)), np.float32)
+    for joined in (False, True):
+        own, theirs = (Vectors.of(side, idf, joined) for side in (left, right))
+        _shares(own, rows.astype(np.int64), theirs, others, new_marks(), shares[int(joined)])
+    return shares
 
 
-@kernel
-def shares(left: Vectors, rows: np.ndarray, right: Vectors, others: np.ndarray) -> np.ndarray:
-    """[2, pair]: how much of the left is in the right, and the reverse. Their product is cos²."""
-    result = np.empty((2, len(rows)), np.float32)
-    for pair in range(len(rows)):
-        shared = dot(left, rows[pair], right, others[pair])
-        result[0, pair] = shared / left.totals[rows[pair]]
-        result[1, pair] = shared / right.totals[others[pair]]
-    return result
+@bare_kernel
+def _shares(
+    left: Vectors,
+    rows: np.ndarray,
+    right: Vectors,
+    others: np.ndarray,
+    marks: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    for pair, row in enumerate(rows):
+        if pair == 0 or rows[pair - 1] != row:
+            mark(left, rows[max(pair - 1, 0)], marks, 0)
+            mark(left, row, marks, 1)
+        shared = marked_weight(right, others[pair], marks)
+        shares[0, pair] = min(shared / left.totals[row], 1)
+        shares[1, pair] = shared / right.totals[others[pair]]

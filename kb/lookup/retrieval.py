@@ -45,6 +45,7 @@ _MOST_OTHERS = 10
 _MOST_IN_CONTEXT = 6
 _LEAST_MATCH = 0.2
 _NEARLY_ALL = 0.75
+_IMPLIED = 0.7
 _LETTER_IDF = np.float32(0.5)
 _MENTION_WORDS = 24
 _CONTEXT_WORDS = 20
@@ -292,12 +293,15 @@ def _choose(
     np.bitwise_or.at(exact_origin, winners[exact], origin[exact])
     np.add.at(total, winners[exact], count[exact])
 
+    # "1986 Montreal", on a page about a championship, may be that championship of 1986.
+    implied = (name_in_context > 0.3) * (name_shared + name_in_context - 0.5).clip(0)
+    merit = match + _IMPLIED * implied
     kept = Ragged(names.offsets, np.arange(len(match)))
-    kept = kept.where((winners == kept.values) & (match >= least))
+    kept = kept.where((winners == kept.values) & (merit >= least))
     namesake = found[kept.values] & (EXACT | HEAD) > 0
     namesakes = np.bincount(kept.rows[namesake], minlength=kept.size)
     room = np.minimum(namesakes, MOST_NAMESAKES) + others
-    kept = kept.where(kept.mapped(match).ranks(MOST_NAMESAKES + others) < room[kept.rows])
+    kept = kept.where(kept.mapped(merit).ranks(MOST_NAMESAKES + others) < room[kept.rows])
     mention = kept.rows
     at = kept.values[np.argsort(mention.astype(np.int64) << 32 | entity[kept.values])]
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 from tablelink.common.ragged import Ragged, kernel, position
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import terms
-from tablelink.kb.lookup.grams import joined_grams, text_shares, trigrams
+from tablelink.kb.lookup.grams import gram_shares, joined_grams
 from tablelink.kb.lookup.inverted import InvertedIndex
 from tablelink.kb.lookup.retrieval import MOST_NAMESAKES, NO_CANDIDATES, as_candidates
 from tablelink.kb.words import spell, split_words
@@ -82,11 +82,8 @@ def name_cosines(index: Index, folded: pa.Array, rows: np.ndarray, names: np.nda
     listed = index.name_text.take(distinct)
     used, rows = np.unique(rows, return_inverse=True)
     folded = folded.take(used)
-    spaced, joined = (
-        np.sqrt(text_shares(cut, folded, rows, listed, places, index.gram_idf).prod(axis=0))
-        for cut in (trigrams, joined_grams)
-    )
-    return (spaced + joined) / 2
+    shares = gram_shares(folded, rows, listed, places, index.gram_idf)
+    return np.sqrt(shares.prod(axis=1)).mean(axis=0)
 
 
 def find_by_row(

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from safetensors.numpy import load_file
+from threadpoolctl import ThreadpoolController
 
 from tablelink.common.ragged import Ragged, kernel
 from tablelink.model.features.name_edits import EDIT_ROWS, SUMMARY, Edits, edits_between
@@ -29,7 +30,7 @@ _BATCH = 512
 
 class NameMatcher:
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
-        self._weights = weights
+        self._weights, self._threads = weights, ThreadpoolController()
         self._vocabulary = Vocabulary(*(weights[name] for name in Vocabulary._fields))
 
     def compare(
@@ -40,11 +41,13 @@ class NameMatcher:
         texts = [punctuated(text) for text in mentions.take(used_mentions).to_pylist()]
         tokens = self._vocabulary.read(texts + names.take(used_names).to_pylist())
         features = np.empty((len(DIFFERENCE_FEATURES), len(left)), np.float32)
-        for start in range(0, len(left), _BATCH):
-            batch = slice(start, start + _BATCH)
-            edits = edits_between(tokens, left[batch], right[batch] + len(texts))
-            features[0, batch] = self.logits(edits)
-            features[1:, batch] = edits.pairs[:, : len(SUMMARY)].T
+        # The products are small: beside a busy core, threads that wait for each other slow them.
+        with self._threads.limit(limits=1, user_api="blas"):
+            for start in range(0, len(left), _BATCH):
+                batch = slice(start, start + _BATCH)
+                edits = edits_between(tokens, left[batch], right[batch] + len(texts))
+                features[0, batch] = self.logits(edits)
+                features[1:, batch] = edits.pairs[:, : len(SUMMARY)].T
         # BLAS rounds a row differently in batches of other sizes.
         features[0] = features[0].round(2)
         return dict(zip(DIFFERENCE_FEATURES, features, strict=True))

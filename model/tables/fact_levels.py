@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, position
 from tablelink.kb.index import Index
 from tablelink.kb.literals import EQUAL, NEAR, NUMBER, TEXT, Literals, agreement_level
-from tablelink.kb.lookup.grams import Vectors, dot, trigrams
+from tablelink.kb.lookup.grams import Vectors, mark, marked_weight, new_marks
 from tablelink.kb.lookup.retrieval import folded_names
 from tablelink.kb.words import fold_all
 from tablelink.model.tables.layout import number_groups
@@ -43,7 +43,7 @@ class _Texts(NamedTuple):
 
     @classmethod
     def of(cls, folded: pa.Array, literals: Literals, index: Index) -> "_Texts":
-        grams = Vectors.of(trigrams(folded), index.gram_idf)
+        grams = Vectors.of(folded, index.gram_idf)
         return cls(grams, numbers(pc.binary_length(folded)), literals)
 
 
@@ -161,10 +161,16 @@ class Comparison:
         built_in = np.stack(
             [np.where(has_text, described, -1), np.where(could_be_cited, EQUAL * cited, -1)], axis=1
         )
-        pair, *found = _compare(
-            self.cell_texts, self.spread, cell, self.facts, places, linked, built_in
+        room = len(linked.values) + (self.facts.listed.lengths_at(places) + 2).sum()
+        found = Levels(
+            *np.empty((3, room), np.int32), np.empty(room, "i1"), np.full(room, -1, "i4")
         )
-        return Levels(candidate[pair], cell[pair], *found)
+        texts, facts = self.cell_texts, self.facts
+        count = _compare(
+            texts, self.spread, cell, facts, places, linked, built_in, new_marks(), found
+        )
+        pair = found.candidate[:count]
+        return Levels(candidate[pair], cell[pair], *(column[:count] for column in found[2:]))
 
     def displaced(self, levels: Levels, size: int) -> np.ndarray:
         """By candidate: the cells that name another such thing as one of its links leads to.
@@ -231,7 +237,10 @@ def _term_levels(
 
 
 @bare_kernel
-def _level(cells: _Texts, cell: int, facts: _Texts, fact: int, spread: float) -> int:
+def _level(
+    cells: _Texts, cell: int, facts: _Texts, fact: int, spread: float, marks: np.ndarray
+) -> int:
+    """The cell's grams are marked."""
     left, right = cells.literals, facts.literals
     level, most = 0, EQUAL
     if left.kind[cell] != TEXT and right.kind[fact] != TEXT:
@@ -240,8 +249,10 @@ def _level(cells: _Texts, cell: int, facts: _Texts, fact: int, spread: float) ->
         if level >= 3 or left.step[cell] != 1 or right.step[fact] != 1 or left.number[cell] < 1e4:
             return level
         most = 3
-    shared = dot(cells.grams, cell, facts.grams, fact)
+    shared = marked_weight(facts.grams, fact, marks)
     own, theirs = shared / cells.grams.totals[cell], shared / facts.grams.totals[fact]
+    if shared == 0:
+        return level
     if min(own, theirs) > 0.999 and cells.lengths[cell] == facts.lengths[fact]:
         return max(level, most)
     # One text inside another, such as a name in a list of them, counts for nearly as much.
@@ -250,7 +261,7 @@ def _level(cells: _Texts, cell: int, facts: _Texts, fact: int, spread: float) ->
     return max(level, min(most, NEAR if similarity >= 0.72 else graded))
 
 
-@kernel
+@bare_kernel
 def _compare(
     texts: _Texts,
     spread: np.ndarray,
@@ -259,29 +270,29 @@ def _compare(
     entities: np.ndarray,
     linked: Ragged,
     built_in: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """(pair, property, level, fact), for pairs of a cell and an entity.
+    marks: np.ndarray,
+    found: Levels,
+) -> int:
+    """Fill and count `found`, whose candidates are then positions of pairs of a cell and an entity.
 
     `linked` has the properties by which each pair's entity links to one that its cell names, and
     `built_in` its levels for DESCRIPTION and LINKED_FROM, or -1.
     """
     offsets = facts.listed.offsets
-    size = len(linked.values)
-    for entity in entities:
-        size += offsets[entity + 1] - offsets[entity] + 2
-    pairs, kinds = np.empty(size, np.int32), np.empty(size, np.int32)
-    levels, best = np.empty(size, np.int8), np.full(size, -1, np.int32)
+    pairs, _, kinds, levels, best = found
     count = 0
     for pair, cell in enumerate(cells):
         start = count
+        mark(texts.grams, cell, marks, 1)
         for at in range(offsets[entities[pair]], offsets[entities[pair] + 1]):
             fact = facts.listed.values[at]
-            level = _level(texts, cell, facts.texts, fact, spread[cell])
+            level = _level(texts, cell, facts.texts, fact, spread[cell], marks)
             if count == start or kinds[count - 1] != facts.property[at]:
                 kinds[count], levels[count], best[count] = facts.property[at], level, fact
                 count += 1
             elif level > levels[count - 1]:
                 levels[count - 1], best[count - 1] = level, fact
+        mark(texts.grams, cell, marks, 0)
         for kind in linked.values[linked.offsets[pair] : linked.offsets[pair + 1]]:
             at = start
             while at < count and kinds[at] != kind:
@@ -292,4 +303,4 @@ def _compare(
             kinds[count], levels[count] = DESCRIPTION + at, built_in[pair, at]
             count += built_in[pair, at] >= 0
         pairs[start:count] = pair
-    return pairs[:count], kinds[:count], levels[:count], best[:count]
+    return count

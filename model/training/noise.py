@@ -41,10 +41,10 @@ def roughen(example: Labelled, rng: random.Random, strangers: Sequence[str] = ()
         str.upper,
         str.lower,
         _surname_first,
-        _garble,
+        garble,
         _unqualified,
     ]
-    style = rng.choices(styles, [55, 4, 2, 3, 3, 33])[0]
+    style = rng.choices(styles, [52, 4, 2, 3, 6, 33])[0]
     liberties = rng.choices([0, 0.1, 0.25, 0.5], [35, 25, 25, 15])[0]
     stock = [word for label in labels for word in (label.mention or "").split()[1:][-1:]]
     typos = rng.choices([0, 0.05, 0.2, 0.5, 0.9], [70, 10, 8, 7, 5])[0]
@@ -110,7 +110,7 @@ def _unqualified(text: str) -> str:
     return split_title(text)[0] or text
 
 
-def _garble(text: str) -> str:
+def garble(text: str) -> str:
     return text.encode("ascii", "replace").decode()
 
 

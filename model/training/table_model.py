@@ -17,7 +17,6 @@ from tablelink.model.tables.jhstabel.model import Model
 from tablelink.model.tables.jhstabel.model_folder import write_model
 from tablelink.model.tables.jhstabel.networks import Networks, torch_device
 from tablelink.model.tables.jhstabel.pairs import Pairs
-from tablelink.model.tables.jhstabel.pruner import interim
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Checkpoints, Saved, unsaved
 from tablelink.model.training.descent import Truth, fit_decider, fit_matcher
@@ -53,7 +52,7 @@ def train(
         raise InputError(
             "no label names a candidate of its mention; check that each set has the right KB"
         )
-    first, joint = map(interim, fit_pruner(examples, settings, checkpoints.saved, start))
+    first, joint = fit_pruner(examples, settings, checkpoints.saved, start)
     torch.manual_seed(settings.seed)
     networks = (start.networks() if start else Networks(settings, len(joint.names))).to(place)
     model = Model(settings, first, joint, lambda: networks)

@@ -12,7 +12,6 @@ from tablelink.common.ragged import Ragged
 from tablelink.model.answers import probabilities
 from tablelink.model.forest import Forest
 from tablelink.model.tables.jhstabel.model import Model
-from tablelink.model.tables.jhstabel.pruner import interim
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Saved, unsaved
 from tablelink.model.training.examples import Example
@@ -31,24 +30,20 @@ def fit_pruner(
     settings: Settings,
     saved: Saved = unsaved,
     start: Model | None = None,
-) -> tuple[xgboost.Booster, xgboost.Booster]:
+) -> tuple[Forest, Forest]:
     """Both passes. Each example is left scored by trees that never saw its page."""
 
-    def fit(name: str, rounds: int, depth: int, earlier: Forest | None) -> xgboost.Booster:
+    def fit(name: str, rounds: int, depth: int, earlier: Forest | None) -> Forest:
         _LOG.info("Training the pruner's %s pass", name)
 
         def boosted(own: list[Example]) -> bytes:
             added = _ADDED_TREES if earlier else rounds
-            trees = fit_trees(
-                own, added, depth, settings.seed, earlier and interim(earlier).booster
-            )
-            return bytes(trees.save_raw())
+            return fit_trees(own, added, depth, settings.seed, earlier).saved
 
-        def without(half: int) -> xgboost.Booster:
+        def without(half: int) -> Forest:
             # With all pages in one half, there is nothing to hold out.
             others = [e for e in examples if e.fold % 2 != half and len(e.right)] or list(examples)
-            raw = saved(f"{name}-{half}.ubj", partial(boosted, others))
-            return xgboost.Booster(model_file=bytearray(raw))
+            return Forest(saved(f"{name}-{half}.json", partial(boosted, others)))
 
         *held_out, final = (without(half) for half in (0, 1, 2))
         for example in examples:
@@ -60,7 +55,7 @@ def fit_pruner(
         joined = example.shortlist.joined(example.context, example.index, settings.joint_candidates)
         example.shortlist = replace(joined, matches=None)
         if start:
-            example.shortlist = example.shortlist.selected(interim(start.joint).names)
+            example.shortlist = example.shortlist.selected(start.joint.names)
     return first, fit(
         "joint", settings.joint_trees, settings.joint_depth, start.joint if start else None
     )
@@ -73,7 +68,7 @@ class _Feed(xgboost.DataIter):
         self, examples: Sequence[Example], weights: Sequence[np.ndarray], names: Sequence[str]
     ) -> None:
         super().__init__()
-        self._names = names
+        self._names = list(names)
         self._parts = [(e.shortlist, w) for e, w in zip(examples, weights, strict=True) if w.any()]
         self.reset()
 
@@ -93,8 +88,8 @@ def fit_trees(
     rounds: int,
     depth: int,
     seed: int,
-    start: xgboost.Booster | None = None,
-) -> xgboost.Booster:
+    start: Forest | None = None,
+) -> Forest:
     """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
     rows = sum(len(example.right) for example in examples)
     rng = np.random.default_rng(seed)
@@ -116,18 +111,21 @@ def fit_trees(
         "max_depth": depth,
         # Fewer trees take longer steps, up to what is safe.
         "eta": 0.1 if start else min(0.3, 22 / rounds),
-        "lambda": 20,
+        "lambda": 60 if rows > _MANY_ROWS else 20,
         "min_child_weight": 5 if rows > _MANY_ROWS else 1,
         "max_delta_step": 3,
-        "colsample_bytree": 0.6,
+        # Trees that lean on different features carry over better to other domains.
+        "colsample_bytree": 0.3,
         "max_bin": 64,
         "base_score": 0,
         "seed": seed,
         "disable_default_eval_metric": True,
     }
-    names = (start and start.feature_names) or examples[0].shortlist.names
+    names = (start or examples[0].shortlist).names
     matrix = xgboost.QuantileDMatrix(_Feed(examples, parts, names), max_bin=64)
-    return xgboost.train(parameters, matrix, rounds, obj=gradients, xgb_model=start)
+    earlier = start.booster if start else None
+    trees = xgboost.train(parameters, matrix, rounds, obj=gradients, xgb_model=earlier)
+    return Forest(bytes(trees.save_raw("json")))
 
 
 def _sampled(example: Example, least: float, rng: np.random.Generator) -> np.ndarray:

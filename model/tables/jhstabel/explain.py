@@ -15,7 +15,7 @@ from tablelink.model.answers import probabilities
 from tablelink.model.forest import Forest, places_of
 from tablelink.model.tables.field_matching import Fact
 from tablelink.model.tables.jhstabel.model import Model
-from tablelink.model.tables.jhstabel.pruner import UNANSWERED, Shortlist, interim
+from tablelink.model.tables.jhstabel.pruner import UNANSWERED, Shortlist
 
 # A feature belongs to the first kind that its name matches, so a new one needs no entry here.
 KINDS = {
@@ -84,7 +84,7 @@ def explain(
 def contributions(model: Model, shortlist: Shortlist) -> np.ndarray:
     """[candidate, feature]. A row sums to the pruner's logit, less a constant of the trees."""
     matrix = shortlist.matrix()
-    local = places_of(interim(model.first).names, shortlist.names)
+    local = places_of(model.first.names, shortlist.names)
     first, joint = _attributed(model.first, matrix[:, local]), _attributed(model.joint, matrix)
     verdict = np.array([name.startswith(_VERDICT) for name in shortlist.names])
     passed_on = joint[:, verdict].sum(axis=1, keepdims=True)
@@ -99,7 +99,7 @@ def contributions(model: Model, shortlist: Shortlist) -> np.ndarray:
 
 def _attributed(trees: Forest, matrix: np.ndarray) -> np.ndarray:
     """What each feature's splits changed along the candidate's own paths, without the bias."""
-    given = interim(trees).booster.predict(
+    given = trees.booster.predict(
         xgboost.DMatrix(matrix, nthread=1),
         pred_contribs=True,
         approx_contribs=True,

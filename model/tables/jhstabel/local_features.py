@@ -50,6 +50,8 @@ _COMPARED_WITH_RIVALS = (
     "sources_coverage",
 )
 _FITTING = 0.6
+# As in "T?bingen", from a file that was read in the wrong encoding.
+_LOST_LETTER = "[?\ufffd][a-z]"
 
 
 def local_features(
@@ -78,7 +80,7 @@ def _kb_features(index: Index) -> Iterator[tuple[str, float]]:
     """
     yield "kb_size", np.log10(len(index)).clip(2, 5) // 1
     yield "kb_links", index.info["links"] > 0
-    yield "kb_aliases", index.info["names"] > 1.5 * len(index)
+    yield "kb_aliases", np.digitize(index.info["names"] / len(index), (1.5, 3))
 
 
 def _name_features(
@@ -201,6 +203,7 @@ def _mention_features(
         "mention_idf": over_words(lexicon.idf),
         "mention_unknown": unknown,
         "mention_numerals": over_words(lexicon.spellings.numeral),
+        "mention_lost_letters": numbers(pc.count_substring_regex(context.texts, _LOST_LETTER)),
         "mention_count": total(candidates["count"]),
         "mention_repeats": np.bincount(layout.query),
         "namesakes": namesakes,

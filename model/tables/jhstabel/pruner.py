@@ -6,7 +6,7 @@ of the table, and keeps the top K.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -68,7 +68,7 @@ class Shortlist:
         return np.fmax(self.features.T, np.float32(MISSING), order="C")
 
     def scored(self, trees: Forest) -> Self:
-        return replace(self, logits=interim(trees).margins(self.names, self.features))
+        return replace(self, logits=trees.margins(self.names, self.features))
 
     def pruned(self, most: int, hopeless: float) -> Self:
         ranks = Ragged(self.groups.offsets, self.logits).ranks(most)
@@ -127,12 +127,6 @@ class Shortlist:
         sure = np.bincount(rows, likely >= settings.settled, self.groups.size) > 0
         sure |= 1 - np.bincount(rows, likely, self.groups.size) >= settings.settled
         return ~sure & (self.groups.lengths > 0)
-
-
-def interim(trees: Any) -> Forest:
-    if not isinstance(trees, Forest) and not hasattr(trees, "forest"):
-        trees.forest = Forest(bytes(trees.save_raw("json")))
-    return trees if isinstance(trees, Forest) else trees.forest
 
 
 def _stack(features: Features) -> np.ndarray:

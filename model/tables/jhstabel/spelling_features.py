@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, bare_kernel, kernel
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.grams import joined_grams, text_shares, trigrams
+from tablelink.kb.lookup.grams import gram_shares
 from tablelink.model.features.name_difference import name_difference
 from tablelink.model.tables.jhstabel.context import Context
 from tablelink.model.tables.jhstabel.kernels import leads
@@ -22,10 +22,7 @@ def spelling_features(
     """For pairs of a position in `folded` and a name."""
     distinct, places = np.unique(names, return_inverse=True)
     listed = index.name_text.take(distinct)
-    spaced, joined = (
-        text_shares(cut, folded, queries, listed, places, index.gram_idf)
-        for cut in (trigrams, joined_grams)
-    )
+    spaced, joined = gram_shares(folded, queries, listed, places, index.gram_idf)
     left, right = Ragged.of_strings(folded), Ragged.of_strings(listed)
     own, theirs = _codes(left, queries, right, places), _codes(right, places, left, queries)
     return {

@@ -4,7 +4,7 @@ import random
 import re
 import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -155,6 +155,25 @@ def with_special_cases(
             identifier = f"{record.id}/{number}"
             terms[identifier] = Record(identifier, title, aliases=aliases, broader=listed)
     return list(terms.values())
+
+
+def narrowed(
+    records: Sequence[Record], words: Sequence[str], taken: Collection[str], rng: random.Random
+) -> list[Record]:
+    """Some terms as running text has them: with a common word or two that the thesaurus lacks."""
+    share, common = rng.choice([0, 0.2, 0.4]), words[: 1 + len(words) // 8]
+
+    def phrase(name: str) -> str:
+        added = " ".join(rng.choices(common, k=rng.choice([1, 1, 2]))).title()
+        longer = rng.choice(["{1} {0}", "{1} {0}", "{0} of the {1}", "{0} {1}"]).format(name, added)
+        return name if longer in taken else longer
+
+    return [
+        replace(r, title=phrase(r.name), aliases=[phrase(name) for name in r.aliases])
+        if words and rng.random() < share
+        else r
+        for r in records
+    ]
 
 
 def unspaced(record: Record, rng: random.Random) -> Record:

@@ -11,6 +11,7 @@ from tablelink.model.linking import NIL
 from tablelink.model.training.generated.catalogues import (
     QUALIFIER,
     catalogue,
+    narrowed,
     next_in_series,
     unspaced,
     with_codes,
@@ -129,7 +130,7 @@ def _about_a_gazetteer(pools: Pools, rng: random.Random) -> Scene:
 
 def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Scene:
     size = rng.choice([12, 16, 25, 60, 150, 400, 1000, 1000, 3000, 6000])
-    [kind] = rng.choices(["cut", "goods", "thesaurus", "unspaced"], [65, 14, 13, 8])
+    [kind] = rng.choices(["cut", "goods", "thesaurus", "unspaced"], [62, 14, 17, 7])
     # The shares of aliases that the catalogue lists, and of rows that go by one.
     aliased, aliases = rng.choice([0, 0, 0, 0.5, 0.8]), rng.choice([0, 0.2, 0.5, 1, 1])
     if kind == "goods" and len(words) > 100:
@@ -139,7 +140,7 @@ def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sc
         records = with_special_cases(
             pools.records(pools.draw(size // 2, False, True, True)), words, rng
         )
-        properties, aliased, aliases = [], rng.choice([0.6, 0.9]), 0.5
+        properties, aliased, aliases = [], rng.choice([0.5, 0.7, 0.9]), rng.choice([0.5, 0.8])
     else:
         records, properties = _cut(pools, size, aliases > 0.3, rng)
     if kind == "unspaced":
@@ -151,6 +152,9 @@ def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sc
     if properties and rng.random() < 0.12:
         records, properties = with_codes(records, rng), [*properties, "code"]
     absent, ranked = rng.choice(_ABSENT), kind == "cut" and rng.random() < 0.3
+    if kind == "thesaurus":
+        # It is meant to cover its field, and takes a narrower phrase as the nearest term.
+        absent *= rng.choice([0, 0.5, 1])
     kept = [record for record in records if rng.random() >= absent] or records[:1]
     index = catalogue(kept, properties, pools.index.vectors, ranked, aliased, rng)
 
@@ -166,6 +170,8 @@ def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sc
         if shown and not crowded:
             chosen = _with_impostors(chosen, records, shown, rng)
         label_others = rng.random() < (0.35 if rows <= 100 else 0.15)
+        if kind == "thesaurus":
+            chosen = narrowed(chosen, words, titles, rng)
         tables.append(tabulated(chosen, shown, rng, aliases, label_others, titles))
         left -= rows
     return tables, index

@@ -11,7 +11,7 @@ from tablelink.kb.build.abstracts import split_title
 from tablelink.model.linking import NIL
 from tablelink.model.tables.field_matching import property_words
 from tablelink.model.training.generated.pools import Record, Value
-from tablelink.model.training.noise import misspell, reword
+from tablelink.model.training.noise import garble, misspell, reword
 from tablelink.model.training.sets import Label, Labelled
 
 _UNITS = {"km": 1e3, "km2": 1e6, "ft": 0.3048, "cm": 0.01, "lb": 0.4536, "mi": 1609.344}
@@ -88,9 +88,10 @@ def _names(
         str.upper,
         str.lower,
         _last_word_first,
+        garble,
         lambda name: f"{name} ({tags[len(name) % len(tags)]})",
     ]
-    style, names = rng.choices(styles, [76, 6, 8, 6, 4])[0], []
+    style, names = rng.choices(styles, [68, 6, 8, 6, 8, 4])[0], []
     for record in records:
         plain = rng.random() < unqualified and record.name not in taken
         name = record.name if plain else record.title

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.lookup.grams import Vectors, joined_grams, shares, trigrams
+from tablelink.kb.lookup.grams import gram_shares, joined_grams
 from tablelink.kb.lookup.inverted import InvertedIndex
 
 terms = st.sets(st.integers(0, 7), min_size=1)
@@ -49,8 +49,8 @@ texts = st.lists(st.text("abcé1", min_size=1, max_size=5), min_size=1, max_size
 @given(texts, texts)
 def test_shares_of_trigrams_are_those_of_the_sets(first, second):
     left, right = ({f" {t} "[at : at + 3] for at in range(len(t))} for t in (first, second))
-    vectors = Vectors.of(trigrams(pa.array([first, second])), np.ones(16, np.float32))
-    found = shares(vectors, np.array([0]), vectors, np.array([1]))[:, 0]
+    texts = pa.array([first, second])
+    found = gram_shares(texts, np.array([0]), texts, np.array([1]), np.ones(16, "f4"))[0, :, 0]
     assert found == pytest.approx([len(left & right) / len(side) for side in (left, right)])
 
 
