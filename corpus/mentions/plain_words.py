@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[\W\d]+")
 _NOT_DIGIT = re.compile(r"\D")
 # An ordinary word among other text means the article on it only where the KB knows this share of
 # the column's names, as in a column of genres.
-_LEAST_KNOWN = 0.5
+_LEAST_KNOWN = 0.7
 
 
 class Places(NamedTuple):
@@ -57,8 +57,9 @@ def are_plain_words(names: list[str], places: Places, cells: Cells, kb: KbNames)
     is_counter &= _in_column(places, is_counter & is_known) == 0
     is_value &= kb.is_encyclopedia | ~is_known
     is_stray &= _in_column(places, is_known) < _LEAST_KNOWN * sizes
-    # A phrase that the KB knows is a term: "barn owl".
-    is_stray[is_stray & is_known] = [" " not in names[n] for n in places.name[is_stray & is_known]]
+    # A phrase that the KB knows is a term, such as "Barn owl", unless it is running text.
+    known = (names[name] for name in places.name[is_stray & is_known].tolist())
+    is_stray[is_stray & is_known] = [" " not in name or name.islower() for name in known]
     return np.asarray(is_value | is_counter | is_label | is_stray)
 
 
