@@ -20,7 +20,7 @@ from tablelink.model.tables.candidates import by_mention, table_candidates
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.identified import identified_answers, identified_cells
 from tablelink.model.tables.index_names import IndexNames
-from tablelink.model.tables.known_answers import without_shifted_pins
+from tablelink.model.tables.known_answers import hyperlinked, without_shifted_pins
 
 NIL = "NIL"
 # The confidence of an answer that an identifier gives. Only a reviewer's is 1.
@@ -86,9 +86,13 @@ def load_method(name: str, model: str | None = None, device: str = "cpu") -> Met
 
 
 def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Table:
-    """The mentions with their spans, which depend on the KB, and the `answer`s already known."""
+    """The mentions with their spans, which depend on the KB, and the `answer`s already known.
+
+    `hyperlinked` is the entity that a mention's hyperlink points to, or -1.
+    """
     if not len(tables):
-        return mentions.append_column("answer", pa.nulls(0, pa.int32()))
+        none = pa.nulls(0, pa.int32())
+        return mentions.append_column("hyperlinked", none).append_column("answer", none)
     cells = Cells.of(tables)
     given = mentions[:0] if "anchors" in mentions.column_names else mentions
     wanted = cells.number(*(numbers(given[key]) for key in ("table", "row", "col")))
@@ -99,6 +103,7 @@ def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Ta
         _pinned_entities(mentions, index),
         identified_answers(cells, mentions, identified, index),
     )
+    mentions = mentions.append_column("hyperlinked", pa.array(hyperlinked(mentions, index)))
     return mentions.append_column("answer", pc.coalesce(*answers))
 
 

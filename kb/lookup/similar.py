@@ -15,7 +15,8 @@ from tablelink.kb.words import spell, split_words
 _WORD_BUDGET, _GRAM_BUDGET, _ROW_BUDGET, _NAMESAKE_BUDGET = 400, 1200, 300, 4096
 _NAMES_PER_SEARCH = 12
 _MOST_SIMILAR = 8
-_LEAST_COSINE = 0.15
+# The larger a KB, the more alike its names are to any text by chance: by log10 of its entities.
+_LEAST_COSINES = (4, 5), (0.15, 0.35)
 # Where words are single characters, as in Chinese, unrelated names have many in common.
 _LEAST_UNSPACED_COSINE = 0.6
 # A name is kept if its cosine is this share of the best one's.
@@ -51,7 +52,8 @@ def find_similar(
     pairs = names.rows.astype(np.int64) << 32 | index.name_entity[names.values]
     scores = Ragged(names.offsets, cosines * (np.diff(pairs, prepend=-1) != 0))
     unspaced = 2 * np.bincount(texts.rows, spellings.unspaced[texts.values], texts.size)
-    floor = np.where(unspaced > texts.lengths, _LEAST_UNSPACED_COSINE, _LEAST_COSINE)
+    by_chance = np.interp(np.log10(len(index)), *_LEAST_COSINES)
+    floor = np.where(unspaced > texts.lengths, _LEAST_UNSPACED_COSINE, by_chance)
     least = np.maximum(close * scores.maxima(0), floor)[names.rows]
     names = names.where((scores.ranks(_MOST_SIMILAR) < _MOST_SIMILAR) & (scores.values >= least))
     return as_candidates(index, folded, wanted, names)

@@ -29,6 +29,7 @@ from tablelink.model.tables.layout import (
 from tablelink.model.tables.row_cells import RowCells
 
 _YEAR = re.compile(r"\b(?:1[89]|20)[0-9]{2}\b")
+_LIKELY = 0.1
 _COMMON = 0.2
 _COMMON_WORDS = 6
 
@@ -105,20 +106,30 @@ def _slice_candidates(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.
     folded = folded_openings(texts)
     exact = numbers(by_query["found"]) & EXACT > 0
     bearers = by_mention(by_query, len(texts)).mapped(numbers(by_query["entity"])).where(exact)
-    similar = find_similar(index, folded, np.flatnonzero(bearers.lengths == 0))
+    # A hyperlink gives the answer, so its mention needs only what says something of its column.
+    linked = numbers(mentions["hyperlinked"])
+    is_open = np.bincount(layout.query, linked < 0) > 0
+    similar = find_similar(index, folded, np.flatnonzero((bearers.lengths == 0) & is_open))
     by_query = _united(by_query, similar)
     repeated = by_mention(by_query, len(texts)).take(layout.query)
+    needed = numbers(by_query["entity"])[repeated.values] == linked[repeated.rows]
+    needed |= (linked[repeated.rows] < 0) | (numbers(by_query["prior"])[repeated.values] > _LIKELY)
+    repeated = repeated.where(needed)
     first = renumbered(by_query.take(repeated.values), repeated.rows)
+    if not len(asked := np.flatnonzero(linked < 0)):
+        return first
 
-    records = folded_records(tables, mentions, number_groups(layout.record)[1])
-    rows, each = _rows(layout.column, columns + layout.record), folded.take(layout.query)
-    own = text_terms(folded).take(layout.query)
-    row_terms = RowCells.of(tables, mentions, layout, index).row_terms(own)
-    return _united(
-        first,
+    mentions, query = mentions.take(asked), layout.query[asked]
+    own_layout = layout if len(asked) == len(linked) else Layout.of(tables, mentions)
+    records = folded_records(tables, mentions, number_groups(own_layout.record)[1])
+    rows, each = _rows(layout.column[asked], columns + own_layout.record), folded.take(query)
+    own = text_terms(folded).take(query)
+    row_terms = RowCells.of(tables, mentions, own_layout, index).row_terms(own)
+    searched = (
         find_in_context(index, each, pa.concat_arrays([common, records]), rows),
-        find_by_row(index, each, row_terms, layout.column, bearers.take(layout.query)),
+        find_by_row(index, each, row_terms, own_layout.column, bearers.take(query)),
     )
+    return _united(first, *(_numbered_as(found, asked) for found in searched))
 
 
 def _united(*parts: pa.Table) -> pa.Table:

@@ -91,18 +91,33 @@ class Shortlist:
         rows, entities = self.groups.rows, self.groups.values
         listed = np.bincount(rows, entities == answers[rows], len(answers)) > 0
         missing = np.flatnonzero((answers >= 0) & ~listed)
-        rows, entities = np.append(rows, missing), np.append(entities, answers[missing])
+        whole = self._with(missing, answers[missing]) if len(missing) else self
+        answer = answers[whole.groups.rows]
+        doubted = np.minimum(whole.logits, 0) - _ANSWER_LOGIT
+        logits = np.where(answer == UNANSWERED, whole.logits, doubted)
+        logits[whole.groups.values == answer] = _ANSWER_LOGIT
+        return replace(whole, logits=logits)
+
+    def _with(self, mentions: np.ndarray, entities: np.ndarray) -> Self:
+        """With more candidates, of which nothing is known."""
+        rows = np.append(self.groups.rows, mentions)
+        entities = np.append(self.groups.values, entities)
         order = np.lexsort((entities, rows))
-        rows, entities = rows[order], entities[order]
-        features = np.pad(self.features, [(0, 0), (0, len(missing))], constant_values=np.nan)
-        logits = np.pad(self.logits, (0, len(missing)))[order]
-        doubted = np.minimum(logits, 0) - _ANSWER_LOGIT
-        logits = np.where(answers[rows] == UNANSWERED, logits, doubted)
-        logits[entities == answers[rows]] = _ANSWER_LOGIT
-        groups = Ragged.grouped(rows, entities, len(answers))
-        matched = np.pad(self.matched_names, (0, len(missing)), constant_values=-1)[order]
+        added = np.flatnonzero(order >= len(self.logits))
+
+        def spread(values: np.ndarray, unknown: float) -> np.ndarray:
+            if not values.size:
+                return np.full((*values.shape[:-1], len(order)), unknown, values.dtype)
+            result = values.take(order, axis=-1, mode="clip")
+            result[..., added] = unknown
+            return result
+
         return replace(
-            self, groups=groups, features=features[:, order], logits=logits, matched_names=matched
+            self,
+            groups=Ragged.grouped(rows[order], entities[order], self.groups.size),
+            features=spread(self.features, np.nan),
+            logits=spread(self.logits, 0),
+            matched_names=spread(self.matched_names, -1),
         )
 
     def joined(self, context: Context, index: Index, most: int) -> Self:
