@@ -45,6 +45,7 @@ setup(
         "safetensors>=0.5",
         "scipy>=1.13",
         "starlette>=1.11",
+        "threadpoolctl>=3.5",
         "tokenizers>=1,<2",
         "torch>=2.6",
         "tqdm>=4.66",

@@ -1,6 +1,6 @@
 """Numba's `njit`, with less to compile on the first run and less to load on later ones.
 
-Numba has no option for either saving, hence the two subclasses and the narrow pin in setup.py.
+Numba has no option for either saving, hence the subclasses and the narrow pin in setup.py.
 """
 
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from numba import config, njit, types
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
@@ -21,7 +21,16 @@ if not config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):  # ty
     config.CACHE_DIR = str(cache_folder() / "numba")  # type: ignore[attr-defined]
 
 
+class _Stored(CompileResultCacheImpl):
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        """Without the environments of the functions that it calls. Only object mode uses them, and
+        to load one is to import its module."""
+        return *super().reduce(compiled)[:-1], ()
+
+
 class _Cache(FunctionCache):
+    _impl_class = _Stored
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first import all that it can compile, and SciPy's BLAS: half a second."""
         rtsys.initialize(context)

@@ -1,8 +1,6 @@
 """The `tablelink` command."""
 
 import argparse
-import atexit
-import gc
 import importlib
 import logging
 import os
@@ -15,7 +13,12 @@ from typing import Any, NoReturn
 from tablelink.common.errors import TablelinkError
 from tablelink.common.retries import storage_error
 from tablelink.pipeline import commands
-from tablelink.pipeline.startup import start_lean
+from tablelink.pipeline.startup import (
+    expected_workers,
+    spare_the_collector,
+    start_lean,
+    use_one_thread,
+)
 
 FAILED = 1
 UNUSABLE = 2
@@ -71,19 +74,6 @@ def configure_logging() -> None:
     own.handlers = [logging.StreamHandler()]
 
 
-def use_one_thread() -> None:
-    """A job gets its speed from processes. Libraries read these when they are imported."""
-    for library in ("OMP", "MKL", "OPENBLAS", "RAYON"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
-
-
-def spare_the_collector() -> None:
-    """Beam, torch and Numba make millions of lasting objects, which Python's garbage collector
-    would go through again and again while they load, and once more at exit."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-
-
 def _is_interrupt(error: BaseException | None) -> bool:
     """Beam and Numba wrap Ctrl-C in errors of their own."""
     return error is not None and (
@@ -100,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Only as a program, and only for the local runner: a caller may need all of Beam.
         if argv is None and "quick_start" in args and not args.beam_args:
-            start_lean(args.workers if (args.workers or 1) > 1 else 0)
+            start_lean(args.workers or expected_workers(getattr(args, "inputs", ())))
         args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -7,7 +7,6 @@ so here it is given ours, and runs in a thread that is watched.
 
 import json
 import queue
-import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -99,7 +98,7 @@ def _on_loopback() -> Iterator[None]:
         grpc.server = make_server
 
 
-def _supervise(pipeline: beam.Pipeline, processes: list[subprocess.Popen]) -> PipelineResult:
+def _supervise(pipeline: beam.Pipeline, processes: list[Any]) -> PipelineResult:
     outcomes: queue.SimpleQueue[PipelineResult | BaseException] = queue.SimpleQueue()
 
     def run() -> None:

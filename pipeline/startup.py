@@ -1,20 +1,59 @@
 """Starting the processes of a local job, as early and as cheaply as can be."""
 
+import atexit
+import gc
+import glob
 import os
+import signal
 import subprocess
 import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from itertools import accumulate
+from pathlib import Path
 
 # Beam and Arrow import these if they are installed. A local job uses none of them.
-_UNUSED = ("boto3", "google.cloud.dataflow", "google.cloud.storage", "pandas", "pymongo")
+_UNUSED = (
+    *("apache_beam.io.gcp.bigquery", "boto3", "bson", "google.cloud.dataflow"),
+    *("google.cloud.storage", "pandas", "pymongo"),
+)
+# Less input than this is seldom worth a second process.
+_SMALL_BYTES = 250_000
 LEAN = "--lean"
 # The worker processes that have started, and that no pipeline has taken yet.
-WAITING: list[subprocess.Popen] = []
+WAITING: list["subprocess.Popen | _Fork"] = []
 
 
 def cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def use_one_thread() -> None:
+    """A job gets its speed from processes. Libraries read these when they are imported."""
+    for library in ("OMP", "MKL", "OPENBLAS", "RAYON"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+
+
+def spare_the_collector() -> None:
+    """Beam, torch and Numba make millions of lasting objects, which Python's garbage collector
+    would go through again and again while they load, and once more at exit."""
+    gc.set_threshold(200_000, 50)
+    atexit.register(gc.freeze)
+
+
+def expected_workers(inputs: Sequence[str]) -> int:
+    """A guess, before the job is planned. It may start more workers later, or leave some unused."""
+    if any("://" in pattern for pattern in inputs):
+        return cores()
+    found = (Path(path) for pattern in inputs for path in glob.iglob(pattern, recursive=True))
+    files = (
+        file for path in found for file in (path.rglob("*") if os.path.isdir(path) else [path])
+    )
+    sizes = (os.path.getsize(file) for file in files if os.path.isfile(file))
+    return cores() if any(total > _SMALL_BYTES for total in accumulate(sizes)) else 1
 
 
 def start_workers(count: int) -> None:
@@ -25,13 +64,15 @@ def start_workers(count: int) -> None:
         WAITING.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0))
 
 
-def start_lean(workers: int = 0) -> None:
-    """Starts workers, and meanwhile imports Beam and Arrow without their optional libraries.
+def start_lean(workers: int = 1) -> None:
+    """Imports Beam and Arrow without their optional libraries, and starts workers if several.
 
-    They stay without, so this is only for tablelink's own processes.
+    They stay without, so this is only for the start of tablelink's own processes.
     """
     _Hider.was_used = True
-    start_workers(workers)
+    # On macOS the system's libraries do not survive a fork.
+    if workers > 1 and sys.platform != "linux":
+        start_workers(workers)
     sys.meta_path.insert(0, hider := _Hider())
     try:
         import_module("apache_beam")
@@ -39,6 +80,49 @@ def start_lean(workers: int = 0) -> None:
         import_module("pyarrow").array([0])
     finally:
         sys.meta_path.remove(hider)
+    if workers > 1 and sys.platform == "linux":
+        import_module("tablelink.pipeline.worker").import_libraries()
+        # The collector would write to every object, and so copy the pages that the workers share.
+        gc.freeze()
+        while len(WAITING) < workers:
+            WAITING.append(_Fork())
+
+
+class _Fork:
+    """A worker that is a copy of this process, with as much of `Popen` as a job uses.
+
+    It need not import anything again. It is made before any thread, lock or connection is.
+    """
+
+    def __init__(self) -> None:
+        (orders, ordering), (reports, reporting) = os.pipe(), os.pipe()
+        self.stdin, self.stdout = open(ordering, "wb", 0), open(reports, "rb", 0)  # noqa: SIM115
+        self.returncode: int | None = None
+        self._waiting = threading.Lock()
+        self.pid = os.fork()
+        if not self.pid:
+            try:
+                for worker in (*WAITING, self):
+                    worker.stdin.close()  # type: ignore[union-attr]
+                os.dup2(orders, 0)
+                os.dup2(reporting, 1)
+                os.close(reporting)
+                import_module("tablelink.pipeline.worker").main()
+            finally:
+                os._exit(1)
+        os.close(orders)
+        os.close(reporting)
+
+    def wait(self) -> int:
+        with self._waiting:
+            if self.returncode is None:
+                self.returncode = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            return self.returncode
+
+    def kill(self) -> None:
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
 
 
 class _Hider:

@@ -1,4 +1,4 @@
-"""A local worker process: `python -m tablelink.pipeline.worker`.
+"""A local worker process: `python -m tablelink.pipeline.worker`, or a fork of the driver.
 
 It reads Beam's variables from a line of its input, and ends when the driver closes that pipe or
 dies. On its output it reports a failure.
@@ -12,9 +12,10 @@ import sys
 import threading
 from importlib import import_module
 from queue import SimpleQueue
+from types import ModuleType
 
-from tablelink.pipeline.cli import configure_logging, spare_the_collector, use_one_thread
-from tablelink.pipeline.startup import LEAN, start_lean
+from tablelink.pipeline.cli import configure_logging
+from tablelink.pipeline.startup import LEAN, spare_the_collector, start_lean, use_one_thread
 
 
 def follow_driver(orders: SimpleQueue[bytes]) -> None:
@@ -39,6 +40,12 @@ class ExitOnFailure(logging.Handler):
             os._exit(1)
 
 
+def import_libraries() -> ModuleType:
+    """What a worker needs before it has any work. Returns Beam's worker."""
+    import_module("tablelink.transforms")
+    return import_module("apache_beam.runners.worker.sdk_worker_main")
+
+
 def main() -> None:
     orders: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=follow_driver, args=(orders,), daemon=True).start()
@@ -54,10 +61,7 @@ def main() -> None:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     if LEAN in sys.argv:
         start_lean()
-    from apache_beam.runners.worker import sdk_worker_main
-
-    # Imported while the driver is still building the graph.
-    import_module("tablelink.transforms")
+    sdk_worker_main = import_libraries()
     os.environ.update(json.loads(orders.get()))
     status = 0
     try:

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.common.errors import InputError
-from tablelink.corpus.mentions.columns import Column, check_columns
+from tablelink.common.ragged import whole
+from tablelink.corpus.mentions.columns import Column, check_columns, lacking_columns
 from tablelink.corpus.mentions.corrections import Corrections, read_corrections
 from tablelink.corpus.mentions.outcomes import anchors, outcome
 from tablelink.corpus.mentions.targets import Targets
@@ -20,6 +23,7 @@ from tablelink.runs.resources import Resource
 # The latest corrections that a run used, each with the key of the row that it met.
 CORRECTIONS = f"{STATE}/corrections.csv"
 _SHAPE = ("header", "grid", "across", "layout")
+_LABELS = ("header", "across", "layout")
 
 
 def anchored_corrections(path: str, folder: Folder) -> Corrections:
@@ -39,7 +43,8 @@ class Audit:
             return (read_records(file, list(names)) for file in tables)
 
         findings = Findings()
-        if self.columns:
+        # Headers mostly answer this, and grids are slow to read.
+        if self.columns and lacking_columns(map(_header_only, read(*_LABELS)), self.columns):
             check_columns(read(*_SHAPE), self.columns)
         if self.targets:
             absent = _absent_tables(self.targets, read("table_id", "source"))
@@ -55,6 +60,13 @@ class Audit:
             row_keys = anchors(corrections, pa.table({"line": lines, "row_key": keys}))
             findings.files[CORRECTIONS] = corrections.anchored(row_keys).to_csv().encode()
         return findings
+
+
+def _header_only(tables: pa.Table) -> pa.Table:
+    """The tables whose entities run down, each with its header for a grid."""
+    down = tables.filter(pc.invert(tables["across"])).combine_chunks()
+    rows = np.arange(len(down) + 1, dtype=np.int32)
+    return down.append_column("grid", pa.ListArray.from_arrays(rows, whole(down["header"])))
 
 
 def _absent_tables(file: Resource[Targets], blocks: Iterator[pa.Table]) -> list[Reject]:

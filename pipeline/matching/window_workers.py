@@ -27,8 +27,7 @@ from tablelink.model.linking import (
 from tablelink.model.records import LINKS
 from tablelink.model.tables.candidates import matched_columns
 from tablelink.model.tables.constraints import Constraints
-from tablelink.pipeline.cli import spare_the_collector
-from tablelink.pipeline.startup import cores
+from tablelink.pipeline.startup import cores, spare_the_collector
 
 # A helper takes about as long to start as this many windows take to link.
 _WINDOWS_PER_WORKER = 3
