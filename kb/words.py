@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 from opencc import OpenCC
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, whole
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of, whole
 
 _STOP_WORDS = """a also an and are as at be been by for from had has he her his in is it its of on
 or she that the to was were which who with"""
@@ -57,7 +57,7 @@ _SAME_IN_PHRASE = _SAME | {word: str(n) for n, word in enumerate(_ORDINALS.split
 _SIGNS = re.compile(r"(?<=\w)[+#]{1,2}(?![\w+#])")
 _KNOWN_WORDS = pa.concat_arrays([STOP_WORDS, pa.array(["", *ROMAN], pa.large_string())])
 _BASE = np.uint64(0x100000001B3)
-_SPREAD, _MARK_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(46)
+_SPREAD, _SLOT_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(49)
 _SPACE = 32
 
 
@@ -99,11 +99,33 @@ _FOLDING = _Folding()
 # The same for bytes.translate, which is several times as fast.
 _ASCII = bytes(ord(_FOLDING[code][:1] or " ") for code in range(128)) * 2
 _ASCII_DROPPED = bytes(code for code in range(128) if not _FOLDING[code])
-# And for a kernel: what each byte becomes, or that it is dropped, or that only `fold` can tell.
-_DROPPED, _SPECIAL = 0, 1
-_BYTES = np.frombuffer(_ASCII, np.uint8).copy()
-_BYTES[list(_ASCII_DROPPED)] = _DROPPED
-_BYTES[[*b";+#&", *range(128, 256)]] = _SPECIAL
+# And for a kernel, by code point: the bytes of its form, the first in the lowest bits; or that it
+# has not been met yet; or that only `fold` can tell. The last slot stands for all that are higher.
+_UNKNOWN, _SPECIAL = -2, -1
+_FORMS = np.full(0x10000, _UNKNOWN)
+_FORM_BYTES = 7
+# What `_segmented` may change: Greek letters, and those that compose with the one before.
+_CONTEXTUAL = re.compile("[α-ω\u1100-\u11ff]")
+_AMPERSAND, _SEMICOLON = b"&;"
+
+
+def _packed(text: str) -> int:
+    return int.from_bytes(text.encode(), "little")
+
+
+def _learn_forms(codes: Iterable[int]) -> None:
+    for code in codes:
+        form = _FOLDING[code]
+        is_plain = (
+            chr(code) not in "+#\uffff"
+            and len(form.encode()) <= _FORM_BYTES
+            and not _CONTEXTUAL.search(form)
+            and not any(unicodedata.category(letter)[0] == "M" for letter in form)
+        )
+        _FORMS[code] = _packed(form) if is_plain else _SPECIAL
+
+
+_learn_forms(range(128))
 
 
 # A block's texts are read more than once.
@@ -137,13 +159,21 @@ def _segmented(text: str) -> str:
 
 
 def fold_all(texts: Iterable[str] | pa.Array | pa.ChunkedArray) -> pa.Array:
-    """`fold` of each text. Most need no more than a table of bytes, and a kernel does those."""
+    """`fold` of each text. Most need no more than a table of forms, and a kernel does those."""
     if not isinstance(texts, pa.Array | pa.ChunkedArray):
         texts = pa.array(list(texts), pa.large_string())
-    written = Ragged.of_strings(texts)
-    folded = Ragged(np.zeros_like(written.offsets), np.empty(len(written.values) + 1, np.uint8))
-    special = np.zeros(written.size, bool)
-    _fold_plain(written, _BYTES, _respelled_words(), folded, special)
+    offsets, utf8 = Ragged.of_strings(texts)
+    if utf8.max(initial=0) < 128:
+        codes = utf8.astype(np.uint16)
+    else:
+        wide = np.frombuffer(str(utf8.data, "utf-8").encode("utf-32-le"), np.uint32)
+        codes = np.minimum(wide, len(_FORMS) - 1).astype(np.uint16)
+        offsets = offsets_of(numbers(pc.utf8_length(texts).fill_null(0)))
+        rare = codes[codes > 127]
+        _learn_forms(np.unique(rare[_FORMS[rare] == _UNKNOWN]).tolist())
+    folded = Ragged(np.zeros_like(offsets), np.empty(_FORM_BYTES * len(codes) + 1, np.uint8))
+    special = np.zeros(len(texts), bool)
+    _fold_plain(Ragged(offsets, codes), _FORMS, _respelled_words(), folded, special)
     if not special.any():
         return folded.strings()
     others = [fold(text or "") for text in texts.filter(special).to_pylist()]
@@ -152,35 +182,63 @@ def fold_all(texts: Iterable[str] | pa.Array | pa.ChunkedArray) -> pa.Array:
 
 @cache
 def _respelled_words() -> np.ndarray:
-    """Marks the top bits of the hashes of words that `fold` may replace."""
+    """A hash table of words: the hash, 0 if free; its new spelling; whether also when alone."""
     hashes = _hash_bytes(Ragged.of_strings(pa.array(list(_SAME_IN_PHRASE))))[0]
-    marks = np.zeros(1 << 18, bool)
-    marks[hashes * _SPREAD >> _MARK_SHIFT] = True
-    return marks
+    table = np.zeros((1 << 64 - int(_SLOT_SHIFT), 3), np.uint64)
+    slots = (hashes * _SPREAD >> _SLOT_SHIFT).tolist()
+    for word, hashed, slot in zip(_SAME_IN_PHRASE, hashes.tolist(), slots, strict=True):
+        while table[slot, 0]:
+            slot = (slot + 1) % len(table)
+        table[slot] = hashed, _packed(_SAME_IN_PHRASE[word]), word in _SAME
+    return table
+
+
+@bare_kernel
+def _slot_of(hashed: np.uint64, table: np.ndarray) -> int:
+    """Where a hash is or belongs."""
+    slot = int(np.int64(hashed * _SPREAD >> _SLOT_SHIFT))
+    while table[slot, 0] != 0 and table[slot, 0] != hashed:
+        slot = (slot + 1) % len(table)
+    return slot
+
+
+@bare_kernel
+def _unpack(packed: np.uint64, text: np.ndarray, at: int) -> int:
+    while packed != 0:
+        text[at] = packed & np.uint64(0xFF)
+        packed, at = packed >> np.uint64(8), at + 1
+    return at
 
 
 @bare_kernel
 def _fold_plain(
-    texts: Ragged, table: np.ndarray, respelled: np.ndarray, folded: Ragged, special: np.ndarray
+    texts: Ragged, forms: np.ndarray, respelled: np.ndarray, folded: Ragged, special: np.ndarray
 ) -> None:
     size = 0
     for row in range(len(special)):
-        start, end, hashed = size, texts.offsets[row + 1], np.uint64(0)
+        start, word, hashed, end = size, size, np.uint64(0), texts.offsets[row + 1]
+        has_ampersand = has_semicolon = False
         for at in range(texts.offsets[row], end + 1):
-            byte = table[texts.values[at]] if at < end else table[_SPACE]
-            if byte > _SPACE:
-                hashed = append_byte(hashed, byte)
-            elif byte == _SPECIAL or (
-                byte == _SPACE and respelled[hashed * _SPREAD >> _MARK_SHIFT]
-            ):
-                special[row] = True
-                break
-            elif byte == _DROPPED or size == start or folded.values[size - 1] == _SPACE:
-                continue
-            else:
-                hashed = np.uint64(0)
-            folded.values[size] = byte
-            size += 1
+            code = texts.values[at] if at < end else _SPACE
+            form = forms[code]
+            has_ampersand |= code == _AMPERSAND
+            has_semicolon |= code == _SEMICOLON
+            special[row] |= form < 0 or (has_ampersand and has_semicolon)
+            while form > 0:
+                byte, form = form & 0xFF, form >> 8
+                if byte != _SPACE:
+                    hashed = append_byte(hashed, byte)
+                elif size == word:
+                    continue
+                else:
+                    slot = _slot_of(hashed, respelled)
+                    if respelled[slot, 0]:
+                        # Whether a first word is alone is not known yet.
+                        special[row] |= word == start and not respelled[slot, 2]
+                        size = _unpack(respelled[slot, 1], folded.values, word)
+                    word, hashed = size + 1, np.uint64(0)
+                folded.values[size] = byte
+                size += 1
         size = start if special[row] else max(start, size - 1)
         folded.offsets[row + 1] = size
 

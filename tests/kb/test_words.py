@@ -89,11 +89,19 @@ def test_folding_twice_changes_nothing(text):
     assert fold(fold(text)) == fold(text)
 
 
-PIECES = st.sampled_from([*" '?-.;&+#\0\né", "Saint", "III", "2nd", "second", "a", "B7", "&amp;"])
+PIECES = st.sampled_from(
+    [*" '?-.;&+#\0\né½ßα東か\u3099한й\u0301😀", "Saint", "III", "2nd", "second", "a", "B7", "&amp"]
+)
 
 
 @given(st.lists(st.lists(PIECES).map("".join) | st.text(), max_size=6))
 def test_texts_fold_together_as_they_do_alone(texts):
+    assert fold_all(texts).to_pylist() == [fold(text) for text in texts]
+
+
+def test_every_character_folds_together_as_it_does_alone():
+    letters = [chr(code) for code in range(0x10010) if not 0xD800 <= code < 0xE000]
+    texts = [*letters[:0x3400], *map("".join, zip(letters[::5], letters[1::5], strict=False))]
     assert fold_all(texts).to_pylist() == [fold(text) for text in texts]
 
 
