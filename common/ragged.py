@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.common.kernels import bare_kernel as bare_kernel
 from tablelink.common.kernels import kernel as kernel
@@ -150,6 +151,15 @@ def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 def numbers(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """A writable copy: Numba compiles a kernel once more for each read-only argument."""
     return np.array(array)
+
+
+def run_starts(rows: pa.Table) -> np.ndarray:
+    """Whether each row differs from the one before it."""
+    starts = np.zeros(len(rows), bool)
+    starts[:1] = True
+    for column in rows.columns if len(rows) > 1 else ():
+        starts[1:] |= numbers(pc.not_equal(column[1:], column[:-1]))
+    return starts
 
 
 @kernel

@@ -14,10 +14,9 @@ from tablelink.kb.added import MARK
 from tablelink.kb.literals import Literals
 from tablelink.kb.lookup.inverted import InvertedIndex
 from tablelink.kb.lookup.postings import Postings
-from tablelink.kb.sources.stored.current import stored_vectors
 from tablelink.kb.store import Store, is_index
 from tablelink.kb.upgrade import open_store
-from tablelink.kb.vectors import WordVectors
+from tablelink.kb.vectors import WordVectors, stored_vectors
 from tablelink.kb.words import Spellings
 
 __all__ = ["Index", "is_index"]

@@ -3,20 +3,18 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import xxhash
-from filelock import FileLock, Timeout
 from fsspec.implementations.local import LocalFileSystem
 
 from tablelink.common.cache import checksum, fetch
-from tablelink.common.errors import FolderInUse, JobFailed, KbError, TablelinkError
-from tablelink.common.files import file_system, is_hidden, open_output, storage_failures
+from tablelink.common.errors import JobFailed, KbError, TablelinkError
+from tablelink.common.files import file_system, open_output, storage_failures
 from tablelink.common.ragged import Ragged
 
 FORMAT = 2
@@ -25,7 +23,6 @@ CONTENTS = "index.json"
 # Starts the names of the arrays that only a later build reads.
 SOURCE_PREFIX = "source."
 _SHARD = re.compile(r"[\w.]+-[0-9a-f]{12}\.npy(\.partial)?")
-_LOCK = ".build.lock"
 _REBUILD = "build it again with `tablelink kb build`"
 
 
@@ -39,16 +36,16 @@ def is_shard(name: str) -> bool:
     return bool(_SHARD.fullmatch(name))
 
 
-def _file_name(array: str, digest: str) -> str:
+def file_name(array: str, digest: str) -> str:
     return f"{array}-{digest[:12]}.npy"
 
 
-def _save(array: np.ndarray, write: Callable[[bytes], object]) -> None:
+def save_array(array: np.ndarray, write: Callable[[bytes], object]) -> None:
     """Passes the bytes of an array's .npy file to `write`, a few megabytes at a time."""
     np.save(SimpleNamespace(write=write), array, allow_pickle=False)
 
 
-def _list_files(path: str) -> dict[str, int]:
+def list_files(path: str) -> dict[str, int]:
     """The size of each file in a folder, by its name."""
     filesystem, root = file_system(path)
     with storage_failures("list", path):
@@ -56,108 +53,6 @@ def _list_files(path: str) -> dict[str, int]:
     # A storage console marks a folder with an empty object of the folder's own name.
     files = [file for file in listing if file["name"].rstrip("/") != root or file["size"]]
     return {posixpath.basename(file["name"]): file["size"] for file in files}
-
-
-def _check_replaceable(path: str) -> None:
-    names = {name for name in _list_files(path) if not is_hidden(name)}
-    shards = set(filter(is_shard, names))
-    # Somebody else's index.json has no shards beside it.
-    if names - shards - ({CONTENTS} if shards else set()):
-        raise KbError(f"{path} holds files that are not an index; choose an empty folder")
-
-
-@contextmanager
-def claim(path: str) -> Iterator[None]:
-    """Checks, before any slow work, that an index may be written here, and keeps other builds out.
-
-    Object stores have no locks; there `StoreWriter.finish` fails the build that was overtaken.
-    """
-    _check_replaceable(path)
-    filesystem, root = file_system(path)
-    if not isinstance(filesystem, LocalFileSystem):
-        yield
-        return
-    folder = Path(root)
-    is_new = not folder.exists()
-    lock = FileLock(folder / _LOCK, blocking=False)
-    with storage_failures("write", path):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise FolderInUse(f"another build is writing {path}; wait for it to end") from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            (folder / _LOCK).unlink()
-        lock.release()
-        if is_new:
-            with suppress(OSError):
-                folder.rmdir()
-
-
-class StoreWriter:
-    """Files are named for their content and listed last, so a failed build spoils no index."""
-
-    def __init__(self, path: str) -> None:
-        _check_replaceable(path)
-        self._path = path.rstrip("/")
-        self._shards: dict[str, dict[str, Any]] = {}
-        self._earlier = _list_files(path)
-
-    def put(self, name: str, array: np.ndarray | Ragged) -> None:
-        if isinstance(array, Ragged):
-            self.put(f"{name}.offsets", array.offsets)
-            self.put(f"{name}.values", array.values)
-            return
-        digest, sizes = xxhash.xxh3_128(), []
-
-        def hash_bytes(data: bytes) -> None:
-            digest.update(data)
-            sizes.append(len(data))
-
-        _save(array, hash_bytes)
-        self._shards[name] = {"checksum": digest.hexdigest(), "bytes": sum(sizes)}
-        file = _file_name(name, digest.hexdigest())
-        # Windows cannot replace a file that is mapped, and an upload that is spared saves time.
-        if file in self._earlier and self._is_sound(file, digest.hexdigest()):
-            return
-        with open_output(f"{self._path}/{file}") as output:
-            _save(array, output.write)
-
-    def _is_sound(self, file: str, expected: str) -> bool:
-        with suppress(OSError):
-            return checksum(f"{self._path}/{file}") == expected
-        return False
-
-    def finish(self, info: dict[str, Any]) -> None:
-        listed = {_file_name(name, shard["checksum"]) for name, shard in self._shards.items()}
-        self._check_present(listed)
-        # Files that another build is writing are not this one's to remove.
-        stale = {name for name in self._earlier if is_shard(name) or name.endswith(".partial")}
-        stale |= self._files_in_use()
-        contents = {"format": FORMAT, "info": info, "shards": self._shards}
-        with open_output(f"{self._path}/{CONTENTS}") as file:
-            file.write(json.dumps(contents, indent=1).encode())
-        filesystem, root = file_system(self._path)
-        for name in stale - listed - self._files_in_use():
-            # On Windows a file that a running job has mapped stays, until the next build.
-            with (
-                storage_failures("write", self._path),
-                suppress(FileNotFoundError, PermissionError),
-            ):
-                filesystem.rm_file(f"{root}/{name}")
-        self._check_present(listed)
-
-    def _files_in_use(self) -> set[str]:
-        with suppress(KbError):
-            return set(Store(self._path).files.values())
-        return set()
-
-    def _check_present(self, files: set[str]) -> None:
-        if not files <= _list_files(self._path).keys():
-            raise FolderInUse(f"another build wrote {self._path} meanwhile; run this one again")
 
 
 class Store:
@@ -179,7 +74,7 @@ class Store:
                 )
             self.info: dict[str, Any] = contents["info"]
             self._shards: dict[str, dict[str, Any]] = contents["shards"]
-            self.files = {name: _file_name(name, s["checksum"]) for name, s in self._shards.items()}
+            self.files = {name: file_name(name, s["checksum"]) for name, s in self._shards.items()}
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self._unreadable(CONTENTS) from None
         self.fingerprint = xxhash.xxh3_128_hexdigest(self._text)
@@ -211,11 +106,6 @@ class Store:
             if not name.startswith(SOURCE_PREFIX):
                 self._map(name)
 
-    def detach(self, unused: Collection[str]) -> None:
-        """Read the arrays into memory, but for `unused`, so that no file stays open."""
-        self.load()
-        self._arrays = {n: np.array(a) for n, a in self._arrays.items() if n not in unused}
-
     def _map(self, name: str) -> None:
         if name in self._arrays:
             return
@@ -239,7 +129,7 @@ class Store:
 
     def verify(self) -> None:
         """Check every local shard. Remote ones are checked by size here, and whole when fetched."""
-        sizes = _list_files(self._folder)
+        sizes = list_files(self._folder)
         for name, file in self.files.items():
             shard = self._shards[name]
             with storage_failures("read", self._folder), suppress(FileNotFoundError):
@@ -251,11 +141,11 @@ class Store:
 
     def copy_to(self, path: str) -> None:
         """Copies the index to a folder of its own, such as one that other machines can read."""
-        present = _list_files(path)
+        present = list_files(path)
         for name, file in self.files.items():
             if present.get(file) != self._shards[name]["bytes"]:
                 with open_output(f"{path}/{file}") as output:
-                    _save(self.array(name), output.write)
+                    save_array(self.array(name), output.write)
         with open_output(f"{path}/{CONTENTS}") as output:
             output.write(self._text)
 

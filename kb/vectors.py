@@ -4,17 +4,20 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import safetensors
+import safetensors.numpy
 import xxhash
 from fsspec.core import url_to_fs
 from tokenizers import CompiledTokenizer, Tokenizer, models
 
+from tablelink.common.cache import cached_folder
 from tablelink.common.errors import KbError
-from tablelink.common.files import open_input
+from tablelink.common.files import expand, open_input
 from tablelink.common.ragged import Ragged, kernel
+from tablelink.kb.store import Store
 from tablelink.kb.words import fold
 
 DEFAULT_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
@@ -22,6 +25,7 @@ DIMENSIONS = 64
 # A unit vector's components are stored as int8 in steps of 1 / SCALE.
 SCALE = 200
 _UNKNOWN = "[UNK]"
+_REDUCED = "reduced.safetensors"
 _TABLES = ("word_embeddings.weight", "embed_tokens.weight", "wte.weight", "shared.weight")
 
 
@@ -50,11 +54,38 @@ class WordVectors:
         return pool(bags, self.pieces, np.ones(len(self.pieces), np.float32))
 
 
+def stored_vectors(store: Store) -> WordVectors:
+    tokenizer = store.array("tokenizer").tobytes().decode()
+    pieces, info = store.array("piece_vectors"), store.info
+    return WordVectors(tokenizer, pieces, info["vectors"], info["vectors_id"])
+
+
 def load_vectors(origin: str) -> WordVectors:
-    """The vectors of a hub model, model folder, word2vec or GloVe file."""
+    """The vectors of a hub model, model folder, word2vec or GloVe file.
+
+    Reducing them takes longer than building a small index, so the cache keeps the result.
+    """
     filesystem, path = url_to_fs(origin)
+    files = expand([origin]) if filesystem.find(path) else []
+
+    def reduce(folder: str) -> None:
+        vectors = _read_vectors(origin, filesystem.isfile(path))
+        Path(folder).mkdir(exist_ok=True)
+        texts = {"tokenizer": vectors.tokenizer, "identity": vectors.identity}
+        safetensors.numpy.save_file({"pieces": vectors.pieces}, f"{folder}/{_REDUCED}", texts)
+
+    folder = cached_folder("vectors", repr((DIMENSIONS, origin, files)), "", reduce)
     try:
-        tokenizer, table = _read_words(origin) if filesystem.isfile(path) else _read_model(origin)
+        with safetensors.safe_open(f"{folder}/{_REDUCED}", "numpy") as file:
+            texts, pieces = file.metadata(), file.get_tensor("pieces")
+    except (OSError, safetensors.SafetensorError):
+        raise KbError(f"the cached copy of {origin} is damaged; delete {folder}") from None
+    return WordVectors(texts["tokenizer"], pieces, origin, texts["identity"])
+
+
+def _read_vectors(origin: str, is_file: bool) -> WordVectors:
+    try:
+        tokenizer, table = _read_words(origin) if is_file else _read_model(origin)
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise KbError(
             f"cannot read word vectors from {origin}: {str(error).splitlines()[0]}; give --vectors "
@@ -122,7 +153,7 @@ def _reduce(table: np.ndarray) -> np.ndarray:
     axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :DIMENSIONS]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     reduced = np.pad(centred @ axes, [(0, 0), (0, DIMENSIONS - axes.shape[1])])
-    return np.rint(np.clip(reduced * 25 / reduced.std(), -127, 127)).astype(np.int8)
+    return np.rint(np.clip(reduced * 25 / reduced.std(), -127, 127)).astype(np.int8, order="C")
 
 
 @kernel

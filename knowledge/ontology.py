@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tablelink.kb.added import MARK
 from tablelink.kb.build.abstracts import definition, split_title
-from tablelink.kb.build.graph import term_labels
+from tablelink.kb.build.entity_types import term_labels
 from tablelink.kb.index import Index
 from tablelink.kb.words import fold
 

@@ -2,7 +2,11 @@
 
 import re
 
-_QUALIFIED = re.compile(r"(.+?)(?:\s*[(（]([^()]+)[)）]$|, )")
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Python and Arrow both read it.
+_QUALIFIED = re.compile(r"^(?P<name>.+?)(?:\s*[(（](?P<qualifier>[^()]+)[)）]$|, )")
 _OPENING = 250
 _SUBJECT = re.compile(r"(?:The )?([^(,;]{2,70}?)(?: \(|,| is | was | are | were )")
 _VERB = re.compile(" (?:is|was|are|were) ")
@@ -21,6 +25,11 @@ def split_title(title: str) -> tuple[str, str]:
     """The disambiguation name of "Paris (film)" or "Paris, Texas", and what brackets say it is."""
     match = _QUALIFIED.match(title)
     return (match[1], match[2] or "") if match else ("", "")
+
+
+def split_titles(titles: pa.Array) -> list[pa.Array]:
+    """The two parts that `split_title` gives of each."""
+    return [part.fill_null("") for part in pc.extract_regex(titles, _QUALIFIED.pattern).flatten()]
 
 
 def other_names(abstract: str) -> list[str]:

@@ -1,7 +1,6 @@
-"""The links and types of a KB source, arranged by entity."""
+"""The links of a KB source, arranged by entity, and the popularity that they give."""
 
-import re
-from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,130 +9,75 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.added import MARK
-from tablelink.kb.build.abstracts import definition
-from tablelink.kb.sources.source import Source
+from tablelink.kb.build.steps import Build, Part
+from tablelink.kb.workspace import SHARD, Buckets, ShardLists, shard_rows
 
 _MOST_ROLES = 16
-_MOST_TYPES = 32
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_NUMBERED = pa.schema([("source", pa.int32()), ("target", pa.int32()), ("kind", pa.int32())])
 
 
 class Graph(NamedTuple):
-    out_links: Ragged
-    out_properties: np.ndarray
-    added_links: Ragged
-    added_properties: np.ndarray
-    in_links: Ragged
-    roles: Ragged
-    property_names: Ragged
+    out_links: ShardLists
     popularity: np.ndarray
 
 
-class Types(NamedTuple):
-    own_types: Ragged
-    all_types: Ragged
-    type_ancestors: Ragged
-    type_names: Ragged
-    type_counts: np.ndarray
-
-
-def build_graph(source: Source) -> Graph:
-    size = source.entities.num_rows
-    start, end = numbers(source.links["source"]), numbers(source.links["target"])
-    properties = whole(source.links["property"].unify_dictionaries())
-    order = np.lexsort((end, start))
-    start, end, kinds = start[order], end[order], numbers(properties.indices)[order]
+def write_graph(build: Build) -> Graph:
+    source, store, work = build
+    properties = source.properties("links")
     # What `populate` added is kept apart, where it cannot vouch for the links that it came from.
-    ours = numbers(pc.starts_with(properties.dictionary, MARK))[kinds]
-    added = ours & (start < size)
-    added_links, added_properties = Ragged.grouped(start[added], end[added], size), kinds[added]
-    if ours.any():
-        start, end, kinds = start[~ours], end[~ours], kinds[~ours]
-    inner = start < size
-    incoming = Ragged.grouped(end, start, size)
-    # Two properties may join the same pair, which is still one link in.
-    first = np.diff(incoming.values, prepend=-1) != 0
-    first[incoming.offsets[:-1][incoming.lengths > 0]] = True
-    named = numbers(pc.not_equal(properties.dictionary, ""))[kinds]
-    as_subject = Ragged.grouped(start[named & inner], 2 * kinds[named & inner], size)
-    as_object = Ragged.grouped(end[named], 2 * kinds[named] + 1, size)
-    in_links = incoming.where(first)
-    return Graph(
-        out_links=Ragged.of_lengths(np.bincount(start[inner], minlength=size), end[inner]),
-        out_properties=kinds[inner],
-        added_links=added_links,
-        added_properties=added_properties,
-        in_links=in_links,
-        roles=as_subject.distinct(_MOST_ROLES).then(as_object.distinct(_MOST_ROLES)),
-        property_names=Ragged.of_strings(properties.dictionary),
-        popularity=_popularity(source, in_links.lengths),
-    )
+    is_added = numbers(pc.starts_with(properties, MARK))
+    is_named = numbers(pc.not_equal(properties, ""))
 
+    def links(shard: int) -> list[np.ndarray]:
+        start, end, kind = source["links"].read(shard).columns
+        return [numbers(start), numbers(end), numbers(whole(kind).indices)]
 
-def _popularity(source: Source, in_degrees: np.ndarray) -> np.ndarray:
-    """How often an entity is referred to. Popularity, in any unit, weighs as much as the rest."""
-    aliases = source.aliases
-    size = len(in_degrees)
-    popularity = in_degrees + np.bincount(
-        numbers(aliases["entity"]), numbers(aliases["count"]), size
-    )
-    given = np.maximum(numbers(source.entities["popularity"]), 0)
-    if given.any():
-        popularity = popularity + given * max(popularity.sum(), size) / given.sum()
-    return popularity.astype(np.float32)
-
-
-def build_types(source: Source) -> Types:
-    """In a KB without types, the last word of each abstract's definition is the entity's type."""
-    listed = whole(source.entities["types"])
-    ours = whole(pc.starts_with(source.entities["id"], MARK))
-    if not numbers(pc.list_value_length(listed))[~numbers(ours)].any():
-        defined = pa.concat_arrays(
-            [
-                pa.array(
-                    [definition(a).lower().split()[-1:] for a in part.to_pylist()], listed.type
-                )
-                for batch in source.entities.select(["abstract"]).to_batches(100_000)
-                for part in batch.columns
-            ]
+    incoming, out_links = Buckets(work, _NUMBERED, compress=False), ShardLists(work)
+    for start, end, kind in work.map(links, len(source["links"]), "Turning links round"):
+        kept = ~is_added[kind]
+        incoming.deal(
+            pa.table([start, end, kind], _NUMBERED.names).filter(kept), end[kept] // SHARD
         )
-        listed = pc.if_else(ours, listed, defined)
-    columns = [
-        listed.flatten(),
-        *(whole(c).cast(pa.large_string()) for c in source.taxonomy.columns),
-    ]
-    encoded = pa.concat_arrays(columns).dictionary_encode()
-    own, children, parents = np.split(
-        numbers(encoded.indices), np.cumsum([len(column) for column in columns[:2]])
-    )
-    own_types = Ragged.of_lengths(numbers(pc.list_value_length(listed)), own)
-    ancestors = _ancestors(children, parents, len(encoded.dictionary))
-    all_types = own_types.then(ancestors.gather(own_types, _MOST_TYPES)).distinct(_MOST_TYPES)
-    counts = np.bincount(all_types.values, minlength=ancestors.size)
-    return Types(own_types, all_types, ancestors, Ragged.of_strings(encoded.dictionary), counts)
+    # How often each entity is referred to, and the sum of the source's own figures in each shard.
+    counts, given = np.zeros(source.size), np.zeros(source.shards)
 
+    def arrange(shard: int) -> Part:
+        rows = shard_rows(shard, source.size)
 
-def term_labels(names: pa.Array, entities: pa.Table) -> list[str]:
-    """Types or properties in words: the title of "Q5", or the end of "dbo:SoccerClub", spaced."""
-    typing = entities.select(["id", "title"]).filter(pc.is_in(entities["id"], names))
-    titles = dict(zip(*typing.to_pydict().values(), strict=True))
-    return [
-        titles.get(name) or _CAMEL_HUMP.sub(" ", re.split("[/#:]", name)[-1])
-        for name in names.to_pylist()
-    ]
+        def by_entity(entities: np.ndarray, values: np.ndarray, kept: np.ndarray) -> Ragged:
+            return Ragged.grouped((entities[kept] - rows[0]).astype("u2"), values[kept], len(rows))
 
+        start, end, kind = links(shard)
+        added, own = ((start < source.size) & (is_added[kind] == side) for side in (True, False))
+        origin, target, via = map(numbers, incoming.read(shard).columns)
+        # Two properties may join the same pair, which is still one link in.
+        in_links = by_entity(target, origin, target >= 0).as_sets()
+        as_subject = by_entity(start, 2 * kind, own & is_named[kind])
+        as_object = by_entity(target, 2 * via + 1, is_named[via])
+        out_links[shard] = outgoing = by_entity(start, end, own)
+        aliases = source["aliases"].read(shard, ["entity", "count"])
+        anchors = np.bincount(numbers(aliases[0]) - rows[0], numbers(aliases[1]), len(rows))
+        counts[rows], given[shard] = in_links.lengths + anchors, stated(shard).sum()
+        return {
+            "out_links": outgoing,
+            "out_properties": kind[own],
+            "added_links": by_entity(start, end, added),
+            "added_properties": kind[added],
+            "in_links": in_links,
+            "roles": as_subject.distinct(_MOST_ROLES).then(as_object.distinct(_MOST_ROLES)),
+        }
 
-def _ancestors(children: np.ndarray, parents: np.ndarray, size: int) -> Ragged:
-    """Each type and then all above it, the nearest first."""
-    above = defaultdict(list)
-    for child, parent in zip(children.tolist(), parents.tolist(), strict=True):
-        above[child].append(parent)
-    lines = []
-    for start in range(size):
-        line, seen = [start], {start}
-        for member in line:
-            line += [parent for parent in above.get(member, ()) if parent not in seen]
-            seen.update(above.get(member, ()))
-        lines.append(np.array(line, np.int32))
-    lengths = np.array([len(line) for line in lines], np.int64)
-    return Ragged.of_lengths(lengths, np.concatenate([np.zeros(0, np.int32), *lines]))
+    def stated(shard: int) -> np.ndarray:
+        return numbers(source["entities"].read(shard, ["popularity"])[0]).clip(0)
+
+    def popularity() -> Iterator[Part]:
+        """The source's popularity, in any unit, weighs as much as links and anchors together."""
+        weight, total = max(counts.sum(), source.size), given.sum() or 1
+        for shard in range(source.shards):
+            own = counts[shard_rows(shard, source.size)] + stated(shard) * weight / total
+            yield {"popularity": own.astype(np.float32)}
+
+    build.write(arrange, "Arranging links")
+    incoming.close()
+    store.put("property_names", Ragged.of_strings(properties))
+    return Graph(out_links, store.put_parts(popularity(), work.folder)["popularity"])

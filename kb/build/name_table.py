@@ -4,59 +4,66 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import numbers, whole
+from tablelink.common.ragged import numbers, run_starts, whole
 from tablelink.kb.added import ADDED, MARK
-from tablelink.kb.build.abstracts import other_names, split_title
+from tablelink.kb.build.abstracts import other_names
 from tablelink.kb.words import fold_all
 
 # Where a name comes from, as bits.
 TITLE, SHORT_TITLE, ALIAS, ANCHOR, FROM_ABSTRACT = (1 << bit for bit in range(5))
 # Characters past this many are ignored, in names and mentions alike.
 LONGEST_NAME = 300
+# Names are in the order of `rank`, and then in that of their entities and texts.
+NAMES = pa.schema(
+    [
+        ("text", pa.large_string()),
+        ("entity", pa.int32()),
+        ("origin", pa.uint8()),
+        ("count", pa.float32()),
+        ("rank", pa.uint64()),
+    ]
+)
 
 
-def _rows(
-    texts: list[str], entities: np.ndarray, origins: np.ndarray, counts: np.ndarray
+def list_names(
+    entities: np.ndarray,
+    titles: pa.Array,
+    short_titles: pa.Array,
+    abstracts: pa.Array,
+    aliases: pa.Table,
+    popularity: np.ndarray,
 ) -> pa.Table:
-    folded = fold_all(text[:LONGEST_NAME] for text in texts)
-    columns = [folded, entities.astype(np.int32), origins.astype(np.uint8), counts.astype("f4")]
-    rows = pa.table(columns, ["text", "entity", "origin", "count"])
-    return rows.filter(pc.not_equal(folded, ""))
+    """The names of some entities, by entity and text. A `rank` has its lowest 16 bits free."""
+    described = numbers(pc.not_equal(abstracts, ""))
+    derived = [other_names(text) for text in abstracts.filter(described).to_pylist()]
+    owners = entities[described].repeat([len(names) for names in derived])
+    told = pa.array([name for names in derived for name in names], pa.large_string())
+    counts, written = numbers(aliases["count"]), whole(aliases["alias"])
+    added = numbers(pc.starts_with(written, MARK))
+    written = pc.if_else(added, pc.utf8_slice_codeunits(written, len(MARK)), written)
 
-
-def entity_names(entities: pa.RecordBatch, first: int) -> pa.Table:
-    """The names in the titles and abstracts of entities numbered from `first`."""
-    titles = entities["title"].to_pylist()
-    derived = [other_names(text) if text else [] for text in entities["abstract"].to_pylist()]
-    own = np.arange(len(titles)) + first
-    owners = np.concatenate([own, own, np.repeat(own, [len(names) for names in derived])])
-    texts = titles + [split_title(title)[0] for title in titles]
-    texts += [name for names in derived for name in names]
-    sizes = [len(own), len(own), len(owners) - 2 * len(own)]
+    sizes = [len(titles), len(titles), len(told)]
     origins = np.repeat([TITLE, SHORT_TITLE, FROM_ABSTRACT], sizes)
-    return _rows(texts, owners, origins, np.zeros(len(owners)))
+    texts = pa.concat_arrays([titles, short_titles, told, written])
+    columns = [
+        fold_all(pc.utf8_slice_codeunits(texts, 0, LONGEST_NAME)),
+        np.concatenate([entities, entities, owners, numbers(aliases["entity"])]).astype(np.int32),
+        np.append(origins, np.where(counts > 0, ANCHOR, ALIAS) | ADDED * added).astype(np.uint8),
+        np.append(np.zeros(sum(sizes)), counts).astype(np.float32),
+    ]
+    rows = pa.table(columns, NAMES.names[:4]).filter(pc.not_equal(columns[0], ""))
+    return _merged(rows, popularity)
 
 
-def alias_names(aliases: pa.RecordBatch) -> pa.Table:
-    counts = numbers(aliases["count"])
-    origins = np.where(counts > 0, ANCHOR, ALIAS)
-    origins |= ADDED * numbers(pc.starts_with(aliases["alias"], MARK))
-    texts = [text.removeprefix(MARK) for text in aliases["alias"].to_pylist()]
-    return _rows(texts, numbers(aliases["entity"]), origins, counts)
-
-
-def merge_names(rows: pa.Table, popularity: np.ndarray) -> pa.Table:
-    """One row for each (entity, text), in the order in which keys should keep them."""
+def _merged(rows: pa.Table, popularity: np.ndarray) -> pa.Table:
     rows = rows.sort_by([("entity", "ascending"), ("text", "ascending")])
-    text, entity = whole(rows["text"]), numbers(rows["entity"])
-    fresh = np.ones(len(rows), bool)
-    fresh[1:] = (entity[1:] != entity[:-1]) | numbers(pc.not_equal(text[1:], text[:-1]))
-    starts = np.flatnonzero(fresh)
+    starts = np.flatnonzero(run_starts(rows.select(["entity", "text"])))
+    text, entity = rows["text"].take(starts), numbers(rows["entity"])[starts]
     origin = np.bitwise_or.reduceat(numbers(rows["origin"]), starts)
     count = np.add.reduceat(numbers(rows["count"]), starts)
     # An anchor that is nothing else stands for its own count, not for all that its entity is.
-    weight = np.where(origin == ANCHOR, count, count + popularity[entity[starts]])
-    length = numbers(pc.binary_length(text))[starts]
-    order = np.lexsort((length, -weight))
-    kept = starts[order]
-    return pa.table([text.take(kept), entity[kept], origin[order], count[order]], rows.column_names)
+    weight = np.where(origin == ANCHOR, count, count + popularity[entity])
+    # The heaviest first, then the shortest. Floats from 0 up are in the order of their bits.
+    length = numbers(pc.binary_length(text)).clip(max=0xFFFF).astype(np.uint64)
+    rank = (~weight.view(np.uint32)).astype(np.uint64) << 32 | length << 16
+    return pa.table([text, entity, origin, count, rank], schema=NAMES)

@@ -1,87 +1,108 @@
-"""The inverted indexes: from words and n-grams to names, and from terms to entities."""
+"""Turning lists of keys or terms round, into the postings and inverted indexes that lookup reads.
 
-from collections.abc import Iterator
+Entries wait on disk in buckets by their top bits, and each bucket is sorted by itself.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, batches, numbers
-from tablelink.kb.build.value_table import Values
-from tablelink.kb.lookup import terms
-from tablelink.kb.lookup.grams import joined_grams, trigrams
-from tablelink.kb.lookup.inverted import InvertedIndex, idf_of
-from tablelink.kb.store import StoreWriter
-from tablelink.kb.words import Spellings
+from tablelink.common.ragged import Ragged, offsets_of
+from tablelink.kb.build.steps import Build, Part
+from tablelink.kb.lookup.inverted import idf_of
+from tablelink.kb.lookup.postings import top_bits
+from tablelink.kb.workspace import Buckets
 
-_GRAM_BITS = 14, 20
+# Keys, a value for each, and how many values each key keeps.
+Entries: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
+_ENTRIES = pa.schema([("key", pa.uint64()), ("value", pa.int32()), ("limit", pa.uint8())])
+_PAIRS = pa.schema([("pair", pa.int64())])
+_BUCKET_ENTRIES, _BUCKET_PAIRS = 1 << 22, 1 << 21
 
 
-def write_name_indexes(
-    store: StoreWriter, texts: pa.ChunkedArray, name_words: Ragged, words: Spellings
+def write_postings(
+    build: Build, name: str, entries: Callable[[int], Entries], parts: int, expected: int
 ) -> None:
-    size = name_words.size
-    by_word = (terms.word_terms(name_words.take(rows), words).as_sets() for rows in batches(size))
-    InvertedIndex.of(by_word).write(store, "names_by_word")
+    """Stores the `entries` of each part. A key keeps its first values.
 
-    bits = np.clip((256 * size).bit_length(), *_GRAM_BITS)
-    counts = np.zeros(1 << bits, np.int64)
-
-    def counted_grams() -> Iterator[Ragged]:
-        for rows in batches(size):
-            joined, spaced = (
-                cut(texts[rows[0] : rows[-1] + 1]) for cut in (joined_grams, trigrams)
-            )
-            for grams in (joined, spaced):
-                counts[:] += np.bincount(grams.values & len(counts) - 1, minlength=len(counts))
-            yield joined
-
-    InvertedIndex.of(counted_grams()).write(store, "names_by_gram")
-    # Even a gram that every name has counts a little.
-    store.put("gram_idf", 0.1 + idf_of(counts, size).clip(0))
+    `expected` is roughly how many entries there are.
+    """
+    _, store, work = build
+    bits = (expected // _BUCKET_ENTRIES).bit_length()
+    store.put(f"{name}.bits", np.array([bits]))
+    filed = Buckets(work, _ENTRIES, compress=False)
+    for keys, values, limits in work.map(entries, parts, f"Listing {name}"):
+        rows = pa.table([keys, values.astype(np.int32), limits.astype(np.uint8)], schema=_ENTRIES)
+        filed.deal(rows, top_bits(keys, bits))
+    arranged = work.map(lambda n: _arrange(filed.read(n), bits), 1 << bits, f"Sorting {name}")
+    for shard, (buckets, table) in enumerate(arranged):
+        store.put(f"{name}.{shard}.buckets", buckets)
+        store.put(f"{name}.{shard}.table", table)
+    filed.close()
 
 
-def write_entity_index(
-    store: StoreWriter,
-    names: pa.Table,
-    name_words: Ragged,
-    texts: dict[str, Ragged],
-    links: Ragged,
-    types: Ragged,
-    values: Values,
-    words: Spellings,
-) -> None:
-    """An entity's terms are those of its title, abstract, types, values and linked titles."""
-    size = links.size
-    entity_names = Ragged.grouped(
-        numbers(names["entity"]), np.arange(len(names), dtype=np.int32), size
-    )
-    store.put("entity_names", entity_names)
-    of_values = Ragged.stacked(
-        [terms.text_terms(values.folded.take(rows)) for rows in batches(len(values.folded))]
-        or [Ragged(np.zeros(1, np.int64), np.zeros(0, np.int32))]
-    )
-    described = []
+def _arrange(entries: pa.Table, shard_bits: int) -> tuple[np.ndarray, np.ndarray]:
+    keys, values, limits = (column.to_numpy() for column in entries.columns)
+    order = _stable_order(keys << np.uint64(shard_bits))
+    keys, values = keys[order], values[order]
+    first, fresh = np.ones((2, len(keys)), bool)
+    first[1:] = keys[1:] != keys[:-1]
+    fresh[1:] = first[1:] | (values[1:] != values[:-1])
+    # How many different values each entry's key has had before it.
+    earlier = np.cumsum(fresh, dtype=np.int32)
+    earlier -= np.maximum.accumulate(earlier * first)
+    kept = fresh & (earlier < limits[order])
+    keys, values = keys[kept], values[kept]
+    bits = (len(keys) // 4).bit_length()
+    buckets = top_bits(keys << np.uint64(shard_bits), bits)
+    starts = offsets_of(np.bincount(buckets, minlength=1 << bits)).astype(np.int32)
+    return starts, np.stack([keys.astype(np.int32), values], axis=1)
 
-    def all_terms() -> Iterator[Ragged]:
-        for rows in batches(size):
-            text = (
-                texts["title"]
-                .take(rows)
-                .then(
-                    texts["abstract"].take(rows),
-                    texts["type"].gather(types.take(rows)),
-                    texts["title"].gather(links.take(rows)),
-                )
-            )
-            facts = terms.word_terms(text, words).then(
-                of_values.gather(values.by_entity.take(rows))
-            )
-            described.append(facts.as_sets())
-            own = entity_names.take(rows)
-            listed = name_words.take(own.values)
-            named = terms.word_terms(listed, words).then(terms.whole_terms(listed, words))
-            named = terms.as_name(Ragged(named.offsets[own.offsets], named.values))
-            yield described[-1].then(named).as_sets()
 
-    InvertedIndex.of(all_terms()).write(store, "entities_by_term")
-    store.put("entity_terms", Ragged.stacked(described))
+def _stable_order(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort of hashes, in a fifth of the time.
+
+    NumPy is quick to sort plain numbers: here each key with its position as its lowest bits. That
+    leaves next to nothing out of order, which a stable sort is quick to mend.
+    """
+    low = np.uint64((1 << len(keys).bit_length()) - 1)
+    order = np.sort(keys & ~low | np.arange(len(keys), dtype=np.uint64)) & low
+    return order.view(np.int64)[np.argsort(keys[order.view(np.int64)], kind="stable")]
+
+
+class Inversion:
+    """An `InvertedIndex` in the making. `expected` is roughly how many terms its items have."""
+
+    def __init__(self, build: Build, expected: int) -> None:
+        self._build, self._size = build, 0
+        self._bits = (expected // _BUCKET_PAIRS).bit_length()
+        self._pairs = Buckets(build.work, _PAIRS, compress=False)
+
+    def add(self, terms: Ragged) -> None:
+        """The distinct terms of each of the next items."""
+        pairs = terms.values.astype(np.int64) << 32 | (terms.rows + self._size)
+        self._pairs.deal(pa.table([pairs], schema=_PAIRS), terms.values >> 31 - self._bits)
+        self._size += terms.size
+
+    def write(self, name: str) -> None:
+        _, store, work = self._build
+        norms = np.zeros(self._size, np.float32)
+
+        def invert(bucket: int) -> tuple[np.ndarray, Ragged, np.ndarray]:
+            pairs = np.sort(self._pairs.read(bucket)[0].to_numpy())
+            terms = (pairs >> 32).astype(np.int32)
+            starts = np.flatnonzero(np.diff(terms, prepend=np.int32(-1)))
+            lists = Ragged(np.append(starts, len(pairs)), pairs.astype(np.int32))
+            weights = np.square(idf_of(lists.lengths, self._size)).repeat(lists.lengths)
+            return terms[starts], lists, weights
+
+        def parts() -> Iterator[Part]:
+            for terms, lists, weights in work.map(invert, 1 << self._bits, f"Sorting {name}"):
+                np.add.at(norms, lists.values, weights)
+                yield {f"{name}.terms": terms, f"{name}.items": lists}
+            self._pairs.close()
+
+        store.put_parts(parts(), work.folder)
+        store.put(f"{name}.norms", norms)

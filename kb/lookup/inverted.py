@@ -1,12 +1,11 @@
 """An inverted index whose lists are never cut, and a search that intersects the rarest of them."""
 
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from tablelink.common.ragged import Ragged, bare_kernel, kernel, offsets_of, slot, slots_for
-from tablelink.kb.store import Store, StoreWriter
+from tablelink.kb.store import Store
 
 # How many items, besides those that tie with the last, are looked for in the long lists.
 _LIVE = 32
@@ -37,34 +36,12 @@ class InvertedIndex(NamedTuple):
     norms: np.ndarray
 
     @classmethod
-    def of(cls, batches: Iterable[Ragged]) -> Self:
-        """From the distinct terms of each item in turn."""
-        parts, size = [], 0
-        for terms in batches:
-            parts.append(terms.values.astype(np.int64) << 32 | (terms.rows + size))
-            size += terms.size
-        pairs = np.concatenate(parts)
-        parts.clear()
-        pairs.sort()
-        items, terms = pairs.astype(np.int32), np.right_shift(pairs, 32, out=pairs).astype(np.int32)
-        del pairs
-        starts = np.flatnonzero(np.diff(terms, prepend=np.int32(-1)))
-        lists = Ragged(np.append(starts, len(items)), items)
-        norms = np.zeros(size, np.float32)
-        np.add.at(norms, items, np.square(idf_of(lists.lengths, size)).repeat(lists.lengths))
-        return cls(terms[starts], lists, norms)
-
-    @classmethod
     def read(cls, store: Store, name: str) -> Self:
         return cls(
             store.array(f"{name}.terms"),
             store.ragged(f"{name}.items"),
             store.array(f"{name}.norms"),
         )
-
-    def write(self, store: StoreWriter, name: str) -> None:
-        for field, part in self._asdict().items():
-            store.put(f"{name}.{field}", part)
 
     def find(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each term's number, and how many items have it."""

@@ -2,143 +2,73 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.errors import KbError
-from tablelink.kb.sources.merge import entities as merge
-from tablelink.kb.sources.merge.aliases import merge_aliases
-from tablelink.kb.sources.merge.arrays import (
-    Repairs,
-    flatten,
-    gather,
-    release_memory,
-    to_mask,
-    to_numbers,
-)
-from tablelink.kb.sources.merge.ids import EXCLUDED, Ids, confirmed_ids, number_entities
-from tablelink.kb.sources.merge.links import merge_links
+from tablelink.common.ragged import numbers
+from tablelink.kb.sources.merge.database import Database, open_database
+from tablelink.kb.sources.merge.entities import merge_entities
+from tablelink.kb.sources.merge.ids import CONFIRMED, OWN, Repairs, find, number_entities
+from tablelink.kb.sources.merge.statements import Statements
 from tablelink.kb.sources.merge.taxonomy import merge_taxonomy
-from tablelink.kb.sources.merge.values import merge_values
-from tablelink.kb.sources.stored.current import write_tables
+from tablelink.kb.sources.merged import (
+    ALIASES,
+    ENTITIES,
+    REDIRECTS,
+    TAXONOMY,
+    ShardedSource,
+    Source,
+    in_order,
+)
 from tablelink.kb.sources.stored.index_source import IndexSource
 from tablelink.kb.sources.tables.discovery import SourceFiles, find_tables
-from tablelink.kb.sources.tables.source_schemas import TABLES, TEXT, TEXTS
+from tablelink.kb.sources.tables.source_schemas import TABLES
 from tablelink.kb.sources.tables.table_reader import Catalogue, read_table
-from tablelink.kb.store import StoreWriter
+from tablelink.kb.workspace import SHARD, Buckets, Workspace, shard_count, workspace
 
-# Sorted by id, each id once. No nulls: a missing field is "", [] or 0.
-ENTITIES = pa.schema(
-    [
-        ("id", TEXT),
-        ("title", TEXT),
-        ("abstract", TEXT),
-        ("types", TEXTS),
-        ("popularity", pa.float64()),
-    ]
-)
-# `entity` is a position in the entities. Redirects and other names without a count have count 0.
-# Each pair of alias and entity is there once.
-ALIASES = pa.schema([("alias", TEXT), ("entity", pa.int32()), ("count", pa.float64())])
-# Ends are positions in the entities; a source that is no entity is numbered past the last of them.
-# `property` is "" where a link has none.
-LINKS = pa.schema(
-    [
-        ("source", pa.int32()),
-        ("target", pa.int32()),
-        ("property", pa.dictionary(pa.int32(), pa.string())),
-    ]
-)
-# `entity` is a position in the entities, and `unit` is "" where a value has none. Sorted by entity,
-# property and value, each row once.
-VALUES = pa.schema(
-    [
-        ("entity", pa.int32()),
-        ("property", pa.dictionary(pa.int32(), pa.string())),
-        ("value", TEXT),
-        ("unit", pa.string()),
-    ]
-)
-REDIRECTS = pa.schema([("source", TEXT), ("target", pa.int32())])
-TAXONOMY = pa.schema([("child", pa.string()), ("parent", pa.string())])
+_NO_ID = "entities without an id dropped"
 _UNCONFIRMED = "items without an article, and unused labels, dropped"
-
-
-@dataclass(frozen=True)
-class Source:
-    """A whole KB, checked: no duplicate ids or links, no unknown entities, no taxonomy cycles."""
-
-    entities: pa.Table
-    aliases: pa.Table
-    links: pa.Table
-    taxonomy: pa.Table
-    values: pa.Table = field(default_factory=VALUES.empty_table)
-    repairs: dict[str, int] = field(default_factory=dict)
-    # Other ids of entities, such as Wikipedia's titles for Wikidata's items. Sorted by `source`.
-    redirects: pa.Table = field(default_factory=REDIRECTS.empty_table)
-    # The ids of the links' sources that are no entities, in the order of their numbers.
-    outsiders: pa.Table = field(default_factory=TABLES["excluded"].empty_table)
-    excluded: pa.Table = field(default_factory=TABLES["excluded"].empty_table)
-    wikis: pa.Table = field(default_factory=TABLES["wikis"].empty_table)
-    property_labels: pa.Table = field(default_factory=TABLES["property_labels"].empty_table)
-    # The `additions` folders that were merged in.
-    additions: tuple[str, ...] = ()
-
-    def save(self, store: StoreWriter) -> dict[str, Any]:
-        """Keeps all of it in an index, for `IndexSource`. Returns entries for the index's info."""
-        tables = {name: table for name, table in vars(self).items() if isinstance(table, pa.Table)}
-        write_tables(store, tables)
-        wikis = {row["host"]: row["language"] or "" for row in self.wikis.to_pylist()}
-        used = {
-            name
-            for table in (self.links, self.values)
-            for chunk in table["property"].chunks
-            for name in chunk.dictionary.to_pylist()
-        }
-        labels = zip(*self.property_labels.to_pydict().values(), strict=True)
-        return {
-            "wikis": wikis,
-            "additions": list(self.additions),
-            "property_labels": {name: label for name, label in labels if name in used},
-        }
+# The rows of entities, each with its place among those of all the sources; and with its entity.
+_ROWS = TABLES["entities"].append(pa.field("row", pa.int64()))
+_FOUND_ROWS = pa.schema([*_ROWS, ("entity", pa.int32()), ("precedence", pa.int8())])
 
 
 def read_source(paths: Sequence[str], catalogue: Catalogue | None = None) -> Source:
     """The KB that files, folders, globs and URLs hold together. Earlier ones give the titles."""
-    return merge_files(find_tables(paths), catalogue or Catalogue())
+    with workspace() as work:
+        return merge_files(find_tables(paths), catalogue or Catalogue(), work).whole()
 
 
-def merge_files(files: SourceFiles, catalogue: Catalogue) -> Source:
+def merge_files(files: SourceFiles, catalogue: Catalogue, work: Workspace) -> ShardedSource:
     repairs = Counter[str]()
-    tables = _Tables(files, catalogue, repairs)
-    excluded, wikis = tables.whole("excluded")["id"], _distinct_wikis(tables.whole("wikis"))
-    ids, entities, names = _merge_entities(tables, excluded, repairs)
-    aliases = merge_aliases(names, tables.batches("aliases"), ids, repairs)
-    links, outsiders = merge_links(tables.batches("links"), ids, repairs)
-    given = chain(tables.further_values, tables.batches("values"))
-    values = merge_values(given, ids, entities["title"].combine_chunks(), repairs)
-    tables.further_values.clear()
-    taxonomy = merge_taxonomy(tables.whole("taxonomy"), repairs)
-    release_memory()
-    return Source(
-        entities,
-        aliases.cast(ALIASES),
-        pa.table(links, schema=LINKS),
-        pa.table(taxonomy, schema=TAXONOMY),
-        pa.table(values, schema=VALUES),
-        dict(+repairs),
-        ids.redirects(),
-        pa.table({"id": outsiders}),
-        pa.table({"id": pc.unique(excluded).drop_null().sort()}),
-        wikis,
-        _first_of_each(tables.whole("property_labels").drop_null()),
-        tuple(files.additions),
-    )
+    tables = _Tables(files, catalogue, repairs, Buckets(work, TABLES["values"]))
+    merged = {"wikis": in_order(work, TABLES["wikis"], [_distinct_wikis(tables.whole("wikis"))])}
+    with open_database(work) as db:
+        rows, size = _number_rows(tables, db, work)
+        statements = Statements(db, work, repairs)
+        views = Buckets(work, ALIASES.remove(0))
+        statements.counts("views", tables.batches("views"), views)
+        entities, names = _merge_rows(rows, views, size, db, work, repairs)
+        merged["entities"] = entities
+        merged["aliases"] = statements.aliases(tables.batches("aliases"), names)
+        merged["links"], merged["outsiders"] = statements.links(tables.batches("links"), size)
+        values = chain(tables.further_values, tables.batches("values"))
+        merged["values"] = statements.values(values, entities)
+        tables.further_values.close()
+        moved = f"SELECT id AS source, entity AS target FROM ids WHERE precedence <> {OWN}"
+        merged["redirects"] = in_order(work, REDIRECTS, db.query(f"{moved} ORDER BY id"))
+        excluded = db.query("FROM excluded ORDER BY id")
+        merged["excluded"] = in_order(work, TABLES["excluded"], excluded)
+    taxonomy = pa.table(merge_taxonomy(tables.whole("taxonomy"), repairs), schema=TAXONOMY)
+    labels = _first_of_each(tables.whole("property_labels").drop_null())
+    for name, table in (("taxonomy", taxonomy), ("property_labels", labels)):
+        merged[name] = in_order(work, table.schema, [table])
+    return ShardedSource(merged, dict(sorted((+repairs).items())), tuple(files.additions))
 
 
 @dataclass(frozen=True)
@@ -147,7 +77,7 @@ class _Tables:
     catalogue: Catalogue
     repairs: Repairs
     # The cells of the entities' other columns, gathered as the entities are read.
-    further_values: list[pa.Table] = field(default_factory=list)
+    further_values: Buckets
 
     def batches(self, name: str) -> Iterator[pa.Table]:
         standard = replace(self.catalogue, columns=())
@@ -162,15 +92,15 @@ class _Tables:
             mapped = is_catalogue or (table == "entities" and not self.files.catalogues)
             file = part if isinstance(part, pa.Table) else part.path
             for rows, values in read_table(file, name, self.catalogue if mapped else standard):
-                self.further_values.extend([values] if len(values) else [])
+                if len(values):
+                    self.further_values.put(len(self.further_values), values)
                 yield self._described(rows) if is_catalogue else rows
 
     def _described(self, rows: pa.Table) -> pa.Table:
         """A spreadsheet's totals and footnotes have text in the id column alone."""
-        items = sum(to_numbers(pc.list_value_length(rows[name])) for name in ("aliases", "types"))
-        kept = (
-            to_mask(rows["title"].is_valid()) | to_mask(rows["abstract"].is_valid()) | (items > 0)
-        )
+        kept = numbers(pc.coalesce(rows["title"], rows["abstract"]).is_valid())
+        for name in ("aliases", "types"):
+            kept |= numbers(pc.list_value_length(rows[name]).fill_null(0)) > 0
         self.repairs["catalogue rows with no name or description dropped"] += int((~kept).sum())
         return rows if kept.all() else rows.filter(kept)
 
@@ -197,59 +127,63 @@ def _distinct_wikis(wikis: pa.Table) -> pa.Table:
     return wikis
 
 
-def _confirmed(
-    batches: Iterator[pa.Table], redirects: pa.Table, repairs: Repairs
-) -> Iterator[pa.Table]:
-    """The pending rows that count. Most of Wikidata's do not, so they are dropped as they come."""
-    wanted = None
-    for rows in gather(batches, max(len(redirects), 1 << 18)):
-        wanted = confirmed_ids(redirects) if wanted is None else wanted
-        kept = rows.filter(pc.is_in(rows["id"], wanted))
-        repairs[_UNCONFIRMED] += len(rows) - len(kept)
-        yield kept
+def _number_rows(tables: _Tables, db: Database, work: Workspace) -> tuple[Buckets, int]:
+    """Reads the rows of entities, and numbers their ids in `db`. Returns them and the count."""
+    repairs, rows, count = tables.repairs, Buckets(work, _ROWS), 0
 
+    def numbered(name: str) -> Iterator[pa.Table]:
+        nonlocal count
+        for batch in tables.batches(name):
+            yield batch.append_column(
+                "row", pa.array(np.arange(count, count := count + len(batch)))
+            )
 
-def _merge_entities(
-    tables: _Tables, excluded: pa.ChunkedArray, repairs: Repairs
-) -> tuple[Ids, pa.Table, list[pa.Table]]:
-    """The ids, the entities, and the other names that their rows give."""
-    redirects = tables.whole("redirects")
-    pending = _confirmed(tables.batches("pending_entities"), redirects, repairs)
-    rows = pa.concat_tables([tables.whole("entities"), *pending])
-    if rows["id"].null_count:
-        repairs["entities without an id dropped"] += rows["id"].null_count
-        rows = rows.filter(rows["id"].is_valid())
-    columns = dict(zip(rows.column_names, rows.columns, strict=True))
-    del rows
-
-    def take(name: str) -> pa.Array:
-        """Hands a column over, so that only one at a time is in memory twice."""
-        release_memory()
-        column = columns.pop(name).combine_chunks()
-        release_memory()
-        return column
-
-    ids, owners, precedence = number_entities(take("id"), redirects, excluded, repairs)
-    del redirects
-    size = len(ids.entities)
-    if not size:
-        raise KbError(
-            "the KB has no entities; add a table of them with an id and a title, "
-            "or a dump that has articles, items or labelled resources"
-            + (" (--only-with-article needs one with sitelinks)" if repairs[_UNCONFIRMED] else "")
-        )
-    ranks = to_numbers(take("language_rank")).astype(np.float32)
-    titles, other_titles = merge.merge_titles(
-        take("title"), owners, precedence, ranks, ids, repairs
+    for name in ("redirects", "excluded"):
+        db.stream(f"given_{name}", TABLES[name], tables.batches(name))
+    db.run("CREATE TABLE excluded AS SELECT DISTINCT id FROM given_excluded WHERE id NOTNULL")
+    db.run("CREATE TABLE redirects AS FROM given_redirects")
+    for number, batch in enumerate(numbered("entities")):
+        repairs[_NO_ID] += batch["id"].null_count
+        rows.put(number, batch.filter(batch["id"].is_valid()) if batch["id"].null_count else batch)
+    pending = numbered("pending_entities")
+    if (first := next(pending, None)) is not None:
+        db.stream("pending", _ROWS, chain([first], pending))
+        for batch in db.query(f"FROM pending SEMI JOIN ({CONFIRMED}) ON id = source"):
+            rows.put(len(rows), batch.cast(_ROWS))
+        repairs[_UNCONFIRMED] += count - rows.rows - repairs[_NO_ID]
+    ids = (rows.read(number, ["id"]) for number in range(len(rows)))
+    db.stream("given", TABLES["excluded"], ids)
+    declared = db.run("CREATE TABLE declared AS SELECT DISTINCT id FROM given")
+    repairs["duplicate ids merged"] += rows.rows - declared
+    if size := number_entities(db, repairs):
+        return rows, size
+    raise KbError(
+        "the KB has no entities; add a table of them with an id and a title, "
+        "or a dump that has articles, items or labelled resources"
+        + (" (--only-with-article needs one with sitelinks)" if repairs[_UNCONFIRMED] else "")
     )
-    # An excluded id that redirects, such as an obsolete term, passes on its names alone.
-    describing = np.where(precedence == EXCLUDED, np.int32(-1), owners)
-    merged = [
-        ids.entities,
-        titles,
-        merge.merge_abstracts(take("abstract"), describing, ranks, size),
-        merge.merge_types(take("types"), describing, size),
-        merge.merge_popularity(take("popularity"), owners, tables.batches("views"), ids, repairs),
-    ]
-    listed = pa.table(list(flatten(take("aliases"), owners)), names=["alias", "entity"])
-    return ids, pa.table(merged, schema=ENTITIES), [other_titles, listed]
+
+
+def _merge_rows(
+    rows: Buckets, views: Buckets, size: int, db: Database, work: Workspace, repairs: Repairs
+) -> tuple[Buckets, Buckets]:
+    """The entities, and the other names that their rows give."""
+    found = Buckets(work, _FOUND_ROWS)
+    for batch in find(db, rows, "id"):
+        batch = batch.rename_columns({"id_at": "entity"}).cast(_FOUND_ROWS)
+        batch = batch.filter(pc.greater_equal(batch["entity"], 0))
+        found.deal(batch, numbers(batch["entity"]) // SHARD)
+    rows.close()
+    entities, names = Buckets(work, ENTITIES), Buckets(work, ALIASES)
+
+    def merge_shard(shard: int) -> int:
+        merged, named, untitled = merge_entities(found.read(shard), views.read(shard))
+        entities.put(shard, merged)
+        names.put(shard, named)
+        return untitled
+
+    untitled = work.map(merge_shard, shard_count(size), "Merging entities")
+    repairs["entities without a title named after their id"] += sum(untitled)
+    found.close()
+    views.close()
+    return entities, names

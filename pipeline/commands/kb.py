@@ -142,7 +142,7 @@ def catalogue_of(args: argparse.Namespace) -> "Catalogue":
 
 def run_build(args: argparse.Namespace) -> None:
     started = time.monotonic()
-    from tablelink.kb.store import claim
+    from tablelink.kb.store_writer import claim
 
     with claim(args.output):
         _build(args, args.sources, _import_options(args), catalogue_of(args))
@@ -154,7 +154,7 @@ def run_fetch(args: argparse.Namespace) -> None:
     if args.contact:
         os.environ["TABLELINK_CONTACT"] = args.contact
     from tablelink.kb.fetch import fetching, wikimedia
-    from tablelink.kb.store import claim
+    from tablelink.kb.store_writer import claim
 
     codes, mirror = args.language or ["en"], args.mirror or wikimedia.WIKIMEDIA
     languages = tuple(map(wikimedia.language_of, codes))
@@ -197,7 +197,7 @@ def _build(
             folder, counts = stack.enter_context(job)
             _report_import(counts)
             files.tables += find_files([folder]).tables
-        build_from(files, args.output, catalogue, args.vectors)
+        build_from(files, args.output, catalogue, args.vectors, args.workers)
     _print_info(Store(args.output))
 
 

@@ -12,13 +12,6 @@ from tablelink.kb.resolve import resolve_kb
 from tablelink.kb.sources.tables.table_reader import Catalogue
 
 
-@pytest.fixture(autouse=True)
-def loaded_vectors(example_index, monkeypatch):
-    """Reducing the default vectors again would take most of each build's time."""
-    vectors = Index.open(example_index).vectors
-    monkeypatch.setattr("tablelink.kb.building.load_vectors", lambda _: vectors)
-
-
 def test_an_index_is_used_as_it_is(example_index):
     assert resolve_kb(example_index) == example_index
 

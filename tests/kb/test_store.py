@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from tablelink.common.errors import FolderInUse, JobFailed
-from tablelink.kb.store import Store, StoreWriter, claim
+from tablelink.kb.store import Store
+from tablelink.kb.store_writer import StoreWriter, claim
 from tablelink.pipeline.cli import main
 
 

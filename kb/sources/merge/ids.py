@@ -1,117 +1,87 @@
-"""Numbering the entities, and following redirects to them."""
+"""Numbering the entities, following redirects to them, and finding the entity of any id."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tablelink.kb.sources.merge.arrays import Column, Repairs, positions_in, run_starts, to_mask
-from tablelink.kb.sources.tables.source_schemas import TEXT
+from tablelink.common.ragged import numbers
+from tablelink.kb.sources.merge.database import Database
 
-_SMALLEST_BATCH = 300_000
-# How a row reaches its entity: by its id, by a redirect, or by a redirect from an excluded id.
+Repairs = Counter[str]
+# How an id reaches its entity: as its own, by a redirect, or by a redirect from an excluded id.
 OWN, REDIRECTED, EXCLUDED = range(3)
+ITEM = r"^Q\d+$"
+# The ids whose pending rows count: those that redirect, or that a page redirects to.
+CONFIRMED = f"""
+    SELECT source FROM redirects
+    UNION ALL SELECT target FROM redirects WHERE NOT regexp_matches(source, '{ITEM}')"""
+# The ids that redirects join, numbered, with those of entity rows first.
+_NODES = """
+    CREATE TABLE nodes AS
+    SELECT id, declared.id NOTNULL AS declared,
+        (row_number() OVER (ORDER BY declared.id ISNULL, id) - 1)::INT AS node
+    FROM (
+        SELECT source AS id FROM redirects WHERE source NOTNULL
+        UNION SELECT target FROM redirects SEMI JOIN declared ON target = id
+    ) LEFT JOIN declared USING (id)"""
+# Of several targets a Wikidata item wins, since a page that redirects to a broader article can be
+# the sitelink of an item of its own. Otherwise the first in order wins.
+_STEPS = f"""
+    SELECT s.node AS source, count(DISTINCT t.node) AS targets, count(*) AS found,
+        coalesce(min(t.node) FILTER (regexp_matches(t.id, '{ITEM}')), min(t.node)) AS target
+    FROM redirects JOIN nodes s ON source = s.id JOIN nodes t ON target = t.id GROUP BY s.node"""
+_ENTITIES = f"""
+    CREATE TABLE ids AS
+    SELECT id, (row_number() OVER (ORDER BY id) - 1)::INT AS entity, {OWN}::TINYINT AS precedence
+    FROM declared"""
+_REDIRECTED = f"""
+    INSERT INTO ids
+    SELECT moved.id, entity, if(excluded.id ISNULL, {REDIRECTED}, {EXCLUDED})
+    FROM ids JOIN moved ON ids.id = target LEFT JOIN excluded ON moved.id = excluded.id"""
 
 
-@dataclass(frozen=True)
-class Ids:
-    """`entities` are the sorted ids. Each of the `known` ids stands for an entity, or for -1."""
+def number_entities(db: Database, repairs: Repairs) -> int:
+    """Makes the table `ids` of the tables `declared`, `redirects` and `excluded`.
 
-    entities: pa.Array
-    known: pa.ChunkedArray
-    positions: np.ndarray
-
-    def find(self, ids: pa.ChunkedArray) -> np.ndarray:
-        """The position of each id's entity, or -1."""
-        # Hashing the batch takes a fraction of the memory that hashing all known ids would.
-        coded = ids.dictionary_encode().combine_chunks()
-        at = positions_in(self.known, coded.dictionary)
-        found = np.full(len(coded.dictionary) + 1, -1, np.int32)
-        found[at[at >= 0]] = self.positions[at >= 0]
-        return found[coded.indices.fill_null(-1).to_numpy()]
-
-    def redirects(self) -> pa.Table:
-        """Each id that stands for another entity, and that entity's position."""
-        found = self.positions >= 0
-        ids, targets = self.known.filter(found), self.positions[found]
-        other = to_mask(pc.not_equal(ids, self.entities.take(targets)))
-        return pa.table({"source": ids.filter(other), "target": targets[other]}).sort_by("source")
-
-    @property
-    def batch_rows(self) -> int:
-        """Each `find` reads all known ids, so batches grow with them to keep time linear."""
-        return max(_SMALLEST_BATCH, len(self.known) // 4)
-
-
-def number_entities(
-    row_ids: pa.Array, redirects: pa.Table, excluded: Column, repairs: Repairs
-) -> tuple[Ids, np.ndarray, np.ndarray]:
-    """The ids; each entity row's position or -1; and how it reaches that entity."""
-    declared, row_nodes = _distinct(row_ids)
-    repairs["duplicate ids merged"] += len(row_ids) - len(declared)
-    sources = pc.unique(redirects["source"].drop_null())
-    at = positions_in(declared, sources)
-    is_new = np.ones(len(sources), bool)
-    is_new[at[at >= 0]] = False
-    known = pa.chunked_array([declared, sources.filter(is_new)])
-    final = _follow(_steps(known, redirects, repairs), len(declared), repairs)
-
-    is_entity = final == np.arange(len(known))
-    is_excluded = to_mask(pc.is_in(known, excluded))
-    is_entity &= ~is_excluded
-    precedence = np.select([is_entity, is_excluded], [OWN, EXCLUDED], REDIRECTED).astype(np.int8)
-    numbers = np.where(is_entity, np.cumsum(is_entity, dtype=np.int32) - 1, np.int32(-1))
-    positions = np.where(final >= 0, numbers[final], np.int32(-1))
-    stays = is_entity[: len(declared)]
-    entities = declared if stays.all() else declared.filter(stays)
-    return Ids(entities, known, positions), positions[row_nodes], precedence[row_nodes]
-
-
-def confirmed_ids(redirects: pa.Table) -> pa.Array:
-    """The ids whose pending rows count: those that redirect, or that a page redirects to."""
-    targets = redirects["target"].filter(~_is_item(redirects["source"]))
-    return pc.unique(pa.chunked_array([*redirects["source"].chunks, *targets.chunks], TEXT))
-
-
-def _is_item(ids: Column) -> np.ndarray:
-    return to_mask(pc.match_substring_regex(ids, r"^Q\d+$").fill_null(False))
-
-
-def _distinct(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The distinct ids in order, and where each of `ids` is among them."""
-    order = pc.sort_indices(ids).to_numpy()
-    ordered = ids.take(order)
-    starts = run_starts(ordered)
-    nodes = np.empty(len(ids), np.int32)
-    nodes[order] = np.cumsum(starts, dtype=np.int32) - 1
-    return ordered.filter(starts), nodes
-
-
-def _steps(known: pa.ChunkedArray, redirects: pa.Table, repairs: Repairs) -> np.ndarray:
-    """The id that each id redirects to, or itself.
-
-    Of several targets a Wikidata item wins, since a page that redirects to a broader article can
-    be the sitelink of an item of its own. Otherwise the first in order wins.
+    Returns how many entities there are.
     """
-    steps = np.arange(len(known), dtype=np.int32)
-    if not len(redirects):
-        return steps
-    sources, targets = (positions_in(redirects[end], known) for end in ("source", "target"))
-    found = (sources >= 0) & (targets >= 0)
-    repairs["redirects to unknown entities dropped"] += int((~found).sum())
-    is_item = _is_item(redirects["target"])
-    order = np.lexsort((targets[found], ~is_item[found], sources[found]))
-    sources, targets = sources[found][order], targets[found][order]
-    first = run_starts(sources)
-    conflicts = run_starts(sources, targets) & ~first
-    repairs["second targets of redirects dropped"] += int(conflicts.sum())
-    steps[sources[first]] = targets[first]
-    return steps
+    if redirects := db.run("SELECT count(*) FROM redirects"):
+        _follow_redirects(db, redirects, repairs)
+    size = db.run(
+        _ENTITIES
+        + " ANTI JOIN moved USING (id)" * bool(redirects)
+        + " ANTI JOIN excluded USING (id)"
+    )
+    db.run(f"{_REDIRECTED if redirects else ''}; DROP TABLE declared; DROP TABLE redirects")
+    return size
 
 
-def _follow(steps: np.ndarray, declared: int, repairs: Repairs) -> np.ndarray:
-    """Where each id's redirects end among the first `declared` ids, or -1."""
+def find(db: Database, tables: Iterable[pa.Table], *columns: str) -> Iterator[pa.Table]:
+    """The rows, in any order, with the entity of each of these columns of ids, or -1.
+
+    That of `source` is `source_at`, and `precedence` says how the first column reaches its entity.
+    """
+    tables = iter(tables)
+    if (first := next(tables, None)) is None:
+        return
+    db.stream("given", first.schema, chain([first], tables))
+    found = ", ".join(f"coalesce(of_{name}.entity, -1) AS {name}_at" for name in columns)
+    joins = " ".join(f"LEFT JOIN ids of_{name} ON given.{name} = of_{name}.id" for name in columns)
+    yield from db.query(f"SELECT given.*, {found}, of_{columns[0]}.precedence FROM given {joins}")
+
+
+def _follow_redirects(db: Database, redirects: int, repairs: Repairs) -> None:
+    """Makes the table `moved`, of each id that stands for another and the id where it ends."""
+    steps = np.arange(db.run(_NODES), dtype=np.int32)
+    for rows in db.query(_STEPS):
+        steps[numbers(rows["source"])] = numbers(rows["target"])
+        repairs["second targets of redirects dropped"] += int((numbers(rows["targets"]) - 1).sum())
+        redirects -= int(numbers(rows["found"]).sum())
+    repairs["redirects to unknown entities dropped"] += redirects
+    declared = db.run("SELECT count(*) FROM nodes WHERE declared")
     ends = _ends(steps)
     looping = steps[ends] != ends
     repairs["redirects into loops dropped"] += int(looping.sum())
@@ -119,7 +89,13 @@ def _follow(steps: np.ndarray, declared: int, repairs: Repairs) -> np.ndarray:
     stuck = np.flatnonzero((looping | (ends >= declared))[:declared])
     steps[stuck] = stuck
     ends = _ends(steps)
-    return np.where(ends < declared, ends, np.int32(-1))
+    moved = np.flatnonzero((ends < declared) & (ends != np.arange(len(ends))))
+    paths = pa.table({"first": moved.astype(np.int32), "last": ends[moved]})
+    db.stream("paths", paths.schema, [paths])
+    db.run(
+        """CREATE TABLE moved AS SELECT s.id, t.id AS target
+        FROM paths JOIN nodes s ON first = s.node JOIN nodes t ON last = t.node; DROP TABLE nodes"""
+    )
 
 
 def _ends(steps: np.ndarray) -> np.ndarray:

@@ -5,18 +5,23 @@ from collections import defaultdict
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from tablelink.kb.sources.merge.arrays import Repairs, positions_in
+from tablelink.common.ragged import numbers
+from tablelink.kb.sources.merge.ids import Repairs
 
 
 def merge_taxonomy(table: pa.Table, repairs: Repairs) -> list[pa.Array]:
     """The children and parents of the distinct edges, less those that close a cycle."""
     table = table.drop_null()
+    if not len(table):
+        return table.columns
+    # Importing these takes longer than building a small catalogue's index.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     names = pc.unique(pa.chunked_array([c.combine_chunks() for c in table.columns])).sort()
-    children, parents = (positions_in(column, names).astype(np.int64) for column in table.columns)
-    children, parents = np.divmod(np.unique(children * len(names) + parents), max(len(names), 1))
+    children, parents = (numbers(pc.index_in(end, names)).astype(np.int64) for end in table.columns)
+    children, parents = np.divmod(np.unique(children * len(names) + parents), len(names))
 
     graph = coo_array((np.ones(len(children), bool), (children, parents)), (len(names),) * 2)
     _, component = connected_components(graph, connection="strong")

@@ -1,39 +1,45 @@
 """An index keeps its merged source as compressed Parquet, which linking never opens."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tablelink.kb.store import SOURCE_PREFIX, Store, StoreWriter
-from tablelink.kb.vectors import WordVectors
+from tablelink.kb.store import SOURCE_PREFIX, Store
+from tablelink.kb.store_writer import StoreWriter
 
 # The index has these columns of the entities anyway.
 ENTITY_TEXTS = ("id", "title", "abstract")
 
 
-def write_tables(store: StoreWriter, tables: Mapping[str, pa.Table]) -> None:
-    for name, table in tables.items():
-        table = table.drop_columns(list(ENTITY_TEXTS)) if name == "entities" else table
-        sorted_numbers = [field.name for field in table.schema if field.type == pa.int32()]
-        sink = pa.BufferOutputStream()
-        pq.write_table(
-            table,
+def write_table(
+    store: StoreWriter, name: str, schema: pa.Schema, tables: Iterable[pa.Table], scratch: Path
+) -> None:
+    sorted_numbers = [field.name for field in schema if field.type == pa.int32()]
+
+    def parts() -> Iterator[bytes]:
+        sink = io.BytesIO()
+        with pq.ParquetWriter(
             sink,
+            schema,
             compression="zstd",
             use_dictionary=["property", "unit"],
             column_encoding=dict.fromkeys(sorted_numbers, "DELTA_BINARY_PACKED"),
             write_statistics=False,
-        )
-        store.put(SOURCE_PREFIX + name, np.frombuffer(sink.getvalue(), np.uint8))
+        ) as writer:
+            for table in filter(len, tables):
+                writer.write_table(table)
+                # Arrow counts the file's bytes itself.
+                yield sink.getvalue()
+                sink.truncate(sink.seek(0))
+        yield sink.getvalue()
+
+    store.put_parts(({SOURCE_PREFIX + name: np.frombuffer(p, np.uint8)} for p in parts()), scratch)
 
 
-def read_table(store: Store, name: str) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(store.array(SOURCE_PREFIX + name))).read()
-
-
-def stored_vectors(store: Store) -> WordVectors:
-    tokenizer = store.array("tokenizer").tobytes().decode()
-    pieces, info = store.array("piece_vectors"), store.info
-    return WordVectors(tokenizer, pieces, info["vectors"], info["vectors_id"])
+def read_table(store: Store, name: str) -> Iterator[pa.Table]:
+    file = pq.ParquetFile(pa.BufferReader(store.array(SOURCE_PREFIX + name)), pre_buffer=False)
+    return map(pa.table, file.iter_batches(use_threads=False))

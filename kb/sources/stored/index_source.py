@@ -1,6 +1,6 @@
 """An index as a KB source, so that it can be merged with others or built anew."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import pyarrow as pa
@@ -11,7 +11,6 @@ from tablelink.kb.sources.stored import current
 from tablelink.kb.sources.tables.source_schemas import TABLES
 from tablelink.kb.store import Store
 
-_BATCH_ROWS = 1 << 18
 # The column of each table in which what `populate` added is marked.
 _MARKED = {"entities": "id", "aliases": "alias", "links": "property", "values": "property"}
 
@@ -30,13 +29,11 @@ class IndexSource:
 
     def batches(self, name: str) -> Iterator[pa.Table]:
         """The rows of one table, with the schema `TABLES[name]`."""
-        stored = self._table(name)
-        for start in range(0, len(stored), _BATCH_ROWS):
-            batch = stored.slice(start, _BATCH_ROWS)
+        for batch in self._stored(name):
             # Numbers are positions among the entities and, past those, the outsiders.
             numbered = [field.name for field in batch.schema if field.type == pa.int32()]
             columns = [
-                self._ids.take(batch[column]) if column in numbered else batch[column]
+                self._ids(batch[column]) if column in numbered else batch[column]
                 for column in TABLES[name].names
             ]
             rows = pa.table(columns, TABLES[name].names).cast(TABLES[name])
@@ -45,20 +42,24 @@ class IndexSource:
                     rows = rows.filter(pc.invert(pc.starts_with(rows[column], MARK)))
             yield rows
 
-    def _table(self, name: str) -> pa.Table:
+    def _stored(self, name: str) -> Iterator[pa.Table]:
         if name in ("views", "pending_entities"):
             # They are part of the entities by now.
-            return TABLES[name].empty_table()
-        if self.store.format == 1:
-            table = self._recovered[name] if name in self._recovered else TABLES[name].empty_table()
+            return
+        if self.store.format > 1:
+            tables: Iterable[pa.Table] = current.read_table(self.store, name)
         else:
-            table = current.read_table(self.store, name)
-        if name == "entities":
-            for column in current.ENTITY_TEXTS:
-                table = table.append_column(column, self.store.ragged(f"entity_{column}").strings())
-            for field in map(TABLES[name].field, ("aliases", "language_rank")):
-                table = table.append_column(field, pa.nulls(len(table), field.type))
-        return table
+            tables = [self._recovered[name]] if name in self._recovered else []
+        start = 0
+        for table in tables:
+            if name == "entities":
+                for column in current.ENTITY_TEXTS:
+                    texts = self.store.ragged(f"entity_{column}").strings()
+                    table = table.append_column(column, texts.slice(start, len(table)))
+                for field in map(TABLES[name].field, ("aliases", "language_rank")):
+                    table = table.append_column(field, pa.nulls(len(table), field.type))
+            start += len(table)
+            yield table
 
     @cached_property
     def _recovered(self) -> dict[str, pa.Table]:
@@ -67,6 +68,13 @@ class IndexSource:
         return recover_tables(self.store)
 
     @cached_property
-    def _ids(self) -> pa.Array:
-        outsiders = self._table("outsiders")["id"].chunks
-        return pa.concat_arrays([self.store.ragged("entity_id").strings(), *outsiders])
+    def _outsiders(self) -> pa.Array:
+        tables = [TABLES["excluded"].empty_table(), *self._stored("outsiders")]
+        return pa.concat_tables(tables)["id"].combine_chunks()
+
+    def _ids(self, column: pa.ChunkedArray) -> pa.Array:
+        # Arrow would copy all the ids to take from the two as one.
+        ids, at = self.store.ragged("entity_id").strings(), column.to_numpy()
+        outside = at >= len(ids)
+        outsiders = self._outsiders.take(pa.array(at - len(ids), mask=~outside))
+        return pc.coalesce(ids.take(pa.array(at, mask=outside)), outsiders)

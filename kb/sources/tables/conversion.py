@@ -13,6 +13,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tablelink.common.ragged import Ragged, numbers
 from tablelink.corpus.formats.cell_text import cell_text
 from tablelink.kb.sources.tables.source_schemas import NUMBER, TEXT, TEXTS
 
@@ -46,22 +47,32 @@ def to_text(values: Values) -> pa.Array:
 
 def to_lists(columns: Sequence[Values], separators: str) -> pa.Array:
     """One list a row, of the items in all the columns. Text is split at any of `separators`."""
-    first = columns[0]
-    if len(columns) == 1 and isinstance(first, pa.ListArray | pa.LargeListArray):
-        lists = first
-    else:
-        separator = re.compile(f"[\n{re.escape(separators)}]")
-        rows = enumerate(zip(*map(_plain, columns), strict=True))
-        lists = pa.array(
-            [
-                [_text(at, item) for value in row for item in _items(value, separator)]
-                for at, row in rows
-            ],
-            TEXTS,
-        )
-    ends = pc.cumulative_sum(pc.list_value_length(lists).fill_null(0).cast(pa.int64()))
-    offsets = pa.concat_arrays([pa.array([0]), ends])
-    return pa.LargeListArray.from_arrays(offsets, to_text(lists.flatten()))
+    parts = [_to_lists(values, separators) for values in columns]
+    places, first = [], 0
+    for lists in parts:
+        lengths = numbers(pc.list_value_length(lists).fill_null(0))
+        places.append(Ragged.of_lengths(lengths, np.arange(first, first := first + lengths.sum())))
+    offsets, order = Ragged.then(*places)
+    items = pa.concat_arrays([to_text(lists.flatten()) for lists in parts])
+    return pa.LargeListArray.from_arrays(offsets, items.take(order))
+
+
+def _to_lists(values: Values, separators: str) -> pa.Array:
+    if isinstance(values, pa.ListArray | pa.LargeListArray):
+        return values
+    values = _plain(values)
+    # Arrow splits text that is no list saved into a cell; the rest is read a value at a time.
+    texts = to_text([value if isinstance(value, str) else None for value in values])
+    others = pc.starts_with(texts, "[").fill_null(False).to_numpy(zero_copy_only=False)
+    others |= np.fromiter((not isinstance(v, str | None) for v in values), bool, len(values))
+    for separator in separators:
+        texts = pc.replace_substring(texts, separator, "\n")
+    rows, divider = np.flatnonzero(others), re.compile(f"[\n{re.escape(separators)}]")
+    read = [[_text(at, item) for item in _items(values[at], divider)] for at in rows.tolist()]
+    order = np.arange(len(values))
+    order[rows] = len(values) + np.arange(len(rows))
+    split = pc.split_pattern(texts, "\n").cast(TEXTS)
+    return pa.concat_arrays([split, pa.array(read, TEXTS)]).take(order)
 
 
 def to_values(values: Values) -> Iterator[tuple[str, pa.Array, np.ndarray]]:
@@ -110,9 +121,9 @@ def to_number(values: Values) -> pa.Array:
         array = values if isinstance(values, pa.Array) else pa.array(values)
         if array.type == pa.string():
             _check_points(array)
-        numbers = array.cast(NUMBER, safe=False)
-        if not pc.or_(pc.less(numbers, 0), pc.invert(pc.is_finite(numbers))).true_count:
-            return numbers
+        found = array.cast(NUMBER, safe=False)
+        if not pc.or_(pc.less(found, 0), pc.invert(pc.is_finite(found))).true_count:
+            return found
     return pa.array([_number(at, value) for at, value in enumerate(_plain(values))], NUMBER)
 
 
@@ -151,7 +162,7 @@ def _items(value: object, separator: re.Pattern[str]) -> Sequence[object]:
     if isinstance(value, list):
         return value
     if not isinstance(value, str):
-        return [] if value is None else [value]
+        return [value]
     value = value.strip()
     if value.startswith("[") and value.endswith("]"):
         # A list saved into a CSV cell, as JSON or by pandas.
@@ -159,7 +170,7 @@ def _items(value: object, separator: re.Pattern[str]) -> Sequence[object]:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 if isinstance(items := parse(value), list):
                     return items
-    return separator.split(value) if value else []
+    return separator.split(value)
 
 
 def _number(position: int, value: object) -> float | None:

@@ -2,17 +2,15 @@
 
 import random
 import re
-import tempfile
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
-from tablelink.kb.build.builder import build_index
+from tablelink.kb.build.builder import build_in_memory
 from tablelink.kb.index import Index
-from tablelink.kb.sources.source import ALIASES, ENTITIES, LINKS, TAXONOMY, VALUES, Source
-from tablelink.kb.store import Store
+from tablelink.kb.sources.merged import ALIASES, ENTITIES, LINKS, TAXONOMY, VALUES, Source
 from tablelink.kb.vectors import WordVectors
 from tablelink.model.training.generated.pools import Record, Value
 
@@ -61,10 +59,7 @@ def catalogue(
         TAXONOMY.empty_table(),
         table(values, VALUES),
     )
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        build_index(source, folder, vectors)
-        index = Index(Store(folder))
-        index.store.detach(unused=("tokenizer", "piece_vectors"))
+    index = Index(build_in_memory(source, vectors))
     index.vectors = vectors
     return index
 

@@ -5,8 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.common.ragged import Ragged
+from tablelink.kb.build.steps import Build
+from tablelink.kb.build.term_indexes import Inversion
 from tablelink.kb.lookup.grams import gram_shares, joined_grams
 from tablelink.kb.lookup.inverted import InvertedIndex
+from tablelink.kb.store_writer import MemoryWriter
+from tablelink.kb.workspace import workspace
 
 terms = st.sets(st.integers(0, 7), min_size=1)
 
@@ -17,7 +21,12 @@ def ragged(rows):
 
 
 def search(items, asked, budget):
-    inverted, hashes = InvertedIndex.of([ragged(items)]), ragged([asked])
+    writer = MemoryWriter()
+    with workspace() as work:
+        inversion = Inversion(Build(None, writer, work), 0)
+        inversion.add(ragged(items))
+        inversion.write("test")
+    inverted, hashes = InvertedIndex.read(writer.store, "test"), ragged([asked])
     numbers, counts = inverted.find(hashes.values)
     query = inverted.query(
         Ragged(hashes.offsets, numbers),

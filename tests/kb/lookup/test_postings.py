@@ -3,8 +3,12 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from tablelink.kb.lookup.postings import Postings, write_postings
-from tablelink.kb.store import Store, StoreWriter
+from tablelink.kb.build.steps import Build
+from tablelink.kb.build.term_indexes import write_postings
+from tablelink.kb.lookup.postings import Postings
+from tablelink.kb.store import Store
+from tablelink.kb.store_writer import StoreWriter
+from tablelink.kb.workspace import workspace
 
 
 @pytest.mark.parametrize("expected", [0, 30_000_000])
@@ -14,7 +18,8 @@ def test_a_key_gives_its_first_values_whatever_the_number_of_shards(tmp_path, ex
     keys, values = rng.choice(distinct[:500], 3000), np.arange(3000)
     writer = StoreWriter(str(tmp_path))
     halves = [(keys[at], values[at], np.full(1500, 4)) for at in np.split(values, 2)]
-    write_postings(writer, "test", halves, expected)
+    with workspace() as work:
+        write_postings(Build(None, writer, work), "test", halves.__getitem__, 2, expected)
     writer.finish({})
     filed = defaultdict(list)
     for key, value in zip(keys, values, strict=True):

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.common.errors import KbError
-from tablelink.kb.sources import source as schemas
-from tablelink.kb.sources.merge import ids
+from tablelink.kb.sources import merged as schemas
 from tablelink.kb.sources.source import read_source
 from tablelink.kb.sources.tables.source_schemas import TABLES
 
@@ -146,7 +145,7 @@ def test_only_edges_that_close_a_cycle_leave_the_taxonomy(tmp_path_factory, edge
     assert source.repairs.get("taxonomy edges that closed a cycle dropped", 0) == len(edges - kept)
 
 
-def test_order_and_batching_of_rows_change_nothing(tmp_path, monkeypatch):
+def test_order_and_batching_of_rows_change_nothing(tmp_path):
     rng = random.Random(0)
     entities = [{"id": f"e{n}", "title": f"E {n}"} for n in range(20)]
     tables = {
@@ -170,11 +169,17 @@ def test_order_and_batching_of_rows_change_nothing(tmp_path, monkeypatch):
                 (folder / name / f"{part}.jsonl").write_text(lines)
         return read_source([str(folder)])
 
-    whole = read(tmp_path / "whole", 1)
-    monkeypatch.setattr(ids, "_SMALLEST_BATCH", 1)
-    assert read(tmp_path / "parts", 9) == whole
+    assert read(tmp_path / "parts", 9) == read(tmp_path / "whole", 1)
 
 
 def test_a_source_without_entities_is_refused(tmp_path):
     with pytest.raises(KbError, match="no entities"):
         read_source([write(tmp_path, links=[("a", "b")])])
+
+
+def test_a_bad_row_far_into_a_joined_table_is_named(tmp_path):
+    (tmp_path / "entities.csv").write_text("id,title\na,A\n")
+    (tmp_path / "aliases-1.csv").write_text("alias,entity,count\nx,a,1\n")
+    (tmp_path / "aliases-2.csv").write_text("alias,entity,count\ny,a,1\nz,a,many\n")
+    with pytest.raises(KbError, match=r"aliases-2.csv, row 3: count holds 'many'"):
+        read_source([str(tmp_path)])

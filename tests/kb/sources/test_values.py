@@ -6,7 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from tablelink.common.errors import KbError
-from tablelink.kb.sources.source import VALUES, read_source
+from tablelink.kb.sources.merged import VALUES
+from tablelink.kb.sources.source import read_source
 from tablelink.kb.sources.tables.table_reader import Catalogue
 
 

@@ -1,0 +1,120 @@
+"""The words of all names and texts: their numbers, IDF, vectors and spellings."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.common.ragged import Ragged
+from tablelink.kb.build.numbering import Numbering, with_room
+from tablelink.kb.build.steps import Build, Part, written_lists
+from tablelink.kb.build.term_indexes import Entries, write_postings
+from tablelink.kb.lookup import keys
+from tablelink.kb.lookup.inverted import idf_of
+from tablelink.kb.vectors import WordVectors
+from tablelink.kb.words import Spellings, spell, split_words
+from tablelink.kb.workspace import ShardLists, Workspace, shard_count, shard_rows
+
+TEXT_WORDS = 64
+
+
+class Vocabulary(NamedTuple):
+    """The commonest word first, and of equally common ones the one that appears first."""
+
+    words: pa.Array
+    # Each kind of text, as its words' places in the order of appearance, and each place's number.
+    texts: dict[str, ShardLists]
+    numbers: np.ndarray
+    # The first kind of text has the words whose places are below this.
+    first_kind: int
+
+    def of(self, kind: str, shard: int) -> Ragged:
+        return self.texts[kind][shard].mapped(self.numbers)
+
+
+class Words(NamedTuple):
+    spellings: Spellings
+    idf: np.ndarray
+    vectors: np.ndarray
+    # The words of every entity's title.
+    titles: Ragged
+
+
+def number_words(
+    work: Workspace, folded: Mapping[str, tuple[Callable[[int], pa.Array], int]]
+) -> Vocabulary:
+    """`folded` has for each kind of text what gives each of its shards, and how many they are."""
+    numbering, counts, sizes = Numbering(), np.zeros(0, np.int64), []
+    texts = {kind: ShardLists(work) for kind in folded}
+    for kind, (read, shards) in folded.items():
+
+        def split(shard: int, read: Callable = read) -> tuple[Ragged, Ragged, np.ndarray]:
+            text, words = split_words(read(shard))
+            return text, Ragged.of_strings(words), np.bincount(text.values, minlength=len(words))
+
+        for shard, (text, words, uses) in enumerate(work.map(split, shards, "Numbering words")):
+            places = numbering.add(words)
+            counts = with_room(counts, numbering.size)
+            counts[places] += uses
+            texts[kind][shard] = text.mapped(places)
+        sizes.append(numbering.size)
+    order = np.argsort(-counts[: numbering.size], kind="stable")
+    numbers = np.empty(len(order), np.int32)
+    numbers[order] = np.arange(len(order))
+    return Vocabulary(numbering.strings().take(order), texts, numbers, sizes[0])
+
+
+def write_words(build: Build, vocabulary: Vocabulary, vectors: WordVectors) -> Words:
+    source, store, work = build
+    size = len(vocabulary.words)
+    counts = np.zeros(size, np.int32)
+
+    def described(shard: int) -> tuple[Ragged, Ragged]:
+        title = vocabulary.of("title", shard)
+        return title, title.then(vocabulary.of("abstract", shard)).distinct(TEXT_WORDS)
+
+    def titles() -> Iterator[Part]:
+        for title, text in work.map(described, source.shards, "Counting words"):
+            np.add.at(counts, text.values, np.int32(1))
+            yield {"title_words": title}
+
+    def describe(shard: int) -> Part:
+        rows = shard_rows(shard, size)
+        words = vocabulary.words.take(rows)
+        spellings = spell(words)
+        idf = idf_of(counts[rows], source.size)
+        idf[spellings.stop] = 0.05
+        columns = {"text": Ragged.of_strings(words), "idf": idf, "vectors": vectors.embed(words)}
+        return {f"word_{name}": part for name, part in (columns | spellings._asdict()).items()}
+
+    title_words = written_lists(store.put_parts(titles(), work.folder), "title_words")
+    written = build.write(describe, "Embedding words", shard_count(size))
+    store.put("tokenizer", np.frombuffer(vectors.tokenizer.encode(), np.uint8))
+    store.put("piece_vectors", vectors.pieces)
+    spellings = Spellings(*(written[f"word_{name}"] for name in Spellings._fields))
+    _write_lookups(build, vocabulary, spellings)
+    return Words(spellings, written["word_idf"], written["word_vectors"], title_words)
+
+
+def _write_lookups(build: Build, vocabulary: Vocabulary, spellings: Spellings) -> None:
+    size = len(vocabulary.words)
+    spelled = np.sort(vocabulary.numbers[: vocabulary.first_kind])
+    spelled = spelled[~spellings.numeral[spelled]]
+
+    def exact(shard: int) -> Entries:
+        rows = shard_rows(shard, size)
+        return keys.word_keys(spellings.hash[rows]), rows, np.ones(len(rows))
+
+    def alike(shard: int) -> Entries:
+        rows = spelled[shard_rows(shard, len(spelled))]
+        squeezed = Ragged(*keys.squeeze(Ragged.of_strings(vocabulary.words.take(rows))))
+        found = Ragged(*keys.spelling_keys(squeezed))
+        return (
+            found.values,
+            rows[found.rows],
+            np.full(len(found.values), keys.LIMITS[keys.SPELLING]),
+        )
+
+    write_postings(build, "vocabulary", exact, shard_count(size), size)
+    write_postings(build, "spellings", alike, shard_count(len(spelled)), 9 * len(spelled))

@@ -1,0 +1,217 @@
+"""The threads and the scratch disk with which a build works through more than memory holds."""
+
+import shutil
+import tempfile
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO, TypeVar
+
+import numba
+import numpy as np
+import pyarrow as pa
+from tqdm import tqdm
+
+from tablelink.common.files import local_path, storage_failures
+from tablelink.common.ragged import Ragged, numbers, whole
+
+T = TypeVar("T")
+
+# How many entities are worked on at a time, with all their names, links and values.
+SHARD = 1 << 14
+# Of each set of buckets this much stays in memory, so a small build writes no scratch file.
+_KEPT_BYTES = 16 << 20
+# Rows are dealt out this many bytes at a time, so that each bucket's piece is worth a read.
+_RUN_BYTES = 64 << 20
+_empty = cache(pa.Schema.empty_table)
+
+
+class Workspace:
+    def __init__(self, folder: Path, threads: int, stack: ExitStack) -> None:
+        self.folder, self.threads, self._stack = folder, threads, stack
+
+    def map(self, work: Callable[[int], T], count: int, doing: str) -> Iterator[T]:
+        """`work` of each number below `count`, in order. The threads run only a little ahead."""
+        results: Iterator[T] = map(work, range(count))
+        if count < 2:
+            return results
+        if self.threads > 1:
+            # Closing it waits for the threads, which a failure must do before it removes the files.
+            results = self._stack.enter_context(closing(self._in_threads(work, count)))
+        return iter(tqdm(results, doing, count, leave=False, disable=None, delay=1))
+
+    def run(self, work: Callable[[int], object], count: int, doing: str) -> None:
+        deque(self.map(work, count, doing), maxlen=0)
+
+    def _in_threads(self, work: Callable[[int], T], count: int) -> Generator[T, None, None]:
+        with ThreadPoolExecutor(self.threads) as pool:
+            started: deque[Future[T]] = deque()
+            for number in range(count):
+                started.append(pool.submit(work, number))
+                if len(started) > self.threads:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        # Arrow keeps what it has freed, where NumPy cannot use it.
+        pa.default_memory_pool().release_unused()
+
+    def scratch_file(self) -> IO[bytes]:
+        return self._stack.enter_context(tempfile.TemporaryFile(dir=self.folder))
+
+
+@contextmanager
+def workspace(index: str | None = None, threads: int | None = None) -> Iterator[Workspace]:
+    """Scratch files lie inside a local `index`, whose disk must be large anyway; else in $TMPDIR.
+
+    The default is a thread for each core that the process may use.
+    """
+    local = index and local_path(index)
+    with storage_failures("write", local or tempfile.gettempdir()), ExitStack() as stack:
+        folder = Path(local, ".scratch") if local else Path(tempfile.mkdtemp(prefix="tablelink-"))
+        # A build that was killed may have left it.
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+        yield Workspace(folder, threads or cores, stack)
+
+
+def shard_count(rows: int) -> int:
+    return -(-rows // SHARD)
+
+
+def shard_rows(shard: int, rows: int) -> np.ndarray:
+    return np.arange(shard * SHARD, min((shard + 1) * SHARD, rows))
+
+
+class Buckets:
+    """Rows in numbered buckets, each of which fits in memory. A bucket keeps its rows' order.
+
+    Any thread may `put` and `read`. One thread may `deal`, and must finish before reading begins.
+    """
+
+    def __init__(self, work: Workspace, schema: pa.Schema, compress: bool = True) -> None:
+        self.schema, self._work = schema, work
+        codec = "lz4" if compress else None
+        self._options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
+        # A piece is a table, or the start and size of one in the file.
+        self._pieces: dict[int, list[pa.Table | tuple[int, int]]] = defaultdict(list)
+        self._run: list[tuple[pa.Table, np.ndarray]] = []
+        self._rows = self._run_bytes = self._put_bytes = 0
+        self._file: IO[bytes] | None = None
+        self._lock = threading.RLock()
+
+    def __len__(self) -> int:
+        with self._lock:
+            self._flush()
+            return max(self._pieces, default=-1) + 1
+
+    @property
+    def rows(self) -> int:
+        return self._rows + sum(len(table) for table, _ in self._run)
+
+    @property
+    def nbytes(self) -> int:
+        return self._put_bytes + self._run_bytes
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        return map(self.read, range(len(self)))
+
+    def put(self, bucket: int, table: pa.Table) -> None:
+        size = table.nbytes
+        with self._lock:
+            self._rows += len(table)
+            self._put_bytes += size
+            if self._put_bytes <= _KEPT_BYTES:
+                self._pieces[bucket].append(table)
+                return
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, self.schema, options=self._options) as writer:
+            writer.write_table(table)
+        piece = sink.getvalue()
+        with self._lock:
+            self._file = self._file or self._work.scratch_file()
+            self._pieces[bucket].append((self._file.seek(0, 2), self._file.write(piece)))
+
+    def deal(self, table: pa.Table, buckets: np.ndarray) -> None:
+        """Each row goes into the bucket given for it."""
+        if len(table):
+            self._run.append((table, buckets.astype(np.min_scalar_type(buckets.max()))))
+            self._run_bytes += table.nbytes
+        if self._run_bytes > _RUN_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        if not self._run:
+            return
+        tables, buckets = zip(*self._run, strict=True)
+        self._run, self._run_bytes = [], 0
+        chosen = np.concatenate(buckets)
+        table = pa.concat_tables(tables)
+        if chosen.min() == chosen.max():
+            self.put(int(chosen[0]), table)
+            return
+        table, order = table.combine_chunks(), np.argsort(chosen, kind="stable")
+        rows = Ragged.of_lengths(np.bincount(chosen), order)
+        for bucket in np.flatnonzero(rows.lengths).tolist():
+            self.put(bucket, table.take(rows.row(bucket)))
+
+    def read(self, bucket: int, columns: Sequence[str] | None = None) -> pa.Table:
+        columns = columns or self.schema.names
+        with self._lock:
+            self._flush()
+            pieces = [self._fetch(piece) for piece in self._pieces.get(bucket, ())]
+        tables = [self._decode(piece, columns) for piece in pieces or [_empty(self.schema)]]
+        return pa.concat_tables(tables).combine_chunks()
+
+    def _decode(self, piece: pa.Table | bytes, columns: Sequence[str]) -> pa.Table:
+        if isinstance(piece, bytes):
+            fields = sorted(map(self.schema.get_field_index, columns))
+            options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+            return pa.ipc.open_stream(piece, options=options).read_all().select(columns)
+        return piece.select(columns)
+
+    def _fetch(self, piece: pa.Table | tuple[int, int]) -> pa.Table | bytes:
+        if self._file is None or not isinstance(piece, tuple):
+            return piece
+        self._file.seek(piece[0])
+        return self._file.read(piece[1])
+
+    def whole(self) -> pa.Table:
+        return pa.concat_tables(list(self) or [self.read(0)])
+
+    def close(self) -> None:
+        """Frees the memory and the disk at once."""
+        self._pieces.clear()
+        if self._file:
+            self._file.close()
+
+
+LISTS = pa.large_list(pa.int32())
+
+
+def to_lists(lists: Ragged) -> pa.Array:
+    return pa.LargeListArray.from_arrays(lists.offsets, lists.values)
+
+
+def to_ragged(column: pa.ChunkedArray) -> Ragged:
+    lists = whole(column)
+    offsets = numbers(lists.offsets)
+    return Ragged(offsets - offsets[0], numbers(lists.flatten()))
+
+
+class ShardLists:
+    """A list of 32-bit numbers for each row of each shard, which one step leaves for a later."""
+
+    def __init__(self, work: Workspace) -> None:
+        self.buckets = Buckets(work, pa.schema([("lists", LISTS)]))
+
+    def __setitem__(self, shard: int, lists: Ragged) -> None:
+        self.buckets.put(shard, pa.table([to_lists(lists)], schema=self.buckets.schema))
+
+    def __getitem__(self, shard: int) -> Ragged:
+        return to_ragged(self.buckets.read(shard)["lists"])
