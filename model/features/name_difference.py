@@ -36,6 +36,8 @@ class NameMatcher:
     def compare(
         self, mentions: pa.Array, names: pa.Array, mention_at: np.ndarray, name_at: np.ndarray
     ) -> dict[str, np.ndarray]:
+        if not len(mention_at):
+            return {name: np.zeros(0, np.float32) for name in DIFFERENCE_FEATURES}
         used_mentions, left = np.unique(mention_at, return_inverse=True)
         used_names, right = np.unique(name_at, return_inverse=True)
         texts = [punctuated(text) for text in mentions.take(used_mentions).to_pylist()]

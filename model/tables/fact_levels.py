@@ -26,6 +26,7 @@ _LINKS_READ = 48
 # Past this many, its values count only as terms of its description.
 _VALUES_READ = 256
 _NAMED_PER_CELL = 8
+_ABBREVIATED = 3
 
 
 @lru_cache(maxsize=4)
@@ -38,13 +39,13 @@ def all_property_names(index: Index, labelled: bool = True) -> list[str]:
 
 class _Texts(NamedTuple):
     grams: Vectors
-    lengths: np.ndarray
+    letters: Ragged
     literals: Literals
 
     @classmethod
     def of(cls, folded: pa.Array, literals: Literals, index: Index) -> "_Texts":
         grams = Vectors.of(folded, index.gram_idf)
-        return cls(grams, numbers(pc.binary_length(folded)), literals)
+        return cls(grams, Ragged.of_strings(folded), literals)
 
 
 class _Facts(NamedTuple):
@@ -237,6 +238,19 @@ def _term_levels(
 
 
 @bare_kernel
+def _abbreviates(short: np.ndarray, long: np.ndarray) -> bool:
+    """Whether a few letters are some of a longer text's, from its first on: "ga" and "georgia"."""
+    if not 2 <= len(short) <= 5 or len(long) <= len(short) + 1 or len(long) > 40:
+        return False
+    if short[0] != long[0] or not 97 <= short[0] <= 122:
+        return False
+    found = 0
+    for letter in long:
+        found += found < len(short) and letter == short[found]
+    return found == len(short)
+
+
+@bare_kernel
 def _level(
     cells: _Texts, cell: int, facts: _Texts, fact: int, spread: float, marks: np.ndarray
 ) -> int:
@@ -251,9 +265,11 @@ def _level(
         most = 3
     shared = marked_weight(facts.grams, fact, marks)
     own, theirs = shared / cells.grams.totals[cell], shared / facts.grams.totals[fact]
-    if shared == 0:
-        return level
-    if min(own, theirs) > 0.999 and cells.lengths[cell] == facts.lengths[fact]:
+    written = cells.letters.values[cells.letters.offsets[cell] : cells.letters.offsets[cell + 1]]
+    stored = facts.letters.values[facts.letters.offsets[fact] : facts.letters.offsets[fact + 1]]
+    if _abbreviates(written, stored) or _abbreviates(stored, written):
+        level = max(level, _ABBREVIATED)
+    if min(own, theirs) > 0.999 and len(written) == len(stored):
         return max(level, most)
     # One text inside another, such as a name in a list of them, counts for nearly as much.
     similarity = max(np.sqrt(own * theirs), 0.85 * own * own, 0.7 * theirs * theirs)

@@ -29,6 +29,7 @@ from tablelink.model.tables.fact_levels import (
 )
 from tablelink.model.tables.layout import Layout, number_groups
 from tablelink.model.tables.row_cells import RowCells
+from tablelink.model.tables.value_codes import recoded_weights
 
 _ROUNDS = 3
 # Before any row is seen: u, and m where a header is the property's name. Each counts as some rows.
@@ -74,8 +75,9 @@ class FieldMatches:
     # By pairing: whether the header is the property's name, and the information in its agreement.
     named: np.ndarray
     information: np.ndarray
-    # By candidate: `Comparison.displaced`.
+    # By candidate: `Comparison.displaced` and `recoded_weights`.
     displaced: np.ndarray
+    recoded: np.ndarray
 
     @classmethod
     def of(
@@ -89,7 +91,7 @@ class FieldMatches:
             return (columns + cells.field[found.cell]) << 32 | found.property
 
         compare = _narrowed(comparison, layout, groups, logits, keys)
-        levels = compare(rows, groups.values)
+        levels, likely = compare(rows, groups.values), probabilities(Ragged(groups.offsets, logits))
         displaced = comparison.displaced(levels, len(logits))
         stranger_rows, others = _strangers(layout, groups, logits)
         strangers = compare(stranger_rows, others)
@@ -97,6 +99,16 @@ class FieldMatches:
         # Only a pairing with some agreement, or with the header's word for it, is worth weighing.
         all_keys = keys(levels, rows)
         distinct, pairing = np.unique(all_keys, return_inverse=True)
+        repeated = np.bincount(cells.of_mention.values, minlength=len(cells.field))
+        # A column that agrees as it is written needs no other reading.
+        unlike = np.bincount(pairing, likely[levels.candidate] * (levels.level - 2.5)) < 0
+        recoded = recoded_weights(
+            levels.where(unlike[pairing]),
+            pairing[unlike[pairing]],
+            layout.query[rows],
+            likely,
+            repeated > 2,
+        )
         fields, kinds = (distinct >> 32) % max(len(cells.headers), 1), distinct & 0xFFFFFFFF
         named = _header_names_property(index, cells.headers, fields, kinds)
         worthy = (named | (np.bincount(pairing, levels.level > 1, len(distinct)) > 0))[pairing]
@@ -135,6 +147,7 @@ class FieldMatches:
             named,
             information,
             displaced,
+            recoded,
         )
 
     @property

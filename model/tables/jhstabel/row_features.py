@@ -98,6 +98,7 @@ def field_features(matches: FieldMatches, groups: Ragged, logits: np.ndarray) ->
         "facts_agreed_anyhow": cells(agreeing),
         "facts_agreed_in_property": cells(agreeing & specific),
         "facts_displaced": matches.displaced,
+        "facts_recoded": matches.recoded,
         "facts_outdone": cells(outdone),
         # Another cell is its title, so that this one may be only something said of it.
         "facts_title_level": largest(levels.level * (levels.property == TITLE)),
@@ -105,7 +106,7 @@ def field_features(matches: FieldMatches, groups: Ragged, logits: np.ndarray) ->
         "facts_equal_anyhow": cells(is_equal),
         "facts_unequal_by_header": total(named & ~is_equal),
     }
-    for name in ("weight", "agreed_anyhow", "equal_anyhow", "agreed_by_header"):
+    for name in ("weight", "agreed_anyhow", "equal_anyhow", "agreed_by_header", "recoded"):
         values = features[f"facts_{name}"].astype(np.float32)
         features[f"facts_{name}_lead"] = leads(groups.offsets, values)
     features["facts_displaced_share"] = matches.displaced / (

@@ -4,8 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, bare_kernel, kernel
+from tablelink.kb.build.name_table import SHORT_TITLE, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.grams import gram_shares
+from tablelink.kb.words import fold_all
 from tablelink.model.features.name_difference import name_difference
 from tablelink.model.tables.jhstabel.context import Context
 from tablelink.model.tables.jhstabel.kernels import leads
@@ -50,7 +52,20 @@ def difference_features(
     features["same_name"][:] = _SAME_LOGIT
     for name, values in found.items():
         features[name][differing] = values[pairs]
-    return features | {"same_name_lead": leads(groups.offsets, features["same_name"])}
+    # "Columbus, GA" was found by "Columbus", and only the whole title tells which one it is.
+    short = differing[index.name_origin[names[differing]] & (SHORT_TITLE | TITLE) == SHORT_TITLE]
+    queries = context.layout.query[groups.rows[short]]
+    pairs, firsts = number_groups(queries, groups.values[short])
+    titles = fold_all(index.entity_title.take(groups.values[short][firsts]))
+    found = name_difference(context.texts, titles, queries[firsts], np.arange(len(firsts)))
+    features["same_title"] = features["same_name"].copy()
+    features["same_title"][short] = found["same_name"][pairs]
+    features["title_abbreviated"] = np.zeros(len(names), np.float32)
+    features["title_abbreviated"][short] = found["abbreviated_words"][pairs]
+    return features | {
+        f"{name}_lead": leads(groups.offsets, features[name])
+        for name in ("same_name", "same_title")
+    }
 
 
 @kernel

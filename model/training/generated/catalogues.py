@@ -25,14 +25,18 @@ def catalogue(
     ranked: bool,
     aliased: float,
     rng: random.Random,
+    detailed: bool = False,
 ) -> Index:
     """An index of the records. Their `properties` are columns, or else are told in the abstract.
 
     It has their popularity if `ranked`, and the share `aliased` of their aliases.
+    It has their abstracts or types, or both, if `detailed`; and otherwise by chance.
     """
     records = sorted(records, key=lambda record: record.id.encode())
     told = bool(properties) and rng.random() < 0.2
     described, typed = rng.random() < 0.3, rng.random() < 0.2
+    if detailed:
+        described, typed = rng.choice([(True, True), (True, True), (True, False), (False, True)])
     unqualified = bool(properties) and rng.random() < 0.75
     entities, aliases, values = [], [], []
     for number, record in enumerate(records):

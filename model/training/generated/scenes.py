@@ -32,6 +32,7 @@ _ABSENT = [0, 0, 0, 0, 0.02, 0.02, 0.05, 0.1, 0.2, 0.35, 0.35, 0.5, 0.7]
 _ROWS = [1, 1, 2, 3, 5, 6, 10, 20, 40, 100]
 _CATALOGUES_PER_ROUND = 20
 _NEAR_MISSES_PER_ROUND = 14
+_TWO_KINDS_PER_ROUND = 5
 _ROUNDS_PER_GAZETTEER, _GAZETTEER_SIZE = 8, 110_000
 
 
@@ -46,6 +47,8 @@ def scenes(index: Index, rounds: int, rng: random.Random) -> Iterator[Scene]:
             yield _about_a_catalogue(pools, words, rng)
         for _ in range(_NEAR_MISSES_PER_ROUND):
             yield _about_near_misses(pools, rng)
+        for _ in range(_TWO_KINDS_PER_ROUND):
+            yield _about_two_kinds(pools, rng)
         if number % _ROUNDS_PER_GAZETTEER == _ROUNDS_PER_GAZETTEER - 1:
             yield _about_a_gazetteer(pools, rng)
 
@@ -206,6 +209,36 @@ def _about_near_misses(pools: Pools, rng: random.Random) -> Scene:
         chosen += rng.sample(kept, min(len(kept), max(rows - len(chosen), 1)))
         rng.shuffle(chosen)
         tables.append(tabulated(chosen, [], rng, rng.choice([0, 0.3]), titles=titles))
+    return tables, index
+
+
+def _about_two_kinds(pools: Pools, rng: random.Random) -> Scene:
+    """A catalogue in which things of another kind bear some names, as firms do those of fruit."""
+    size = rng.choice([8, 12, 20, 60])
+    own, others = (pools.records(pools.draw(size, False, True)) for _ in range(2))
+    own = list(
+        {record.name.casefold(): replace(record, title=record.name) for record in own}.values()
+    )
+    others = [r for r in others if r.kind != own[0].kind and r.id not in {o.id for o in own}]
+    shared = min(len(others) // 2, round(len(own) * rng.choice([0.15, 0.3, 0.5])))
+    namesakes = [
+        replace(other, title=record.name, abstract=other.abstract.replace(other.name, record.name))
+        for record, other in zip(own[:shared], others, strict=False)
+    ]
+    lacking, others = rng.choice([0, 0.7, 1, 1]), others[shared : shared + rng.choice([0, 3, size])]
+    kept = [r for at, r in enumerate(own) if at >= shared or rng.random() >= lacking]
+    index = catalogue(kept + namesakes + others, [], pools.index.vectors, False, 0, rng, True)
+    tables = []
+    for number in range(4):
+        # The last table is of both kinds, and its header says nothing.
+        listed = own if number < 3 else own[shared:] + others
+        rows = rng.sample(listed, min(len(listed), rng.choice([4, 6, 10, 30])))
+        labelled = tabulated([replace(r, abstract="") for r in rows], [], rng, 0, care=0.8)
+        header = rng.choice([own[0].kind, own[0].kind, "name"]) if number < 3 else "name"
+        labelled.table.grid[0][labelled.labels[0].col] = header
+        if labelled.table.header:
+            labelled.table.header = labelled.table.grid[0]
+        tables.append(labelled)
     return tables, index
 
 

@@ -3,6 +3,7 @@
 import datetime
 import random
 import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
@@ -80,7 +81,7 @@ def _names(
 ) -> list[str]:
     liberties = rng.choices([0, 0.1, 0.3, 0.7, 1], [35, 22, 20, 15, 8])[0]
     typos = rng.choices([0, 0.05, 0.3, 0.7], [60, 20, 12, 8])[0]
-    unqualified = rng.choice([0.3, 1, 1])
+    unqualified, abbreviated = rng.choice([0.3, 1, 1]), rng.random() < 0.25
     stock = [word for record in records for word in record.title.split()[1:][-1:]]
     tags = [_any_word(records, rng)[: rng.choice([2, 12])].lower() for _ in range(3)]
     styles: list[Callable[[str], str]] = [
@@ -95,6 +96,8 @@ def _names(
     for record in records:
         plain = rng.random() < unqualified and record.name not in taken
         name = record.name if plain else record.title
+        if abbreviated and not plain and (qualifier := split_title(name)[1]):
+            name = f"{record.name}, {abbreviation(qualifier)}"
         if is_alias := bool(record.aliases) and rng.random() < aliases:
             name = rng.choice(record.aliases)
         if rng.random() < liberties / (1 + 2 * is_alias):
@@ -164,6 +167,7 @@ def _writer(rng: random.Random) -> tuple[Callable[[str], str], str]:
     place = rng.choice(["cell", "cell", "header", "nowhere"])
     digits, grouping = rng.choice([3, 4, 9, 9]), rng.choice(["", "", ",", ",", "."])
     loosely = rng.choices([0, 0.2, 0.7], [6, 3, 1])[0]
+    coded = rng.choices([str, abbreviation, _arbitrary_code], [86, 8, 6])[0]
 
     def number(value: float) -> str:
         if value.is_integer() and 1000 <= value <= 2100:
@@ -182,10 +186,24 @@ def _writer(rng: random.Random) -> tuple[Callable[[str], str], str]:
             return datetime.date.fromisoformat(text).strftime(date_form)
         except ValueError:
             text = split_title(text)[0] or text
+            if coded is not str:
+                return coded(text)
             text = reword(text, [], rng) if rng.random() < loosely else text
             return misspell(text, rng) if rng.random() < typos else text
 
     return write, unit if place == "header" else ""
+
+
+def abbreviation(text: str) -> str:
+    """Always the same for one text: its initials, or two or three of its letters."""
+    words, hashed = re.findall(r"[^\W\d]+", text), zlib.crc32(text.encode())
+    if len(words) != 1 or len(word := words[0]) < 4:
+        return "".join(word[0] for word in words[:4]).upper() or text
+    return [word[:2], word[:3], word[0] + word[-1], word[0] + word[2]][hashed % 4].upper()
+
+
+def _arbitrary_code(text: str) -> str:
+    return f"K{zlib.crc32(text.encode()) % 10_000}"
 
 
 def _excerpt(abstract: str, rng: random.Random) -> str:
