@@ -96,7 +96,7 @@ def _names(
     for record in records:
         plain = rng.random() < unqualified and record.name not in taken
         name = record.name if plain else record.title
-        if abbreviated and not plain and (qualifier := split_title(name)[1]):
+        if abbreviated and not plain and (qualifier := name[len(record.name) :].strip(" ,()")):
             name = f"{record.name}, {abbreviation(qualifier)}"
         if is_alias := bool(record.aliases) and rng.random() < aliases:
             name = rng.choice(record.aliases)
