@@ -38,19 +38,25 @@ class Cells:
 
     def place(self, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The tables, rows and columns of cells."""
-        line = np.searchsorted(self.first_cell, cell, "right") - 1
-        table = np.searchsorted(self.first_row, line, "right") - 1
+        line = self.first_cell.searchsorted(cell, "right") - 1
+        table = self.first_row.searchsorted(line, "right") - 1
         return table, line - self.first_row[table], cell - self.first_cell[line]
 
     def columns(self, cell: np.ndarray) -> np.ndarray:
         """A number for each cell's column. Where a table's entities run across, that is its row."""
         table, field, _ = self._turned(cell)
-        return np.unique(table * STRIDE + field, return_inverse=True)[1]
+        return self._numbered(table, field, np.where(self.across, self._heights, self.widths))
 
     def records(self, cell: np.ndarray) -> np.ndarray:
         """The same for rows."""
         table, _, record = self._turned(cell)
-        return np.unique(table * STRIDE + record, return_inverse=True)[1]
+        return self._numbered(table, record, np.where(self.across, self.widths, self._heights))
+
+    @staticmethod
+    def _numbered(table: np.ndarray, line: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Numbers the distinct rows or columns from 0, given how many each table has."""
+        line = (counts.cumsum() - counts)[table] + line
+        return np.asarray((np.bincount(line) > 0).cumsum()[line] - 1)
 
     def record(self, cell: int) -> list[str]:
         """The texts of a cell's row, or of its column if entities run across."""
@@ -76,7 +82,11 @@ class Cells:
 
     @cached_property
     def widths(self) -> np.ndarray:
-        return np.diff(self.first_cell[self.first_row]) // np.diff(self.first_row).clip(1)
+        return np.diff(self.first_cell[self.first_row]) // np.maximum(self._heights, 1)
+
+    @cached_property
+    def _heights(self) -> np.ndarray:
+        return np.diff(self.first_row)
 
     def _turned(self, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         table, row, col = self.place(cell)
@@ -101,7 +111,8 @@ class Cells:
         mask = np.repeat(is_data, widths)
         labelled = lines[self.across[table]]
         mask[self.first_cell[labelled[widths[labelled] > 0]]] = False
-        mask[self._covered(widths)] = False
+        if len(self.tables["spans"].combine_chunks().values):
+            mask[self._covered(widths)] = False
         return mask
 
     def _covered(self, widths: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from itertools import chain
 
 from lxml import etree
 
-from tablelink.corpus.html.menus import has_headers, links_as_menu, reads_as_menu
+from tablelink.corpus.html.menus import links_as_menu, reads_as_menu
 from tablelink.corpus.html.tree import Element
 from tablelink.corpus.html.visible_text import alternative_text, is_inset
 from tablelink.corpus.shape import has_numbers
@@ -18,7 +18,7 @@ _SPACERS = etree.XPath("count((tr|tbody/tr)/td/img[@width=1 or @height=1])")
 def is_layout(element: Element, table: Table) -> bool:
     if not table.body or element.get("role") in ("presentation", "none"):
         return True
-    is_bare = len(table.grid) <= _MAX_LAYOUT_ROWS and not has_headers(element)
+    is_bare = len(table.grid) <= _MAX_LAYOUT_ROWS and next(element.iter("th"), None) is None
     if is_bare and (_is_spaced_out(element, table) or _is_mostly_icons(element, table)):
         return True
     if table.header or table.across:

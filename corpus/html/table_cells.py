@@ -43,7 +43,7 @@ def _row_groups(table: Element) -> tuple[list[list[Element]], bool]:
         if tag == "tr":
             groups[-1].append(child)
         elif tag in _GROUPS:
-            groups += [child.findall("tr"), []]
+            groups += [list(child.iterchildren("tr")), []]
             stray |= len(groups[-2]) != len(child)
         else:
             stray |= tag not in _NOT_ROWS

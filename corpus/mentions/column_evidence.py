@@ -4,7 +4,7 @@ though it looks like several. Each column is judged alone, by its distinct lines
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import compress, pairwise
 
 import numpy as np
@@ -14,8 +14,7 @@ from tablelink.corpus.mentions.kb_names import KbNames, Namesake
 from tablelink.corpus.mentions.not_names import is_doubtful, is_not_name, is_stock
 from tablelink.corpus.mentions.spans import MAX_NAME_CHARACTERS, is_sentence
 
-_SAMPLE = 12
-_MAX_TITLE_CHARACTERS = 300
+_MAX_TITLE_CHARACTERS, _MAX_ARTICLE_CHARACTERS = 300, 70
 # Shares of a line that a KB name must cover: to make it one name, and to count towards its column.
 _COVERS, _RESEMBLES = 0.7, 0.35
 
@@ -47,7 +46,7 @@ class _Facts:
 
     def column_kinds(self, column: ColumnLines) -> set[str]:
         """What a third of its known names can be; or what its header says, if any can be that."""
-        known = [kinds for text in _sample(column.singles) if (kinds := self.kinds(text))]
+        known = [kinds for text in column.sample if (kinds := self.kinds(text))]
         counts = Counter(kind for kinds in known for kind in kinds)
         said = {form for word in column.header.casefold().split() for form in (word, word[:-1])}
         return said & counts.keys() or {k for k, n in counts.items() if 3 * n >= len(known)}
@@ -67,7 +66,7 @@ def revise(
     known = np.array([bool(excluded[text]) for text in entries.lines(asking)], bool)
     admitting, joinable = set(entries.column[asking[known]].tolist()), _joinable(entries, kb)
     columns = {n: ColumnLines(entries, n, headers[n]) for n in {*admitting, *joinable}}
-    asked = [text for column in columns.values() for text in _sample(column.singles)]
+    asked = [text for column in columns.values() for text in column.sample]
     asked += [p for n, lines in joinable.items() for text in lines for p in columns[n].pieces(text)]
     facts = _Facts(kb, asked)
     ends = dict(
@@ -91,11 +90,6 @@ def _is_name_among_names(text: str) -> bool:
 
 def _is_value(text: str) -> bool:
     return is_not_name(text) or is_doubtful(text)
-
-
-def _sample(texts: Sequence[str]) -> Sequence[str]:
-    """A few, whatever the order of the rows."""
-    return sorted(texts)[:: 1 + (len(texts) - 1) // _SAMPLE] if texts else ()
 
 
 def _shape(text: str) -> str:
@@ -224,11 +218,14 @@ def _titles(entries: Entries, kb: KbNames) -> list[int]:
         # It knows most pieces, and has a name like nearly any line.
         has_known = np.bincount(found.line[found.is_known], minlength=len(entries.texts)) > 0
         is_cut &= (entries.name_count > 1) & ~has_known[entries.text]
+        is_cut &= entries.length <= _MAX_ARTICLE_CHARACTERS
     chosen = np.flatnonzero(is_cut)
     texts = entries.lines(chosen)
     lines = zip(texts, entries.spans(chosen), strict=True)
     pieces = [[text[start:end] for start, end in spans] for text, spans in lines]
-    if kb.is_encyclopedia or not texts:
+    if not texts:
+        return []
+    if kb.is_encyclopedia:
         return list(chosen[kb.spanning(texts, pieces) >= _COVERS].tolist())
     asked = list({piece for listed in pieces for piece in listed})
     known = set(compress(asked, kb.knows(asked)))

@@ -12,6 +12,7 @@ from tablelink.corpus.mentions.spans import Span
 
 # A line is one name, or a value such as a number or a stock word, or anything else.
 SINGLE, EXCLUDED, CUT = range(3)
+_SAMPLE = 12
 
 
 class Entries:
@@ -67,6 +68,11 @@ class ColumnLines:
     @cached_property
     def singles(self) -> list[str]:
         return self.entries.lines(self.entries.of_column(self.number, SINGLE))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """A few of the singles, whatever the order of the rows."""
+        return sorted(self.singles)[:: 1 + max(len(self.singles) - 1, 0) // _SAMPLE]
 
     @cached_property
     def excluded(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tablelink.common.ragged import kernel
-from tablelink.corpus.mentions.characters import OPENING, Characters, as_spans, lengths_of
+from tablelink.corpus.mentions.characters import SPACE, Characters, as_spans, lengths_of
 from tablelink.corpus.mentions.kb_names import KbNames
 from tablelink.corpus.mentions.not_names import (
     are_doubtful,
@@ -24,7 +24,6 @@ from tablelink.corpus.mentions.not_names import (
 from tablelink.corpus.mentions.spans import MAX_NAME_CHARACTERS, is_sentence, propose
 
 _MAX_LINE_CHARACTERS = 100_000
-_MAX_PIECES_IN_NAME = 4
 # Several pieces that the KB knows as one; pieces that belong together; known spans; other pieces.
 _STRETCH, _JOINED, _KNOWN, _UNKNOWN = range(4)
 # Most lines: one word or a few capitalised ones, which need no look at the KB.
@@ -85,8 +84,7 @@ def find_names(texts: list[str], kb: KbNames) -> tuple[Found, np.ndarray]:
 
 def _names_inside(texts: list[str], kb: KbNames) -> Found:
     text = Characters(texts)
-    pieces, guesses, halves = propose(text)
-    stretches = _stretches(text, pieces)
+    pieces, guesses, halves, stretches = propose(text)
     names, classes = text.strings(pieces), text.classes_in(pieces)
     kept = ~are_not_names(names, classes)
     pieces, names, classes = pieces[:, kept], list(compress(names, kept)), classes[kept]
@@ -134,11 +132,11 @@ def _apart(starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
 
 def _are_words_of_prose(text: Characters, spans: np.ndarray, kb: KbNames) -> np.ndarray:
     """In running text "Museum" is a word, though a cell of its own may mean the article on it."""
-    names, line = text.strings(spans), text.line_of(spans)
-    sizes = np.array([name.count(" ") + 1 for name in names], int)
+    line, spaces = text.line_of(spans), np.flatnonzero(text.classes & SPACE)
+    sizes = 1 + lengths_of(spaces.searchsorted(spans))
     named = np.bincount(line, sizes)
     is_word = (sizes == 1) & (lengths_of(spans) < lengths_of(text.lines)[line])
-    is_word[is_word] = kb.are_ordinary(list(compress(names, is_word)))
+    is_word[is_word] = kb.are_ordinary(text.strings(spans[:, is_word]))
     is_word[is_word] = [
         is_sentence(whole) or len(_SMALL_WORD.findall(whole)) >= max(3, count)
         for whole, count in zip(
@@ -160,21 +158,6 @@ def _known(texts: list[str], kb: KbNames) -> set[str]:
     unsure = [t for t in known if is_contraction(t) or (is_sentence(t) and kb.is_encyclopedia)]
     titles = (any(namesake.is_title for namesake in each) for each in kb.namesakes(unsure))
     return known - {text for text, is_title in zip(unsure, titles, strict=True) if not is_title}
-
-
-def _stretches(text: Characters, pieces: np.ndarray) -> np.ndarray:
-    """The spans from each piece to each of the next few in its line."""
-    line = text.line_of(pieces)
-    spans = np.hstack(
-        [
-            np.array([pieces[0, :-step], pieces[1, step:]])[:, line[:-step] == line[step:]]
-            for step in range(1, _MAX_PIECES_IN_NAME)
-        ]
-    )
-    spans = spans[:, lengths_of(spans) <= MAX_NAME_CHARACTERS]
-    closed = np.flatnonzero(text.is_at(spans[1], ")"))
-    spans[1, closed] += text.classes_in(spans[:, closed]) & OPENING > 0
-    return spans
 
 
 def _pairs(text: Characters, pieces: np.ndarray, line: np.ndarray) -> list[tuple[int, str, bool]]:

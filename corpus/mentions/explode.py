@@ -69,8 +69,9 @@ def choose_spans(
     if "anchors" not in mentions.column_names:
         return mentions
     cell = cells.number(*(mentions[key].to_numpy() for key in _CELL))
-    lines = mentions.filter(mentions["anchors"].is_valid().to_numpy() & ~np.isin(cell, codes))
-    line, spans, names, is_plain = names_in_lines(cells, lines, kb)
+    is_line = mentions["anchors"].is_valid().to_numpy() & ~np.isin(cell, codes)
+    lines = mentions if is_line.all() else mentions.filter(is_line)
+    line, spans, names, is_plain = names_in_lines(cells, lines, cell[is_line], kb)
     start, end = spans + lines["start"].to_numpy()[line]
     anchors = lines["anchors"].combine_chunks()
     href = _hrefs(line, start, end, pc.list_parent_indices(anchors).to_numpy(), anchors.flatten())

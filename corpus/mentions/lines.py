@@ -21,10 +21,12 @@ def lines_of(cells: Cells) -> pa.Table:
     numbers = np.flatnonzero(cells.in_body())
     numbers = numbers[_may_hold_names(cells, numbers)]
     broken, breaks = cells.marks("breaks")
-    after = (broken * STRIDE + breaks.field("at").to_numpy() + 1)[np.isin(broken, numbers)]
-    keys = np.sort(np.concatenate([numbers * STRIDE, after]))
+    is_read, is_broken = np.zeros((2, len(cells.text)), bool)
+    is_read[numbers] = is_broken[broken] = True
+    after = (broken * STRIDE + breaks.field("at").to_numpy() + 1)[is_read[broken]]
+    keys = np.sort(np.concatenate([numbers * STRIDE, after]), kind="stable")
     cell, start = np.divmod(keys, STRIDE)
-    cut = np.isin(cell, broken)
+    cut = is_broken[cell]
     text = cells.text.take(pa.array(cell, mask=cut))
     if cut.any():
         distinct = np.unique(cell[cut])
@@ -35,7 +37,7 @@ def lines_of(cells: Cells) -> pa.Table:
         text = pc.replace_with_mask(text, pa.array(cut), lines)
     end = start + pc.utf8_length(text).to_numpy()
     linked, anchors = cells.marks("anchors")
-    kept = np.isin(linked, numbers)
+    kept = is_read[linked]
     anchors = anchors.filter(pa.array(kept))
     at = linked[kept] * STRIDE + anchors.field("start").to_numpy()
     offsets = np.append(np.searchsorted(at, keys), len(at)).astype(np.int32)
@@ -45,16 +47,18 @@ def lines_of(cells: Cells) -> pa.Table:
 
 
 def names_in_lines(
-    cells: Cells, lines: pa.Table, kb: KbNames
+    cells: Cells, lines: pa.Table, cell: np.ndarray, kb: KbNames
 ) -> tuple[np.ndarray, np.ndarray, pa.Array, np.ndarray]:
-    """For each name: its line, its span there [2, name], its text, and if it is a plain word."""
+    """For each name: its line, its span there [2, name], its text, and if it is a plain word.
+
+    `cell` has the number of each line's cell.
+    """
     raw = ragged.whole(lines["mention"])
     trimmed = pc.utf8_trim_whitespace(raw)
     encoded = trimmed.dictionary_encode()
     texts = encoded.dictionary.to_pylist()
     found, is_value = find_names(texts, kb)
-    table, row, col = (lines[key].to_numpy() for key in ("table", "row", "col"))
-    cell = cells.number(table, row, col)
+    table, row = (lines[key].to_numpy() for key in ("table", "row"))
     column = cells.columns(cell)
     # An entry is a distinct line of a column.
     keys, entry = np.unique(column * len(texts) + encoded.indices.to_numpy(), return_inverse=True)
@@ -110,14 +114,18 @@ def _standings(
 def _may_hold_names(cells: Cells, numbers: np.ndarray) -> np.ndarray:
     """A number may be a name among names, as 1984 among books, or if it is as long as a code."""
     text = cells.text.take(numbers)
-    worded, digits, long = (
-        ragged.numbers(pc.match_substring_regex(text, pattern))
-        for pattern in (
-            r"\pL",
-            r"^\s*\d[\d ./-]*$",
-            r"(^|[^.\d])\d{5}|\d{4}\.\d{5}|(\d{2,}[ -]){3}",
-        )
-    )
+    worded, digits, long = np.zeros((3, len(numbers)), bool)
+
+    def matching(pattern: str, chosen: np.ndarray) -> np.ndarray:
+        some = text.filter(chosen)
+        return ragged.numbers(pc.match_substring_regex(some, pattern)) if len(some) else chosen[:0]
+
+    # Letters of any script take far longer to find, and their pattern to compile.
+    worded[:] = ragged.numbers(pc.match_substring_regex(text, "[A-Za-z]"))
+    wide = ~worded & ~ragged.numbers(pc.string_is_ascii(text))
+    digits[~worded] = matching(r"^\s*\d[\d ./-]*$", ~worded)
+    worded[wide] = matching(r"\pL", wide)
+    long[digits] = matching(r"(^|[^.\d])\d{5}|\d{4}\.\d{5}|(\d{2,}[ -]){3}", digits)
     column = cells.columns(numbers)
     among_names = np.bincount(column, worded) >= np.bincount(column, digits)
     return worded | (digits & (long | among_names[column]))

@@ -4,8 +4,6 @@ No rule here depends on the language of the table.
 """
 
 import re
-from collections import defaultdict
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +12,13 @@ from tablelink.corpus.cells import Cells
 from tablelink.corpus.mentions.kb_names import KbNames
 from tablelink.corpus.mentions.not_names import value_words
 
-_COUNTER = re.compile(r"[^\W\d_]{3,}+\.? ?[123]|[123]\.? ?[^\W\d_]{3,}")
+_THIRD = re.compile(r"[^\W\d_]{3,}+\.? ?3|3\.? ?[^\W\d_]{3,}")
 _NUMBER = re.compile(r"[\W\d]+")
 _NOT_DIGIT = re.compile(r"\D")
 # An ordinary word among other text means the article on it only where the KB knows this share of
 # the column's names, as in a column of genres.
 _LEAST_KNOWN = 0.7
+_MOST_VALUES = 20
 
 
 class Places(NamedTuple):
@@ -35,32 +34,39 @@ class Places(NamedTuple):
 
 def are_plain_words(names: list[str], places: Places, cells: Cells, kb: KbNames) -> np.ndarray:
     """For each place, whether what stands there is no name."""
-    lowered = list(map(str.lower, names))
-    is_common = np.array([n[1:] == low[1:] for n, low in zip(names, lowered, strict=True)], bool)
-    is_plain = is_common | np.fromiter(map(str.isupper, names), bool, len(names))
-    is_ordinary = np.zeros(len(names), bool)
-    if is_common.any() and kb.is_encyclopedia:
-        is_ordinary[is_common] = kb.are_ordinary(list(compress(names, is_common.tolist())))
-    is_ordinary, sizes = is_ordinary[places.name], np.bincount(places.column)[places.column]
-    is_value, is_counter = _are_value_words(lowered, places, sizes), _are_counters(lowered, places)
-    is_label = is_plain[places.name] & places.is_whole_cell & (places.last_label >= 0)
+    sizes = np.bincount(places.column)[places.column]
+    is_label, is_stray = places.is_whole_cell & (places.last_label >= 0), ~places.is_whole_cell
+    is_label[is_label] = [_is_common(n) or n.isupper() for n in _at(names, places, is_label)]
+    is_ordinary = (is_label | is_stray) & kb.is_encyclopedia
+    is_ordinary[is_ordinary] = list(map(_is_common, _at(names, places, is_ordinary)))
+    is_ordinary[is_ordinary] = kb.are_ordinary(_at(names, places, is_ordinary))
+    is_stray &= is_ordinary
+    is_value, is_counter = _are_value_words(names, places, sizes), _are_counters(names, places)
     is_counter &= 2 * _in_column(places, is_counter) > sizes
-    is_stray = is_ordinary & ~places.is_whole_cell
 
     asked = is_value | is_label | is_counter | (_in_column(places, is_stray) > 0)
     if not asked.any():
         return asked
     is_known = np.zeros(len(asked), bool)
-    is_known[asked] = kb.knows([names[name] for name in places.name[asked].tolist()])
+    is_known[asked] = kb.knows(_at(names, places, asked))
     is_label &= is_ordinary | ~is_known
     is_label[is_label] = [_is_total(cells, cell) for cell in places.last_label[is_label].tolist()]
     is_counter &= _in_column(places, is_counter & is_known) == 0
     is_value &= kb.is_encyclopedia | ~is_known
     is_stray &= _in_column(places, is_known) < _LEAST_KNOWN * sizes
     # A phrase that the KB knows is a term, such as "Barn owl", unless it is running text.
-    known = (names[name] for name in places.name[is_stray & is_known].tolist())
+    known = _at(names, places, is_stray & is_known)
     is_stray[is_stray & is_known] = [" " not in name or name.islower() for name in known]
     return np.asarray(is_value | is_counter | is_label | is_stray)
+
+
+def _at(names: list[str], places: Places, chosen: np.ndarray) -> list[str]:
+    return [names[name] for name in places.name[chosen].tolist()]
+
+
+def _is_common(name: str) -> bool:
+    """Whether it has no capital but, perhaps, its first letter."""
+    return name[1:] == name[1:].lower()
 
 
 def _in_column(places: Places, chosen: np.ndarray) -> np.ndarray:
@@ -68,28 +74,27 @@ def _in_column(places: Places, chosen: np.ndarray) -> np.ndarray:
     return np.bincount(places.column, chosen)[places.column]
 
 
-def _are_value_words(lowered: list[str], places: Places, sizes: np.ndarray) -> np.ndarray:
+def _are_value_words(names: list[str], places: Places, sizes: np.ndarray) -> np.ndarray:
     """Months, weekdays, yes and no, in a column mostly of them. Elsewhere "Julio" is a name."""
     months, weekdays, answers = value_words()
-    is_month, is_other = (
-        np.fromiter(map(words.__contains__, lowered), bool, len(lowered))[places.name]
-        for words in (months, weekdays | answers)
-    )
-    is_value = is_other | (is_month & (sizes > 2))
+    is_value = (sizes <= _MOST_VALUES) & places.is_whole_cell
+    words = zip(map(str.lower, _at(names, places, is_value)), sizes[is_value].tolist(), strict=True)
+    is_value[is_value] = [
+        w in weekdays or w in answers or (w in months and n > 2) for w, n in words
+    ]
     return np.asarray(is_value & (3 * _in_column(places, is_value) > 2 * sizes))
 
 
-def _are_counters(lowered: list[str], places: Places) -> np.ndarray:
+def _are_counters(names: list[str], places: Places) -> np.ndarray:
     """One word with a number that counts from 1: "Runde 1", "Runde 2", "Runde 3" and so on."""
-    matches = list(map(_COUNTER.fullmatch, lowered))
-    is_early = np.fromiter(matches, bool, len(matches))[places.name]
-    counted = defaultdict(set)
-    for name, column in zip(places.name[is_early], places.column[is_early], strict=True):
-        counted[column, _NUMBER.sub("", lowered[name])].add(_NOT_DIGIT.sub("", lowered[name]))
     found = np.zeros(len(places.name), bool)
-    for column, word in (key for key, numbers in counted.items() if len(numbers) == 3):
+    thirds = [n for n, name in enumerate(names) if "3" in name and _THIRD.fullmatch(name)]
+    for place in np.flatnonzero(np.isin(places.name, thirds)) if thirds else ():
+        third, column = names[places.name[place]], places.column[place]
         at = np.arange(*places.column.searchsorted([column, column + 1]))
-        found[at] |= [_NUMBER.sub("", lowered[name]) == word for name in places.name[at]]
+        peers = _at(names, places, at)
+        if third.replace("3", "1") in peers and third.replace("3", "2") in peers:
+            found[at] |= [_NUMBER.sub("", peer) == _NUMBER.sub("", third) for peer in peers]
     return found
 
 

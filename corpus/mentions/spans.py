@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tablelink.common.ragged import offsets_of
 from tablelink.corpus.cells import positions
 from tablelink.corpus.mentions.characters import (
     DIGIT,
@@ -17,6 +18,7 @@ from tablelink.corpus.mentions.characters import (
     IDEOGRAPH,
     LETTER,
     LOWER,
+    OPENING,
     STOP,
     UPPER,
     Characters,
@@ -32,6 +34,7 @@ MAX_NAME_CHARACTERS = 120
 MAX_IDEOGRAPHS = 12
 _MAX_PHRASE_WORDS = 6
 _MAX_TITLE_WORDS = 14
+_MAX_PIECES_IN_NAME = 4
 
 # One character class comes first, so that the regex engine skips quickly over letters.
 _CUT = re.compile(
@@ -81,6 +84,8 @@ class Proposal(NamedTuple):
     guesses: np.ndarray
     # Names only if the KB knows both of two in a row: "McLaren-Mercedes".
     halves: np.ndarray
+    # From each piece to each of the next few. Names only if the KB knows them.
+    stretches: np.ndarray
 
 
 class _Words:
@@ -101,6 +106,14 @@ class _Words:
 
     def any_in_part(self, chosen: np.ndarray) -> np.ndarray:
         return np.bincount(self.part[chosen], minlength=len(self.counts)) > 0
+
+    def may_be_names(self, spans: np.ndarray, cased: np.ndarray) -> np.ndarray:
+        """False for long runs of prose, and for what ends in "of": the KB need not be asked."""
+        first, last = self.end.searchsorted(spans[0]), self.start.searchsorted(spans[1]) - 1
+        is_small = self.is_small & cased[self.part]
+        small = offsets_of(is_small & (self.roles == 0) & (lengths_of(self.spans) > 3))
+        is_prose = (small[last + 1] - small[first] > 1) & (last - first >= _MAX_PHRASE_WORDS)
+        return np.asarray(~is_prose & ~(is_small & (self.roles > 0))[last])
 
     def after(self, words: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The next few words of each word's part: the position in `words`, and the next word."""
@@ -158,7 +171,10 @@ def propose(text: Characters) -> Proposal:
     pieces = pieces[:, pieces[0].argsort()]
     if prose_lines.any():
         pieces, guesses = _without_first_words(text, prose_lines, pieces, guesses)
-    return Proposal(pieces, guesses, _halves(text, parts[:, is_word & (classes & HYPHEN > 0)]))
+    halves = _halves(text, parts[:, is_word & (classes & HYPHEN > 0)])
+    stretches = _stretches(text, pieces)
+    guesses, stretches = (s[:, words.may_be_names(s, cased)] for s in (guesses, stretches))
+    return Proposal(pieces, guesses, halves, stretches)
 
 
 def is_sentence(text: str) -> bool:
@@ -230,6 +246,21 @@ def _without_first_words(
         ]
         for spans in groups
     ]
+
+
+def _stretches(text: Characters, pieces: np.ndarray) -> np.ndarray:
+    """The spans from each piece to each of the next few in its line."""
+    line = text.line_of(pieces)
+    spans = np.hstack(
+        [
+            np.array([pieces[0, :-step], pieces[1, step:]])[:, line[:-step] == line[step:]]
+            for step in range(1, _MAX_PIECES_IN_NAME)
+        ]
+    )
+    spans = spans[:, lengths_of(spans) <= MAX_NAME_CHARACTERS]
+    closed = np.flatnonzero(text.is_at(spans[1], ")"))
+    spans[1, closed] += text.classes_in(spans[:, closed]) & OPENING > 0
+    return spans
 
 
 def _halves(text: Characters, words: np.ndarray) -> np.ndarray:
