@@ -3,16 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FOLDERS := common corpus kb model knowledge runs transforms pipeline
 
+# PyPI's torch for Linux brings 5 GB of CUDA libraries. For those, set this to nothing.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+CPU_TORCH = $(BIN)/pip install --quiet --retries 1 torch --index-url $(TORCH_INDEX)
+
 .PHONY: demo test lint src
 
 demo: .installed
 	$(BIN)/tablelink link examples/pages --kb examples/kb --output out/demo
 	@$(BIN)/python examples/show_links.py out/demo
 
-test: .installed
+test: .installed-dev
 	$(BIN)/python -m pytest -q
 
-lint: .installed src
+lint: .installed-dev src
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,6 +27,11 @@ src:
 	for folder in $(FOLDERS); do ln -sfn ../../$$folder src/tablelink/$$folder; done
 
 .installed: setup.py $(VENV)/pyvenv.cfg
+	$(if $(TORCH_INDEX),$(CPU_TORCH) || echo "Taking torch from the usual index")
+	$(BIN)/pip install --editable .
+	touch $@
+
+.installed-dev: .installed
 	$(BIN)/pip install --editable '.[test,lint]'
 	touch $@
 
