@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import psutil
@@ -29,22 +30,24 @@ TABLELINK = [sys.executable, "-m", "tablelink.pipeline"]
 class Cost:
     cpu: float
     wall: float
-    # The most that any one process held of memory that is not a mapped file, in GB.
+    # The most memory that is not a mapped file, in GB: in any one process, and in all together.
     private: float
+    private_in_all: float
     output: str
 
 
-def measure(*command: str | Path) -> Cost:
-    """Run a command, and count the CPU time of it and all its workers."""
-    before, started, private = os.times(), time.monotonic(), 0
+def measure(*command: str | Path, **variables: str) -> Cost:
+    """Run a command with these further variables, and count the CPU time of all its processes."""
+    before, started, private, in_all = os.times(), time.monotonic(), 0, 0
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        environment = os.environ | variables
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=environment)
         while process.poll() is None:
             with suppress(psutil.Error):
                 driver = psutil.Process(process.pid)
-                for member in [driver, *driver.children(recursive=True)]:
-                    memory = member.memory_info()
-                    private = max(private, memory.rss - memory.shared)
+                memory = [member.memory_info() for member in [driver, *driver.children(True)]]
+                sizes = [each.rss - each.shared for each in memory]
+                private, in_all = max(private, *sizes), max(in_all, sum(sizes))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.3)
         log.seek(0)
@@ -52,27 +55,57 @@ def measure(*command: str | Path) -> Cost:
     if process.returncode:
         raise SystemExit(output)
     cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    return Cost(cpu, time.monotonic() - started, private / 1e9, output)
+    return Cost(cpu, time.monotonic() - started, private / 1e9, in_all / 1e9, output)
 
 
 def tablelink(*arguments: str | Path) -> Cost:
     return measure(*TABLELINK, *arguments)
 
 
-def link(*arguments: str | Path) -> tuple[Cost, dict]:
-    """The cost and the manifest of `tablelink link` into a scratch folder."""
-    with tempfile.TemporaryDirectory() as folder:
-        cost = tablelink("link", *arguments, "--output", folder)
-        return cost, json.loads(Path(folder, "manifest.json").read_text())
-
-
 @cache
 def index(name: str) -> str:
     """The index of one of KBS, which is built once and kept in the cache."""
-    path = cache_folder() / "benchmarks" / name
-    if not (path / "index.json").exists():
-        tablelink("kb", "build", *(DATA / source for source in KBS[name]), "--output", path)
-    return str(path)
+    return Version().index(name)
+
+
+@dataclass(frozen=True)
+class Version:
+    """The tablelink that is installed, or that of another checkout on the same libraries."""
+
+    checkout: Path | None = None
+
+    @cached_property
+    def _home(self) -> Path:
+        """Has its indexes, and in `src` links that show a checkout as the package."""
+        home = cache_folder() / "benchmarks"
+        if self.checkout:
+            home /= "other"
+            shutil.rmtree(package := home / "src" / "tablelink", ignore_errors=True)
+            package.mkdir(parents=True)
+            for marker in self.checkout.glob("*/__init__.py"):
+                (package / marker.parent.name).symlink_to(marker.parent.resolve())
+        return home
+
+    def python(self, *arguments: str | Path, **variables: str) -> Cost:
+        path = {"PYTHONPATH": str(self._home / "src")} if self.checkout else {}
+        return measure(sys.executable, *arguments, **path, **variables)
+
+    def run(self, *arguments: str | Path, **variables: str) -> Cost:
+        return self.python("-P", *TABLELINK[1:], *arguments, **variables)
+
+    def link(self, *arguments: str | Path, **variables: str) -> tuple[Cost, dict]:
+        """The cost and the manifest of `tablelink link` into a scratch folder."""
+        with tempfile.TemporaryDirectory() as folder:
+            cost = self.run("link", *arguments, "--output", folder, **variables)
+            return cost, json.loads(Path(folder, "manifest.json").read_text())
+
+    def index(self, name: str) -> str:
+        path = self._home / name
+        if not (path / "index.json").exists():
+            # The first release reads no values.
+            sources = [kb for kb in KBS[name] if not (self.checkout and kb.endswith("-values"))]
+            self.run("kb", "build", *(DATA / source for source in sources), "--output", path)
+        return str(path)
 
 
 def labelled(name: str) -> tuple[Path, Path]:

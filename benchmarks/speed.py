@@ -1,152 +1,185 @@
-"""The cost of whole `tablelink` commands, as ratios to peers measured in the same run.
+"""The cost of linking, as ratios to another checkout or to a peer measured in the same run.
 
-    python benchmarks/speed.py [PART...] [--generated INDEX]
+    git worktree add ../release 8908a31
+    python benchmarks/speed.py [ROW...] --release ../release [--peer PYTHON] [--larger INDEX...]
 
-Parts: rate, pages, workers, growth, kbs, small. Run it on an idle machine. "Start-up" is the cost
-of the same command on one small table. No input is repeated to enlarge it.
+Rows: small, first, rate, crawl, workers, long, match, warm, kbs. Run it on an idle machine.
+`--peer` is for match.py. `--larger` are indexes to compare with kb-wikipedia and the web KB.
+No input is repeated to enlarge it, but for the towns of the long tables.
 """
 
 import argparse
 import gzip
-import json
-import sys
+import re
 import tempfile
+from collections.abc import Callable
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
-import plain_matcher
-import pyarrow.parquet as pq
-from extract import corpus_pages, pandas_seconds, tablelink_seconds
+import match as matching
+from extract import corpus_pages, pandas_seconds
 
-from common import DATA, KBS, Cost, index, labelled, link, measure, tablelink
+from common import DATA, Cost, Version, labelled
 
+HERE = Path(__file__).parent
 CORPUS = DATA / "wikipages" / "corpus-*"
 TABLES = DATA / "wikitables" / "corpus.jsonl.gz"
 SCRATCH = tempfile.TemporaryDirectory()
+NOW = Version()
 
 
-def scratch(name: str, content: bytes) -> Path:
+def scratch(name: str, content: bytes = b"") -> Path:
     path = Path(SCRATCH.name, name)
     path.write_bytes(content)
     return path
 
 
-def fastest(*arguments: str | Path, runs: int = 3) -> tuple[Cost, dict]:
-    return min(
-        (link(*arguments, "--workers", "1") for _ in range(runs)), key=lambda run: run[0].cpu
-    )
+@cache
+def first_tables(count: int) -> Path:
+    with gzip.open(TABLES) as lines:
+        return scratch(f"first-{count}.jsonl", b"".join(islice(lines, count)))
+
+
+def compare(
+    args: argparse.Namespace, what: str, figure: Callable[[Version], float], unit: str
+) -> float:
+    now = figure(NOW)
+    line = f"{what}: {now:,.{0 if now > 100 else 1}f} {unit}"
+    if args.release:
+        then = figure(args.release)
+        line += f", {now / then:.2f}× the release's {then:,.{0 if then > 100 else 1}f}"
+    print(line, flush=True)
+    return now
 
 
 @cache
-def start_up(kb: str) -> tuple[Cost, dict]:
-    with gzip.open(TABLES) as lines:
-        return fastest(scratch("small.jsonl", next(lines)), "--kb", kb)
+def fastest(version: Version, *arguments: str | Path, runs: int = 2) -> tuple[Cost, dict]:
+    results = (version.link(*arguments, "--workers", "1") for _ in range(runs))
+    return min(results, key=lambda result: result[0].cpu)
 
 
-def rate_of(name: str, kb: str, *arguments: str | Path, runs: int = 3) -> float:
-    (cost, manifest), (fixed, loading) = fastest(*arguments, "--kb", kb, runs=runs), start_up(kb)
-    mentions = manifest["totals"]["mentions"]
-    rate = mentions / (cost.cpu - fixed.cpu)
-    stages = ", ".join(
-        f"{stage} {1e6 * (seconds - loading['cpu_seconds'][stage]) / mentions:.0f}"
+def rate_of(version: Version, kb: str, *arguments: str | Path, runs: int = 2) -> float:
+    """Mentions a CPU second. Start-up is the same command on ten tables, which load all of it."""
+    fixed, few = fastest(version, first_tables(10), "--kb", kb)
+    cost, manifest = fastest(version, *arguments, "--kb", kb, runs=runs)
+    mentions = manifest["totals"]["mentions"] - few["totals"]["mentions"]
+    stages = (
+        f"{stage} {1e6 * (seconds - few['cpu_seconds'][stage]) / mentions:.0f}"
         for stage, seconds in manifest["cpu_seconds"].items()
     )
-    print(
-        f"{name}: {mentions:,} mentions, {rate:,.0f} a CPU second "
-        f"({mentions / cost.cpu:,.0f} with start-up)"
-    )
-    print(f"  µs a mention: {stages}")
-    return rate
+    if version is NOW:
+        print("µs a mention:", ", ".join(stages))
+    return mentions / (cost.cpu - fixed.cpu)
 
 
-def rate(_: argparse.Namespace) -> None:
+def small(args: argparse.Namespace) -> None:
+    """Each of the first three tables alone, so that no one table's luck decides."""
+    lines = first_tables(3).read_bytes().splitlines()
+    tables = [scratch(f"small-{number}.jsonl", line) for number, line in enumerate(lines)]
+
+    def seconds(version: Version) -> float:
+        kb = version.index("wikipedia")
+        fastest(version, first_tables(10), "--kb", kb)
+        walls = [version.link(table, "--kb", kb)[0].wall for table in tables]
+        print("each:", *(f"{wall:.1f}" for wall in walls))
+        return sum(walls) / len(walls)
+
+    compare(args, "one small table, start to finish", seconds, "s")
+
+
+def first(args: argparse.Namespace) -> None:
+    def compiling(version: Version) -> float:
+        job = first_tables(10), "--kb", version.index("wikipedia")
+        with tempfile.TemporaryDirectory() as empty:
+            cold = version.link(*job, "--workers", "1", NUMBA_CACHE_DIR=empty)[0]
+        return cold.cpu - fastest(version, *job)[0].cpu
+
+    compare(args, "compiling on the first run", compiling, "CPU s")
+
+
+def rate(args: argparse.Namespace) -> None:
     for name in ("wikitables/dev", "wikipages/dev"):
-        tables, gold = labelled(name)
-        ours = rate_of(name, index("wikipedia"), tables, "--targets", gold)
-        peer = plain_matcher.mentions_per_second()
-        print(f"  {ours / peer:.0f}× the plain matcher's {peer:.0f}")
+
+        def speed(version: Version, files: tuple[Path, Path] = labelled(name)) -> float:
+            return rate_of(version, version.index("wikipedia"), files[0], "--targets", files[1])
+
+        compare(args, f"{name}, start-up aside", speed, "mentions a CPU second")
 
 
-def pages(_: argparse.Namespace) -> None:
-    paths, contents = corpus_pages([str(CORPUS)])
-    theirs, extracting = pandas_seconds(contents), tablelink_seconds(paths)
-    cost, manifest = fastest(CORPUS, "--kb", index("wikipedia"), runs=1)
-    print(f"{len(contents)} pages: pandas.read_html {theirs:.1f} CPU s")
-    print(f"  extract {extracting:.1f} s, {theirs / extracting:.1f}× as fast")
-    print(
-        f"  link {cost.cpu:.1f} s for {manifest['totals']['mentions']:,} mentions, "
-        f"{cost.cpu / theirs:.1f}× the time"
-    )
+def crawl(args: argparse.Namespace) -> None:
+    def linking(version: Version) -> float:
+        cost, manifest = fastest(version, CORPUS, "--kb", version.index("wikipedia"), runs=1)
+        print(f"{manifest['totals']['mentions']:,} mentions in {cost.cpu:.1f} CPU s")
+        return manifest["totals"]["pages"] / cost.cpu
+
+    def extracting(version: Version) -> float:
+        pages, output = DATA / "webpages" / "pages.warc.gz", ("--output", scratch("tables.jsonl"))
+        seconds = min(version.run("extract", pages, *output).cpu for _ in range(2))
+        return pages.stat().st_size / 1e6 / seconds
+
+    ours = compare(args, "link on wikipages/corpus", linking, "pages a CPU second")
+    pages = corpus_pages([str(CORPUS)])[1]
+    print(f"  {len(pages) / pandas_seconds(pages) / ours:.1f}× the time of pandas.read_html")
+    compare(args, "extract on webpages", extracting, "compressed MB a CPU second")
 
 
 def workers(_: argparse.Namespace) -> None:
-    warcs = sorted((DATA / "wikipages").glob("*.warc.gz"))
-    inputs = {
-        "many files": [*warcs, *sorted(DATA.glob("w*tables/*.jsonl.gz"))],
-        "one WARC": [scratch("all.warc.gz", b"".join(path.read_bytes() for path in warcs))],
-    }
-    for name, paths in inputs.items():
-        one, two = (link(*paths, "--kb", index("wikipedia"), "--workers", n)[0] for n in "12")
+    warcs, kb = sorted(DATA.glob("wikipages/*.warc.gz")), NOW.index("wikipedia")
+    fastest(NOW, first_tables(10), "--kb", kb)
+    whole = scratch("all.warc.gz", b"".join(path.read_bytes() for path in warcs))
+    for name, paths in {"many files": warcs, "one WARC": [whole]}.items():
+        one, two = (NOW.link(*paths, "--kb", kb, "--workers", count)[0] for count in "12")
         print(
-            f"{name}: {one.wall:.0f} s on 1 worker, {two.wall:.0f} s on 2, "
-            f"{one.wall / two.wall:.2f}×"
+            f"{name}: {one.wall:.1f} s on 1 worker and {two.wall:.1f} s on 2, "
+            f"{one.wall / two.wall:.2f}×; the two cores were {two.cpu / two.wall / 2:.0%} busy, "
+            f"for {two.cpu / one.cpu:.2f}× the CPU time"
         )
 
 
-def growth(_: argparse.Namespace) -> None:
-    lines = gzip.decompress(TABLES.read_bytes()).splitlines(keepends=True)
-    titles = pq.read_table(DATA / "kb-dbpedia" / "entities.parquet")["title"].to_pylist()
-
-    def long_table(rows: int) -> bytes:
-        cells = [titles[at :: len(titles) // 2][:2] for at in range(0, 200_000, 200_000 // rows)]
-        return json.dumps({"id": "long", "header": ["Name", "Other"], "rows": cells}).encode()
-
-    inputs = {
-        "tables": [b"".join(lines[::10]), b"".join(lines)],
-        "rows in one table": [long_table(20_000), long_table(200_000)],
-    }
-    fixed = start_up(index("wikipedia"))[0].cpu
-    for name, contents in inputs.items():
-        (small, _), (large, manifest) = (
-            fastest(scratch("growth.jsonl", content), "--kb", index("wikipedia"), runs=runs)
-            for content, runs in zip(contents, (2, 1), strict=True)
-        )
+def long(_: argparse.Namespace) -> None:
+    NOW.run("kb", "build", matching.CATALOGUE, "--output", kb := Path(SCRATCH.name, "towns"))
+    for rows in (100_000, 1_000_000):
+        matching.towns(rows).drop(columns="id").to_csv(path := scratch("long.csv"), index=False)
+        cost, _ = NOW.link(path, "--kb", kb, "--columns", "Town", "--workers", "2")
         print(
-            f"10× the {name} ({manifest['totals']['mentions']:,} mentions): "
-            f"{large.cpu / small.cpu:.1f}× the "
-            f"time, {(large.cpu - fixed) / (small.cpu - fixed):.1f}× start-up aside; "
-            f"{small.private:.2f} and {large.private:.2f} GB"
+            f"one table of {rows:,} rows on 2 workers: {cost.private:.2f} GB in the largest "
+            f"process, {cost.private_in_all:.2f} in all; {cost.wall:.0f} s for {cost.cpu:.0f} CPU s"
         )
+
+
+def match(args: argparse.Namespace) -> None:
+    print(NOW.python(HERE / "match.py", *["--peer", args.peer] * bool(args.peer)).output, end="")
+
+
+def warm(args: argparse.Namespace) -> None:
+    def milliseconds(version: Version) -> float:
+        output = version.python(HERE / "linker.py", "--kb", version.index("web")).output
+        return float(re.findall(r"wall ms +median +([\d.]+)", output)[0])
+
+    compare(args, "a warm Linker call on 20 rows", milliseconds, "ms")
+    print(NOW.python(HERE / "reconcile.py").output, end="")
 
 
 def kbs(args: argparse.Namespace) -> None:
-    built = tablelink(
-        "kb", "build", *(DATA / kb for kb in KBS["web"]), "--output", Path(SCRATCH.name, "web")
-    )
-    print(f"kb build, web: {built.wall:.0f} s, {built.private:.1f} GB")
-    base = rate_of("kb-wikipedia", index("wikipedia"), TABLES, runs=1)
-    for name, kb in {"web": index("web"), "generated": args.generated}.items():
-        if kb:
-            print(f"  {rate_of(name, kb, TABLES, runs=1) / base:.2f}× the speed on kb-wikipedia")
-
-
-def small(_: argparse.Namespace) -> None:
-    imports = min(
-        measure(sys.executable, "-c", "import torch, xgboost, apache_beam").wall for _ in range(3)
-    )
-    ours = start_up(index("wikipedia"))[0].wall
-    print(f"one small table: {ours:.1f} s, {ours / imports:.2f}× importing torch, XGBoost and Beam")
-    print(f"--help: {tablelink('--help').wall:.2f} s")
+    rates = {}
+    for kb in (NOW.index("wikipedia"), NOW.index("web"), *args.larger):
+        rates[kb] = rate_of(NOW, kb, first_tables(1500), runs=1)
+        shares = (f"{rates[kb] / rate:.2f}× {Path(name).name}" for name, rate in rates.items())
+        print(f"{kb}: {rates[kb]:,.0f} mentions a CPU second;", ", ".join(list(shares)[:2]))
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (rate, pages, workers, growth, kbs, small)}
+    rows = {f.__name__: f for f in (small, first, rate, crawl, workers, long, match, warm, kbs)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--generated", help="an index built as generate_kb.py describes")
+    parser.add_argument("rows", nargs="*", default=list(rows))
+    parser.add_argument("--release", type=lambda path: Version(Path(path)), metavar="CHECKOUT")
+    parser.add_argument("--peer", metavar="PYTHON")
+    parser.add_argument("--larger", nargs="+", default=[], metavar="INDEX")
     args = parser.parse_args()
-    for name in args.parts:
-        parts[name](args)
+    for name in args.rows:
+        print(f"\n# {name}", flush=True)
+        rows[name](args)
 
 
 if __name__ == "__main__":
