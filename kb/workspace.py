@@ -17,7 +17,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from tablelink.common.files import local_path, storage_failures
-from tablelink.common.ragged import Ragged, numbers, whole
+from tablelink.common.ragged import Ragged, bare_kernel, numbers, whole
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ SHARD = 1 << 14
 # Of each set of buckets this much stays in memory, so a small build writes no scratch file.
 _KEPT_BYTES = 16 << 20
 # Rows are dealt out this many bytes at a time, so that each bucket's piece is worth a read.
-_RUN_BYTES = 64 << 20
+_RUN_BYTES = 32 << 20
 _empty = cache(pa.Schema.empty_table)
 
 
@@ -140,7 +140,7 @@ class Buckets:
     def deal(self, table: pa.Table, buckets: np.ndarray) -> None:
         """Each row goes into the bucket given for it."""
         if len(table):
-            self._run.append((table, buckets.astype(np.min_scalar_type(buckets.max()))))
+            self._run.append((table, buckets.astype(np.int32, copy=False)))
             self._run_bytes += table.nbytes
         if self._run_bytes > _RUN_BYTES:
             self._flush()
@@ -155,8 +155,9 @@ class Buckets:
         if chosen.min() == chosen.max():
             self.put(int(chosen[0]), table)
             return
-        table, order = table.combine_chunks(), np.argsort(chosen, kind="stable")
-        rows = Ragged.of_lengths(np.bincount(chosen), order)
+        rows = Ragged.of_lengths(np.bincount(chosen), np.empty(len(chosen), np.int32))
+        _list_rows(chosen, rows.offsets.copy(), rows.values)
+        table = table.combine_chunks()
         for bucket in np.flatnonzero(rows.lengths).tolist():
             self.put(bucket, table.take(rows.row(bucket)))
 
@@ -189,6 +190,14 @@ class Buckets:
         self._pieces.clear()
         if self._file:
             self._file.close()
+
+
+@bare_kernel
+def _list_rows(buckets: np.ndarray, free: np.ndarray, rows: np.ndarray) -> None:
+    """A counting sort. `free` is where each bucket's next row goes."""
+    for row in range(len(buckets)):
+        rows[free[buckets[row]]] = row
+        free[buckets[row]] += 1
 
 
 LISTS = pa.large_list(pa.int32())

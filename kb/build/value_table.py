@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.added import MARK
 from tablelink.kb.build.numbering import Numbering
-from tablelink.kb.build.steps import Build, Part
-from tablelink.kb.literals import LONGEST_VALUE, Literals, canonical, header_unit, read_literals
+from tablelink.kb.build.steps import Build, Part, written_lists
+from tablelink.kb.literals import LONGEST_VALUE, canonical, header_unit, read_literals
 from tablelink.kb.lookup import keys, terms
 from tablelink.kb.words import spell
 from tablelink.kb.workspace import Buckets, ShardLists, shard_rows
@@ -20,8 +20,71 @@ from tablelink.kb.workspace import Buckets, ShardLists, shard_rows
 # Those that many entities share have appeared by then, and memory stays bounded.
 _MOST_SHARED = 1 << 24
 _USES = pa.schema([("hash", pa.uint64()), ("kind", pa.int32())])
-_BUCKET_USES = 1 << 21
+_COMPARED = pa.schema([("compared_text", pa.large_string()), ("compared_unit", pa.large_string())])
+_BUCKET_USES, _BUCKET_VALUES = 1 << 21, 1 << 16
 _ODD = np.uint64(0xD6E8FEB86659FD93)
+
+
+def write_values(build: Build) -> ShardLists:
+    """Returns the terms of each entity's values, less those that `populate` added."""
+    source, store, work = build
+    properties = source.properties("values")
+    store.put("value_property_names", Ragged.of_strings(properties))
+    held, distinct = _number_values(build, properties)
+
+    def read(bucket: int) -> Part:
+        texts, units = map(whole, distinct.read(bucket).columns)
+        literals = read_literals(texts, units)
+        columns = {f"literal_{name}": column for name, column in literals._asdict().items()}
+        return columns | {"value_folded": Ragged.of_strings(canonical(texts, literals))}
+
+    written = build.write(read, "Reading values", max(len(distinct), 1))
+    folded, found = written_lists(written, "value_folded").strings(), ShardLists(work)
+
+    def list_terms(shard: int) -> None:
+        own = held[shard]
+        values, places = np.unique(own.values, return_inverse=True)
+        found[shard] = terms.text_terms(folded.take(values)).gather(Ragged(own.offsets, places))
+
+    work.run(list_terms, source.shards, "Listing the terms of values")
+    distinct.close()
+    held.buckets.close()
+    return found
+
+
+def _number_values(build: Build, properties: pa.Array) -> tuple[ShardLists, Buckets]:
+    """Returns each entity's own values, and the text and unit by which each value is compared."""
+    source, store, work = build
+    # A column such as "Height (ft)" names the unit of its values.
+    headed = pa.array([header_unit(name) for name in properties.to_pylist()], pa.string())
+    is_added = numbers(pc.starts_with(properties, MARK))
+    numbering, held, distinct = Numbering(_MOST_SHARED), ShardLists(work), Buckets(work, _COMPARED)
+    uses, buckets = Buckets(work, _USES, compress=False), 1 + source["values"].rows // _BUCKET_USES
+
+    def read(shard: int) -> _Shard:
+        return _read(source["values"].read(shard), shard_rows(shard, source.size), headed)
+
+    def parts() -> Iterator[Part]:
+        for shard, values in enumerate(work.map(read, source.shards, "Numbering values")):
+            known, found = numbering.size, numbering.add(values.identities)
+            new, lists = values.distinct.filter(found >= known), values.held.mapped(found)
+            distinct.deal(new.select(_COMPARED.names), found[found >= known] // _BUCKET_VALUES)
+            uses.deal(values.uses, (numbers(values.uses["hash"]) >> 32) % buckets)
+            held[shard] = lists.where(~is_added[values.kinds])
+            texts = {f"value_{name}": Ragged.of_strings(new[name]) for name in ("text", "unit")}
+            yield {"values": lists, "value_properties": values.kinds, **texts}
+
+    def count(bucket: int) -> np.ndarray:
+        """[2, property]: its distinct values and its uses."""
+        hashes, kinds = map(numbers, uses.read(bucket).columns)
+        firsts = np.unique(hashes, return_index=True)[1]
+        return np.stack([np.bincount(k, minlength=len(properties)) for k in (kinds[firsts], kinds)])
+
+    store.put_parts(parts(), work.folder)
+    different, used = np.sum(list(work.map(count, buckets, "Counting values")), axis=0)
+    store.put("value_uniqueness", different / used.clip(1))
+    uses.close()
+    return held, distinct
 
 
 class _Shard(NamedTuple):
@@ -29,53 +92,11 @@ class _Shard(NamedTuple):
 
     held: Ragged
     kinds: np.ndarray
-    # By distinct value: its unit and text as one string, and the arrays that the index has of it.
+    # By distinct value: its text and unit as one string; and both as written and as compared.
     identities: Ragged
-    texts: dict[str, pa.Array]
-    literals: Literals
+    distinct: pa.Table
     # For each value held, a hash of it and its property, and that property.
     uses: pa.Table
-
-
-def write_values(build: Build) -> ShardLists:
-    """Returns the terms of each entity's values, less those that `populate` added."""
-    source, store, work = build
-    properties = source.properties("values")
-    # A column such as "Height (ft)" names the unit of its values.
-    headed = pa.array([header_unit(name) for name in properties.to_pylist()], pa.string())
-    is_added = numbers(pc.starts_with(properties, MARK))
-    found_terms, numbering = ShardLists(work), Numbering(_MOST_SHARED)
-    distinct, uses = Buckets(work, _USES, compress=False), np.zeros(len(properties), np.int64)
-    buckets = 1 + source["values"].rows // _BUCKET_USES
-
-    def read(shard: int) -> _Shard:
-        values = _read(source["values"].read(shard), shard_rows(shard, source.size), headed)
-        own = values.held.where(~is_added[values.kinds])
-        found_terms[shard] = terms.text_terms(values.texts["folded"]).gather(own)
-        return values
-
-    def parts() -> Iterator[Part]:
-        for values in work.map(read, source.shards, "Reading values"):
-            known, found = numbering.size, numbering.add(values.identities)
-            new = np.flatnonzero(found >= known)
-            np.add.at(uses, values.kinds, 1)
-            distinct.deal(values.uses, (numbers(values.uses["hash"]) >> 32) % buckets)
-            yield {
-                "values": values.held.mapped(found),
-                "value_properties": values.kinds,
-                **{f"value_{n}": Ragged.of_strings(t.take(new)) for n, t in values.texts.items()},
-                **{f"literal_{n}": column[new] for n, column in values.literals._asdict().items()},
-            }
-
-    def count(bucket: int) -> np.ndarray:
-        hashes, kinds = map(numbers, distinct.read(bucket).columns)
-        return np.bincount(kinds[np.unique(hashes, return_index=True)[1]], minlength=len(uses))
-
-    store.put_parts(parts(), work.folder)
-    store.put("value_property_names", Ragged.of_strings(properties))
-    store.put("value_uniqueness", sum(work.map(count, buckets, "Counting values")) / uses.clip(1))
-    distinct.close()
-    return found_terms
 
 
 def _read(rows: pa.Table, entities: np.ndarray, headed: pa.Array) -> _Shard:
@@ -87,14 +108,13 @@ def _read(rows: pa.Table, entities: np.ndarray, headed: pa.Array) -> _Shard:
     value = numbers(coded.indices)
     # Values are numbered as they appear, so a new one raises the highest number so far.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(value), prepend=-1))
-    compared = pc.utf8_slice_codeunits(text.take(firsts), 0, LONGEST_VALUE)
-    literals = read_literals(compared, unit.take(firsts))
-    texts = {"text": text.take(firsts), "unit": written.take(firsts)}
-    texts["folded"] = canonical(compared, literals)
+    compared = [pc.utf8_slice_codeunits(text.take(firsts), 0, LONGEST_VALUE), unit.take(firsts)]
+    columns = [text.take(firsts), written.take(firsts), *compared]
+    distinct = pa.table(columns, ["text", "unit", *_COMPARED.names])
 
     order = np.lexsort((kinds, entity))
     lengths = np.bincount(entity - entities[0], minlength=len(entities))
     hashes = spell(coded.dictionary).hash[value] + kinds.astype(np.uint64) * _ODD
     uses = pa.table([keys.word_keys(hashes), kinds], schema=_USES)
     held = Ragged.of_lengths(lengths, value[order])
-    return _Shard(held, kinds[order], Ragged.of_strings(coded.dictionary), texts, literals, uses)
+    return _Shard(held, kinds[order], Ragged.of_strings(coded.dictionary), distinct, uses)

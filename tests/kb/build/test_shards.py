@@ -74,6 +74,7 @@ def small_shards(monkeypatch):
     monkeypatch.setattr(workspace, "_RUN_BYTES", 1000)
     monkeypatch.setattr(term_indexes, "_BUCKET_PAIRS", 300)
     monkeypatch.setattr(value_table, "_BUCKET_USES", 20)
+    monkeypatch.setattr(value_table, "_BUCKET_VALUES", 2)
     monkeypatch.setattr(StoreWriter, "_most_held", 64)
 
 
