@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import threading
 import zlib
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -62,6 +63,8 @@ _WRITTEN_DATE = (
 _BARE = r"^(-?\d+(\.\d+)?|\d{4}-[01]\d-[0-3]\d)$"
 _HEADER_UNIT = re.compile(r"[(\[](?:in )?([^\W\d][\w/ °]{0,20})[)\]]|(?:, | in )([^\W\d][\w/]*)$")
 _DATES = parser.parserinfo()
+# Pint defines prefixed units as it meets them, and a build reads values in several threads.
+_REGISTRY_LOCK = threading.Lock()
 
 
 class Literals(NamedTuple):
@@ -159,7 +162,7 @@ def si_unit(name: str) -> tuple[float, int]:
     # Case matters in a symbol such as "mW", but not in "KG" or a word.
     for spelling in (spelled, spelled.lower()):
         # Pint's parser raises whatever its tokenizer and evaluator do.
-        with suppress(Exception):
+        with _REGISTRY_LOCK, suppress(Exception):
             zero, one = (_registry().Quantity(n, spelling).to_base_units() for n in (0.0, 1.0))
             # No factor converts a temperature, so each of their scales is a dimension.
             factor, dimension = (

@@ -96,12 +96,14 @@ class Buckets:
 
     def __init__(self, work: Workspace, schema: pa.Schema, compress: bool = True) -> None:
         self.schema, self._work = schema, work
+        # Of all that has been put or dealt, wherever it is now.
+        self.rows = self.nbytes = 0
         codec = "lz4" if compress else None
         self._options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
         # A piece is a table, or the start and size of one in the file.
         self._pieces: dict[int, list[pa.Table | tuple[int, int]]] = defaultdict(list)
         self._run: list[tuple[pa.Table, np.ndarray]] = []
-        self._rows = self._run_bytes = self._put_bytes = 0
+        self._run_bytes = self._stored_bytes = 0
         self._file: IO[bytes] | None = None
         self._lock = threading.RLock()
 
@@ -110,23 +112,23 @@ class Buckets:
             self._flush()
             return max(self._pieces, default=-1) + 1
 
-    @property
-    def rows(self) -> int:
-        return self._rows + sum(len(table) for table, _ in self._run)
-
-    @property
-    def nbytes(self) -> int:
-        return self._put_bytes + self._run_bytes
-
     def __iter__(self) -> Iterator[pa.Table]:
         return map(self.read, range(len(self)))
 
     def put(self, bucket: int, table: pa.Table) -> None:
+        self._store(bucket, table, self._count(table))
+
+    def _count(self, table: pa.Table) -> int:
         size = table.nbytes
         with self._lock:
-            self._rows += len(table)
-            self._put_bytes += size
-            if self._put_bytes <= _KEPT_BYTES:
+            self.rows += len(table)
+            self.nbytes += size
+        return size
+
+    def _store(self, bucket: int, table: pa.Table, size: int) -> None:
+        with self._lock:
+            self._stored_bytes += size
+            if self._stored_bytes <= _KEPT_BYTES:
                 self._pieces[bucket].append(table)
                 return
         sink = pa.BufferOutputStream()
@@ -141,7 +143,7 @@ class Buckets:
         """Each row goes into the bucket given for it."""
         if len(table):
             self._run.append((table, buckets.astype(np.int32, copy=False)))
-            self._run_bytes += table.nbytes
+            self._run_bytes += self._count(table)
         if self._run_bytes > _RUN_BYTES:
             self._flush()
 
@@ -149,17 +151,18 @@ class Buckets:
         if not self._run:
             return
         tables, buckets = zip(*self._run, strict=True)
-        self._run, self._run_bytes = [], 0
+        size, self._run, self._run_bytes = self._run_bytes, [], 0
         chosen = np.concatenate(buckets)
         table = pa.concat_tables(tables)
         if chosen.min() == chosen.max():
-            self.put(int(chosen[0]), table)
+            self._store(int(chosen[0]), table, size)
             return
         rows = Ragged.of_lengths(np.bincount(chosen), np.empty(len(chosen), np.int32))
         _list_rows(chosen, rows.offsets.copy(), rows.values)
         table = table.combine_chunks()
         for bucket in np.flatnonzero(rows.lengths).tolist():
-            self.put(bucket, table.take(rows.row(bucket)))
+            taken = rows.row(bucket)
+            self._store(bucket, table.take(taken), size * len(taken) // len(table))
 
     def read(self, bucket: int, columns: Sequence[str] | None = None) -> pa.Table:
         columns = columns or self.schema.names
