@@ -235,3 +235,18 @@ def test_a_required_value_is_equal_but_for_its_format(catalogue):
 def test_an_unknown_property_or_type_is_refused_with_those_like_it(mercuries, constraints, message):
     with pytest.raises(KbError, match=message):
         constraints.check(mercuries)
+
+
+@pytest.mark.parametrize("written", ["abbreviated", "coded"])
+def test_a_column_in_other_words_than_the_catalogues_separates_namesakes(catalogue, written):
+    rng = random.Random(5)
+    states = ["Balder", "Kontia", "Meridan", "Ravenport", "Tusculia", "Westmarch"]
+    cells = {state: state[0] + state[-1].upper() for state in states}
+    if written == "coded":
+        cells = {state: f"Z{40 + 7 * n}" for n, state in enumerate(states)}
+    names = made_up(160, rng)
+    rows = [[f"u{n}", name, rng.choice(states)] for n, name in enumerate(names[20:])]
+    shared = [[f"{name}-{s}", name, s] for name in names[:20] for s in rng.sample(states, 3)]
+    index, asked = catalogue(["id", "title", "state"], rows + shared), rows[:80] + shared[::3]
+    found = link(index, ["Town", "In"], [[name, cells[state]] for _, name, state in asked])
+    assert accuracy(found[80:], [row[0] for row in shared[::3]]) >= 0.9
