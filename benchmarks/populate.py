@@ -95,10 +95,17 @@ def annotations(work: Path, tables: str) -> None:
 
 def hidden(work: Path, tables: str) -> None:
     kb, links, values = thinned(work)
-    facts = pd.read_parquet(populated(work, kb, tables) / "facts").drop(columns="sources")
+    run = populated(work, kb, tables)
+    facts = pd.read_parquet(run / "facts")
+    # A fact that a column implies has its subject's cell as its source.
+    best = pd.DataFrame(facts.pop("sources").str[0].tolist())
+    cells = pd.read_parquet(run / "links", columns=[*CELL, "entity_id"]).drop_duplicates(CELL)
+    facts["implied"] = best.merge(cells, "left", on=CELL)["entity_id"] == facts["subject"]
     proposed = facts.dropna(subset="object").merge(links[TRIPLE[:2]].drop_duplicates())
     right = proposed.merge(links.assign(right=True), "left", on=TRIPLE)["right"].notna()
     show("links for a subject and property that lost one", right, proposed)
+    stated = ~proposed["implied"]
+    show("those that a row states", right[stated], proposed[stated])
     proposed[~right & (proposed["confidence"] >= THRESHOLD)].to_csv(work / "wrong-links.csv")
 
     proposed = facts.dropna(subset="value").reset_index(names="fact").merge(values)

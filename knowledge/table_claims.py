@@ -11,6 +11,7 @@ from tablelink.knowledge.new_aliases import alias_witnesses
 from tablelink.knowledge.new_entities import entity_witnesses
 from tablelink.knowledge.ontology import ontology_of
 from tablelink.knowledge.relations import find_relations
+from tablelink.knowledge.shared_values import shared_witnesses
 from tablelink.knowledge.value_columns import value_columns
 from tablelink.knowledge.value_facts import value_witnesses
 from tablelink.knowledge.value_relations import find_value_relations
@@ -32,6 +33,8 @@ def read_tables(
                 found = {"col": column.number, "type": kind.name, "confidence": kind.confidence}
                 records.append(("columns", _about(table) | found))
             witnesses += alias_witnesses(table, column, ontology)
+            for part in column.parts:
+                witnesses += shared_witnesses(table, part, ontology)
         objects = set()
         for relation in find_relations(table.columns, ontology):
             if relation.best:

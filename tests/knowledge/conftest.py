@@ -25,6 +25,7 @@ def atlas(tmp_path_factory):
     """Land A to Z, whose capitals are Town A to T and unknown after that; people and films.
 
     Peak A to T have a height in metres, an area in square metres, a date and a code.
+    Ship A to T fly the flag of Land Z.
     """
     folder = tmp_path_factory.mktemp("atlas")
     entities, links = [], ["source,target,property", "Film_A,Person_A,director"]
@@ -43,6 +44,7 @@ def atlas(tmp_path_factory):
         add("Person", letter, "Mayor" if letter == "Z" else "Person")
         add("Film", letter, abstract=f"Film {letter} is a 1990 drama film directed by somebody.")
         add("Peak", letter, "Mountain")
+        add("Ship", letter, "Ship")
         if letter <= "T":
             values += [
                 f"Peak_{letter},height,{900 + 137 * number},m",
@@ -51,7 +53,9 @@ def atlas(tmp_path_factory):
                 f"Peak_{letter},gridReference,N{letter}{number:03},",
             ]
             links.append(f"Land_{letter},Town_{letter},capital")
-            links += [f"Land_{letter},Tongue_{tongue},language" for tongue in {letter, "Z"}]
+            tongues = letter, "Z" if letter < "N" else "Y"
+            links += [f"Land_{letter},Tongue_{tongue},language" for tongue in tongues]
+            links.append(f"Ship_{letter},Land_Z,flag")
     (folder / "entities.jsonl").write_text("\n".join(map(json.dumps, entities)))
     (folder / "links.csv").write_text("\n".join(links))
     (folder / "values.csv").write_text("\n".join(values))

@@ -1,0 +1,56 @@
+"""Facts that a column implies: a value that nearly all its entities have, for those that have none.
+
+A list of American universities never says "United States", but the KB says it of most of them.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from tablelink.knowledge.linked_tables import Column, LinkedTable
+from tablelink.knowledge.ontology import Ontology
+from tablelink.knowledge.witnesses import Claim, Witness, sketch
+
+_LEAST_AGREEING, _LEAST_SHARE = 10, 0.9
+# As if this many more entities had another value.
+_DOUBT = 1.5
+
+
+def shared_witnesses(table: LinkedTable, column: Column, ontology: Ontology) -> Iterator[Witness]:
+    if len(column.entities) <= _LEAST_AGREEING:
+        return
+    tried, holders = Counter[int](), defaultdict(list)
+    for entity in column.entities:
+        for property, values in ontology.values(entity).items():
+            tried[property] += 1
+            for value in values:
+                holders[property, value].append(entity)
+    ranked = sorted(column.cells, key=lambda cell: cell.confidence)
+    cells = {cell.entity: cell for cell in ranked if cell.entity >= 0}
+    for (property, value), agreeing in holders.items():
+        if len(agreeing) < max(_LEAST_AGREEING, _LEAST_SHARE * tried[property]):
+            continue
+        if value >= len(ontology.index):
+            continue
+        # An entity of other types is there for another reason, or is wrongly linked.
+        kinds = set(map(ontology.types, agreeing))
+        single = all(len(ontology.values(entity)[property]) == 1 for entity in agreeing)
+        holds, name = len(agreeing) / (tried[property] + _DOUBT), ontology.property_names[property]
+        content, object = sketch(column.names), ontology.id(value)
+        for entity, cell in cells.items():
+            if property in ontology.values(entity) or entity == value:
+                continue
+            if ontology.types(entity) in kinds:
+                yield Witness(
+                    Claim.FACT,
+                    cell.entity_id or "",
+                    name,
+                    object,
+                    # No page states it, so more pages make it no surer.
+                    holds * cell.confidence,
+                    1.0,
+                    single,
+                    False,
+                    ontology.was_added(entity, name, value),
+                    content,
+                    *table.source_of(cell),
+                )

@@ -1,0 +1,34 @@
+from string import ascii_uppercase
+
+import pytest
+
+
+def implied(found):
+    return {fact["subject"]: fact for fact in found["facts"] if fact["object"] == "Land_Z"}
+
+
+def test_what_a_column_shares_is_a_fact_of_those_of_its_kind_that_lack_it(populate, table):
+    found = populate(table("Ship", ascii_uppercase[:22], ["Person A"]))
+    facts = implied(found)
+    assert {(subject, fact["property"]) for subject, fact in facts.items()} == {
+        ("Ship_U", "flag"),
+        ("Ship_V", "flag"),
+    }
+    assert facts["Ship_U"]["confidence"] == pytest.approx(0.99 * 20 / 21.5)
+    assert [source["mention"] for source in facts["Ship_U"]["sources"]] == ["Ship U"]
+    assert {link["source"] for link in found["additions/links"]} == {"Ship_U", "Ship_V"}
+
+
+def test_a_short_column_implies_nothing(populate, table):
+    assert implied(populate(table("Ship", "ABCDEFGHUVW"))) == {}
+
+
+def test_a_value_that_only_most_have_implies_nothing(populate, table):
+    assert populate(table("Land", ascii_uppercase[:22]))["facts"] == []
+
+
+def test_more_lists_make_a_shared_value_no_surer(populate, table):
+    lists = "ABCDEFGHIJU", "KLMNOPQRSTU"
+    one, both = (implied(populate(*(table("Ship", own) for own in lists[:n]))) for n in (1, 2))
+    assert both["Ship_U"]["support"] == 2
+    assert both["Ship_U"]["confidence"] == one["Ship_U"]["confidence"] < 0.9
