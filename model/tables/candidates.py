@@ -119,15 +119,15 @@ def _slice_candidates(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.
     if not len(asked := np.flatnonzero(linked < 0)):
         return first
 
-    mentions, query = mentions.take(asked), layout.query[asked]
-    own_layout = layout if len(asked) == len(linked) else Layout.of(tables, mentions)
-    records = folded_records(tables, mentions, number_groups(own_layout.record)[1])
-    rows, each = _rows(layout.column[asked], columns + own_layout.record), folded.take(query)
-    own = text_terms(folded).take(query)
-    row_terms = RowCells.of(tables, mentions, own_layout, index).row_terms(own)
+    records = folded_records(tables, mentions, number_groups(layout.record)[1])
+    query, column = layout.query[asked], layout.column[asked]
+    rows, each = _rows(column, columns + layout.record[asked]), folded.take(query)
+    row_terms = RowCells.of(tables, mentions, layout, index).row_terms(
+        text_terms(folded).take(layout.query)
+    )
     searched = (
         find_in_context(index, each, pa.concat_arrays([common, records]), rows),
-        find_by_row(index, each, row_terms, own_layout.column, bearers.take(query)),
+        find_by_row(index, each, row_terms.take(asked), column, bearers.take(query)),
     )
     return _united(first, *(_numbered_as(found, asked) for found in searched))
 

@@ -41,7 +41,7 @@ def identified_cells(cells: Cells, wanted: np.ndarray, index: Index) -> Identifi
 
     is_code = matching(CODE) | (is_wanted[filled] & matching(r"^[a-z]{1,5}$"))
     # Among other things a number or a few capitals are not a code.
-    is_code &= mostly(is_code) | (matching(r"\pL") & matching(r"\d"))
+    is_code &= mostly(is_code) | (matching(r"[A-Za-z]") & matching(r"\d"))
     groups = _groups(column, is_code)
     listed = [(filled[at], text.take(at).to_pylist()) for at in groups]
     headers = cells.headers(np.array([numbered[0] for numbered, _ in listed], int))

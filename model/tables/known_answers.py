@@ -33,6 +33,8 @@ def linked_entities(urls: list[str], index: Index) -> np.ndarray:
 
     On any other, the same page name may be quite another thing.
     """
+    if not urls:
+        return np.zeros(0, np.int32)
     own = index.store.info.get("wikis", {})
     pages = [wiki_page(u) if wikipedia_language(u) or host_of(u) in own else "" for u in urls]
     items = [item[1] if (item := _WIKIDATA.fullmatch(url)) else "" for url in urls]

@@ -1,6 +1,7 @@
 """The other cells of each mention's row, read as the KB's values are."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -43,15 +44,13 @@ class RowCells:
         texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_VALUE)
         cell, distinct = number_groups(field, numbers(whole(texts).dictionary_encode().indices))
         text = texts.take(distinct)
-        units = pa.array([header_unit(header) for header in headers], pa.string())
-        literals = read_literals(text, units.take(field[distinct]), quick=not len(index.value_text))
-        folded = canonical(text, literals)
+        units = tuple(map(header_unit, headers))
+        read = _read(index, tuple(text.to_pylist()), field[distinct].tobytes(), units)
+        folded, literals, terms, counts = read
         place = records.values[field_firsts]
         cells = Ragged(records.offsets, cell).take(layout.record)
         other = place[field[distinct]][cells.values] != places_across(tables, mentions)[cells.rows]
         cells = cells.where(other & (numbers(pc.binary_length(folded)) > 0)[cells.values])
-        terms = text_terms(folded)
-        counts = index.entities_by_term.find(terms.values)[1]
         return cls(headers, place, field[distinct], text, folded, literals, terms, counts, cells)
 
     def header(self, field: int) -> str:
@@ -64,3 +63,16 @@ class RowCells:
         if places.lengths.max(initial=0) > _MOST_TERMS:
             places = places.where(places.mapped(-self.term_counts).ranks(_MOST_TERMS) < _MOST_TERMS)
         return places.mapped(self.terms.values).without(own).as_sets()
+
+
+# A slice's cells are read for its candidates, and soon after for their features.
+@lru_cache(maxsize=16)
+def _read(
+    index: Index, texts: tuple[str, ...], fields: bytes, units: tuple[str, ...]
+) -> tuple[pa.Array, Literals, Ragged, np.ndarray]:
+    text = pa.array(texts, pa.string())
+    unit = pa.array(units, pa.string()).take(np.frombuffer(fields, np.int64))
+    literals = read_literals(text, unit, quick=not len(index.value_text))
+    folded = canonical(text, literals)
+    terms = text_terms(folded)
+    return folded, literals, terms, index.entities_by_term.find(terms.values)[1]

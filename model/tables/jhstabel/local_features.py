@@ -61,6 +61,7 @@ def local_features(
     features = _name_features(context, candidates, groups, index)
     features |= _context_features(context, groups, index)
     features |= term_features(context, groups, index)
+    features |= _qualifier_features(groups, features)
     features |= {
         f"{name}_lead": leads(groups.offsets, features[name].astype(np.float32))
         for name in _COMPARED_WITH_RIVALS
@@ -71,6 +72,16 @@ def local_features(
     mentions = _mention_features(context, groups, features, index)
     features |= {name: values[rows] for name, values in mentions.items()}
     return features | {name: np.full(len(rows), value) for name, value in _kb_features(index)}
+
+
+def _qualifier_features(groups: Ragged, known: Features) -> Features:
+    """Beside "Indiana", "Oxford" is all of "Oxford, Indiana", which speaks against other Oxfords."""
+    qualified = known["exact"] & (known["row_in_title"] > 0) & (known["title_unexplained"] > -0.01)
+    best = Ragged(groups.offsets, known["facts_terms"] * qualified).maxima(0)[groups.rows]
+    return {
+        "row_qualifies": qualified * known["row_in_title"],
+        "row_qualifies_rival": ~qualified * (best - known["facts_terms"]).clip(0),
+    }
 
 
 def _kb_features(index: Index) -> Iterator[tuple[str, float]]:

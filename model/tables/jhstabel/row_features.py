@@ -112,6 +112,9 @@ def field_features(matches: FieldMatches, groups: Ragged, logits: np.ndarray) ->
     features["facts_displaced_share"] = matches.displaced / (
         matches.displaced + features["facts_agreed_anyhow"] + 0.5
     )
+    features["facts_only_against"] = (features["facts_agreed_anyhow"] == 0) * (
+        matches.displaced + features["facts_contradicted_by_header"] + features["facts_outdone"]
+    )
     features["facts_expected_of_rivals"] = Ragged(groups.offsets, expected).maxima(0)[rows]
     weighed = (logits + support / 2).astype(np.float32)
     features["facts_logit"] = weighed

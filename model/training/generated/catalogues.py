@@ -123,7 +123,7 @@ def with_neighbours(records: Sequence[Record], rng: random.Random) -> list[Recor
 def with_qualifiers(records: Sequence[Record]) -> list[Record]:
     """With what follows the comma in "Oxford, Indiana" as a fact, if several titles have one."""
     places = [record.title.partition(", ")[2] * (record.title != record.name) for record in records]
-    if 2 * sum(map(bool, places)) < len(records):
+    if 3 * sum(map(bool, places)) < len(records):
         return list(records)
     return [
         replace(record, facts=record.facts | {QUALIFIER: [Value(place.rpartition(", ")[2])]})

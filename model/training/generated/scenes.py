@@ -91,20 +91,25 @@ def _league_table(pools: Pools, rng: random.Random) -> list[Labelled]:
 def _about_namesakes(pools: Pools, rng: random.Random) -> Scene:
     """Short tables of things that share a famous name, which only their rows tell apart."""
     tables, hidden = [], np.zeros(len(pools.index), bool)
-    for _ in range(90):
-        rows = rng.choice([1, 1, 2, 3, 4, 6, 10])
-        entities = pools.draw(rows, True, rng.random() < 0.5, overshadowed=rng.random() < 0.8)
+    for _ in range(120):
+        rows, famous = rng.choice([1, 1, 2, 3, 4, 6, 10]), rng.random() < 0.35
+        entities = pools.draw(
+            rows + 6, not famous, famous or rng.random() < 0.5, overshadowed=not famous
+        )
         records = with_qualifiers(pools.records(entities))
+        records = [replace(record, title=record.name, abstract="") for record in records]
         properties = common_properties(records)
-        if QUALIFIER in properties and rng.random() < 0.7:
-            properties = [QUALIFIER, *properties[: rng.choice([0, 1, 2])]]
-        if properties:
-            records = [replace(record, title=record.name) for record in records]
-            tables.append(
-                tabulated(records, sorted(set(properties)), rng, 0, rng.random() < 0.5, care=0.85)
-            )
-            absent = rng.choice([0, 0, 0.3, 0.6])
-            hidden[[entity for entity in entities if rng.random() < absent]] = True
+        shown = set(rng.sample(properties, min(len(properties), rng.choice([1, 2, 2, 3]))))
+        if QUALIFIER in properties and rng.random() < 0.8:
+            shown = {QUALIFIER, *sorted(shown)[: rng.choice([0, 0, 1])]}
+        if not shown:
+            continue
+        chosen = records[:rows]
+        if famous:
+            chosen = _with_impostors(chosen, records, sorted(shown), rng.choice([0.1, 0.5]), rng)
+        tables.append(tabulated(chosen, sorted(shown), rng, 0, rng.random() < 0.5, care=0.9))
+        absent = rng.choice([0, 0, 0.3, 0.6]) * (not famous)
+        hidden[[entity for entity in entities[:rows] if rng.random() < absent]] = True
     return tables, pools.index.without(hidden)
 
 
@@ -171,7 +176,7 @@ def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sc
         chosen = _rows(wanted, rows, properties, ranked or kind == "thesaurus", rng)
         shown = properties if crowded or rng.random() < (0.6 if ranked else 0.92) else []
         if shown and not crowded:
-            chosen = _with_impostors(chosen, records, shown, rng)
+            chosen = _with_impostors(chosen, records, shown, rng.choice([0, 0, 0.05, 0.2]), rng)
         label_others = rng.random() < (0.35 if rows <= 100 else 0.15)
         if kind == "thesaurus":
             chosen = narrowed(chosen, words, titles, rng)
@@ -215,26 +220,35 @@ def _about_near_misses(pools: Pools, rng: random.Random) -> Scene:
 def _about_two_kinds(pools: Pools, rng: random.Random) -> Scene:
     """A catalogue in which things of another kind bear some names, as firms do those of fruit."""
     size = rng.choice([8, 12, 20, 60])
-    own, others = (pools.records(pools.draw(size, False, True)) for _ in range(2))
+    own, others = (pools.records(pools.draw(n, False, True)) for n in (size, 3 * size))
     own = list(
         {record.name.casefold(): replace(record, title=record.name) for record in own}.values()
     )
     others = [r for r in others if r.kind != own[0].kind and r.id not in {o.id for o in own}]
+    others, strangers = others[: len(others) // 2], others[len(others) // 2 :]
     shared = min(len(others) // 2, round(len(own) * rng.choice([0.15, 0.3, 0.5])))
     namesakes = [
         replace(other, title=record.name, abstract=other.abstract.replace(other.name, record.name))
         for record, other in zip(own[:shared], others, strict=False)
     ]
-    lacking, others = rng.choice([0, 0.7, 1, 1]), others[shared : shared + rng.choice([0, 3, size])]
+    lacking, others = (
+        rng.choice([0, 0.7, 1, 1]),
+        others[shared : shared + rng.choice([3, size, size])],
+    )
     kept = [r for at, r in enumerate(own) if at >= shared or rng.random() >= lacking]
+    if others and namesakes and rng.random() < 0.35:
+        # The catalogue is of the other kind alone.
+        kept = []
     index = catalogue(kept + namesakes + others, [], pools.index.vectors, False, 0, rng, True)
     tables = []
     for number in range(4):
         # The last table is of both kinds, and its header says nothing.
-        listed = own if number < 3 else own[shared:] + others
+        listed = own if number < 3 else own[shared:] * bool(kept) + others
+        if number == 2 and not kept:
+            listed = namesakes + others + strangers
         rows = rng.sample(listed, min(len(listed), rng.choice([4, 6, 10, 30])))
         labelled = tabulated([replace(r, abstract="") for r in rows], [], rng, 0, care=0.8)
-        header = rng.choice([own[0].kind, own[0].kind, "name"]) if number < 3 else "name"
+        header = rng.choice([rows[0].kind] * 3 + ["name"] * bool(kept)) if number < 3 else "name"
         labelled.table.grid[0][labelled.labels[0].col] = header
         if labelled.table.header:
             labelled.table.header = labelled.table.grid[0]
@@ -243,10 +257,14 @@ def _about_two_kinds(pools: Pools, rng: random.Random) -> Scene:
 
 
 def _with_impostors(
-    chosen: list[Record], records: list[Record], properties: list[str], rng: random.Random
+    chosen: list[Record],
+    records: list[Record],
+    properties: list[str],
+    share: float,
+    rng: random.Random,
 ) -> list[Record]:
     """Some rows become namesakes that the catalogue lacks: its name, and other records' facts."""
-    share, rows = rng.choice([0, 0, 0.05, 0.2]), []
+    rows = []
     for record in chosen:
         other = rng.choice(records)
         facts = {n: other.facts[n] for n in properties if n in other.facts and n in record.facts}

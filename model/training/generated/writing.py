@@ -39,17 +39,19 @@ def tabulated(
 
     `label_others` labels the other columns too, and `titles` are the names in their catalogue.
     Where no column tells namesakes apart, a name that is among `titles` keeps its qualifier.
-    `care` is the chance that names are written just as they are.
+    `care` is the chance that names are written as they are, beside all properties, none wrong.
     """
     chosen = rng.sample(properties, min(len(properties), rng.choice([1, 1, 2, 2, 3, 4, 6, 8])))
+    if careful := rng.random() < care:
+        chosen = list(properties)
     if any(record.abstract for record in records) and rng.random() < (0.2 if chosen else 0.4):
         chosen.append(_ABSTRACT)
-    columns = [_fact_column(records, name, rng) for name in chosen]
+    columns = [_fact_column(records, name, careful, rng) for name in chosen]
     columns += [_idle_column(records, rng) for _ in range(rng.choice([0, 0, 0, 1, 1, 2]))]
     rng.shuffle(columns)
     subject = 0 if rng.random() < 0.7 else rng.randint(0, len(columns))
     header = rng.choice(["name", "Name", "title", records[0].kind, records[0].kind, ""])
-    if rng.random() < care:
+    if careful:
         names = [record.name for record in records]
     else:
         names = _names(records, rng, aliases, () if set(chosen) - {_ABSTRACT} else titles)
@@ -129,7 +131,7 @@ def _last_word_first(name: str) -> str:
 
 
 def _fact_column(
-    records: Sequence[Record], name: str, rng: random.Random
+    records: Sequence[Record], name: str, careful: bool, rng: random.Random
 ) -> tuple[str, list[Value]]:
     header = rng.choices([name, property_words(name).title(), _any_word(records, rng)], [3, 3, 4])[
         0
@@ -141,6 +143,8 @@ def _fact_column(
         rng.choice([0, 0, 0.1, 0.4]),
         rng.choices([0, 0.02, 0.1, 0.3], [5, 4, 1.5, 0.7])[0],
     )
+    if careful:
+        missing = wrong = 0
     lists = rng.random() < 0.25
     held = [record.facts[name] for record in records if name in record.facts] or [[Value("")]]
     cells = []
