@@ -20,19 +20,22 @@ class Postings:
 
     def get(self, keys: np.ndarray) -> Ragged:
         """The values of each key. Only shards that hold one of the keys are opened."""
+        if not self._bits:
+            return self._in_shard(0, keys)
         shards = top_bits(keys, self._bits).astype(np.uint16)
         by_shard = Ragged.grouped(shards, np.arange(len(keys)), 1 << self._bits)
         found = [Ragged(np.zeros(1, np.int64), np.zeros(0, np.int32))]
         for shard in np.flatnonzero(by_shard.lengths):
-            asked = keys[by_shard.row(shard)]
-            starts = self._store.array(f"{self._name}.{shard}.buckets")
-            table = self._store.array(f"{self._name}.{shard}.table")
-            buckets = top_bits(asked << np.uint64(self._bits), (len(starts) - 2).bit_length())
-            checks = asked.astype(np.int32)
-            found.append(Ragged(*_scan(table, starts[buckets], starts[buckets + 1], checks)))
+            found.append(self._in_shard(shard, keys[by_shard.row(shard)]))
         places = np.empty(len(keys), np.int64)
         places[by_shard.values] = np.arange(len(keys))
         return Ragged.stacked(found).take(places)
+
+    def _in_shard(self, shard: int | np.integer, keys: np.ndarray) -> Ragged:
+        starts = self._store.array(f"{self._name}.{shard}.buckets")
+        table = self._store.array(f"{self._name}.{shard}.table")
+        buckets = top_bits(keys << np.uint64(self._bits), (len(starts) - 2).bit_length())
+        return Ragged(*_scan(table, starts[buckets], starts[buckets + 1], keys.astype(np.int32)))
 
 
 @kernel
