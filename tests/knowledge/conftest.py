@@ -53,7 +53,7 @@ def atlas(tmp_path_factory):
                 f"Peak_{letter},gridReference,N{letter}{number:03},",
             ]
             links.append(f"Land_{letter},Town_{letter},capital")
-            tongues = letter, "Z" if letter < "N" else "Y"
+            tongues = letter, "Z" if letter < "H" or letter > "P" else "Y"
             links += [f"Land_{letter},Tongue_{tongue},language" for tongue in tongues]
             links.append(f"Ship_{letter},Land_Z,flag")
     (folder / "entities.jsonl").write_text("\n".join(map(json.dumps, entities)))
