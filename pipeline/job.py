@@ -17,6 +17,7 @@ from tablelink.runs.output.receipts import committed_ids
 from tablelink.runs.output.run import Run, check_owner, claim, scratch_folder
 from tablelink.runs.planner import Job, Plan, plan_run
 from tablelink.runs.resources import share_index
+from tablelink.runs.sharing import shares_begun
 from tablelink.transforms.stages import ReadPlan
 
 # Estimated CPU seconds of work below which starting workers takes longer than it saves.
@@ -44,7 +45,7 @@ def run_job(job: Job, runner: Runner) -> dict[str, Any] | None:
             for resource in () if runner.is_local else job.resources:
                 share_index(resource)
             costs = {unit.id: seconds for unit, seconds in plan.work.items()}
-            with showing_progress(partial(committed_ids, folder), costs, folder.is_local):
+            with showing_progress(partial(_finished, run), costs, folder.is_local):
                 _run(job, run, runner, _useful_workers(job, runner, plan))
         else:
             finish_run(run, [])
@@ -70,6 +71,12 @@ def _run(job: Job, run: Run, runner: Runner, workers: int) -> None:
         for resource in job.resources:
             resource.check()
         raise
+
+
+def _finished(run: Run) -> dict[str, float]:
+    """Receipts show this on every runner. Only local workers tell how far a long table is."""
+    begun = shares_begun(run.scratch) if run.scratch else {}
+    return begun | dict.fromkeys(committed_ids(run.folder), 1.0)
 
 
 def _useful_workers(job: Job, runner: Runner, plan: Plan) -> int:

@@ -9,16 +9,16 @@ from contextlib import contextmanager, suppress
 
 from tqdm import tqdm
 
+Shares = Callable[[], dict[str, float]]
+
 LOG_SECONDS = 30
 _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def showing_progress(
-    finished: Callable[[], set[str]], work: dict[str, float], is_local: bool
-) -> Iterator[None]:
-    """Polls for the ids of finished units, which works on every runner. `work` is their cost."""
+def showing_progress(finished: Shares, work: dict[str, float], is_local: bool) -> Iterator[None]:
+    """Polls for how much of each unit is finished. `work` is their cost."""
     ended = threading.Event()
     watcher = threading.Thread(target=_watch, args=(finished, work, is_local, ended), daemon=True)
     watcher.start()
@@ -30,11 +30,11 @@ def showing_progress(
 
 
 def _watch(
-    finished: Callable[[], set[str]], work: dict[str, float], is_local: bool, ended: threading.Event
+    finished: Shares, work: dict[str, float], is_local: bool, ended: threading.Event
 ) -> None:
     on_terminal, total, started = sys.stderr.isatty(), sum(work.values()), time.monotonic()
     pause = (1 if is_local else 5) if on_terminal else LOG_SECONDS
-    done: set[str] = set()
+    done: dict[str, float] = {}
     with tqdm(
         total=total,
         bar_format=_BAR,
@@ -47,8 +47,9 @@ def _watch(
         while not ended.wait(pause):
             # The job's own writes report failing storage.
             with suppress(Exception):
-                done = finished() & work.keys()
-            units, bar.n = f"{len(done):,} of {len(work):,} units", sum(work[id] for id in done)
+                done = {id: share for id, share in finished().items() if id in work}
+            units = f"{sum(share == 1 for share in done.values()):,} of {len(work):,} units"
+            bar.n = sum(work[id] * share for id, share in done.items())
             if on_terminal:
                 bar.set_description_str(units, refresh=False)
                 bar.update(0)

@@ -13,14 +13,25 @@ from tablelink.runs.blocks import Block
 # Enough for an idle worker to go on with while the busy one links a block of its own.
 _OFFERS_PER_WORKER = 3
 _PAUSE_SECONDS = 0.01
+_PROGRESS = "windows"
+
+
+def shares_begun(folder: str) -> dict[str, float]:
+    """For each unit that is one long table, the share of it that workers have taken up."""
+    shares: dict[str, float] = {}
+    for mark in Path(folder, _PROGRESS).glob("*"):
+        unit, window, windows = mark.name.split("-")
+        shares[unit] = max(shares.get(unit, 0), (int(window) - 1) / int(windows))
+    return shares
 
 
 class Exchange:
     """One worker's part in it. The workers share `folder`, and each of them ends with `take`."""
 
     def __init__(self, folder: str) -> None:
-        self._busy, self._idle, self._offers = (Path(folder, n) for n in ("busy", "idle", "offers"))
-        for place in (self._busy, self._idle, self._offers):
+        places = [Path(folder, name) for name in ("busy", "idle", "offers", _PROGRESS)]
+        self._busy, self._idle, self._offers, self._progress = places
+        for place in places:
             place.mkdir(exist_ok=True)
         self._name = uuid.uuid4().hex
         self._own = Path(folder, self._name)
@@ -28,6 +39,8 @@ class Exchange:
 
     def offer(self, block: Block) -> bool:
         """Leaves the block for another worker, if one is short of work."""
+        if block.window and block.last and not block.sequence:
+            (self._progress / f"{block.unit.id}-{block.window}-{block.windows}").touch()
         wanted = _OFFERS_PER_WORKER * len(list(self._idle.iterdir()))
         # After a unit's last block this worker may be free itself.
         if block.is_final or len(list(self._offers.iterdir())) >= wanted:

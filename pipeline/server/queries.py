@@ -86,7 +86,7 @@ def answer_batch(batch: Any, linker: Linker) -> Json:
         raise HTTPException(413, f"a batch may have {MAX_QUERIES} queries")
     index = linker.index
     queries = {key: Query.of(given, index) for key, given in batch.items()}
-    results: Json = {key: {"result": []} for key in queries}
+    chosen: dict[str, dict[int, float]] = {key: {} for key in queries}
     for types in {query.types for query in queries.values()}:
         known = tuple(name for name in types if _type_number(index, name) >= 0)
         if types and not known:
@@ -94,8 +94,27 @@ def answer_batch(batch: Any, linker: Linker) -> Json:
         keys = [key for key, query in queries.items() if query.types == types]
         alike = [queries[key] for key in keys]
         for key, query, ranked in zip(keys, alike, _link(alike, known, linker), strict=True):
-            results[key]["result"] = _candidates(query, ranked, index)
-    return results
+            chosen[key] = _candidates(query, ranked, index)
+    # One look at the index serves the whole batch.
+    entities = np.array(list({entity for own in chosen.values() for entity in own}), np.int32)
+    shown = {
+        found.entity: {
+            "id": found.id,
+            "name": found.title,
+            **({"description": found.description} if found.description else {}),
+            "type": types or [ANY_TYPE],
+        }
+        for found, types in zip(describe(index, entities), types_of(index, entities), strict=True)
+    }
+    return {
+        key: {
+            "result": [
+                shown[entity] | {"score": round(100 * score, 1), "match": score >= SURE}
+                for entity, score in own.items()
+            ]
+        }
+        for key, own in chosen.items()
+    }
 
 
 def _link(queries: list[Query], types: tuple[str, ...], linker: Linker) -> list[dict[str, float]]:
@@ -114,7 +133,8 @@ def _link(queries: list[Query], types: tuple[str, ...], linker: Linker) -> list[
     return ranked
 
 
-def _candidates(query: Query, ranked: dict[str, float], index: Index) -> list[Json]:
+def _candidates(query: Query, ranked: dict[str, float], index: Index) -> dict[int, float]:
+    """The entities to offer, best first, with their probabilities."""
     scores = dict(zip(index.find(list(ranked)).tolist(), ranked.values(), strict=True))
     if not query.text:
         scores = _holding(query, index)
@@ -128,17 +148,7 @@ def _candidates(query: Query, ranked: dict[str, float], index: Index) -> list[Js
             scores.setdefault(found.entity, 0.0)
     entities = np.array(list(scores), np.int32)
     entities = entities[_has_types(query, entities, index)][: query.limit]
-    return [
-        {
-            "id": found.id,
-            "name": found.title,
-            **({"description": found.description} if found.description else {}),
-            "type": types or [ANY_TYPE],
-            "score": round(100 * scores[found.entity], 1),
-            "match": scores[found.entity] >= SURE,
-        }
-        for found, types in zip(describe(index, entities), types_of(index, entities), strict=True)
-    ]
+    return {entity: scores[entity] for entity in entities.tolist()}
 
 
 def _holding(query: Query, index: Index) -> dict[int, float]:

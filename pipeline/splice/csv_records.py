@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from typing import IO
 
@@ -78,6 +79,9 @@ class _Splicer:
         # A spreadsheet that expects 0,935 reads 0.935 as 935.
         is_comma = self._separator != "," and points.count(",") > points.count(".")
         self._point = "," if is_comma else "."
+        # From the right: a column of the file, and which of the new cells follow it.
+        groups = new.groups(range(len(new.labels)))
+        self._groups = [(after, slice(own[0], own[-1] + 1)) for after, own in groups][::-1]
 
     def records(self) -> Iterator[str]:
         def remembered() -> Iterator[str]:
@@ -95,18 +99,21 @@ class _Splicer:
             yield self._widened(text, cells) + record[len(text) :]
 
     def _widened(self, record: str, cells: Sequence[Value]) -> str:
-        fields = self._field.findall(record + self._dialect.separator) or [record]
+        if '"' in record:
+            fields = self._field.findall(record + self._dialect.separator) or [record]
+        else:
+            fields = record.split(self._dialect.separator)
         if self._is_list and self._separator in record and not self._is_quoted(record):
             fields = [_quoted(record)]
-        if any(cell is not None for cell in cells):
-            fields += [""] * (max(self._new.widths) + 1 - len(fields))
+        if cells.count(None) < len(cells):
+            fields += [""] * (self._groups[0][0] + 1 - len(fields))
         elif (len(fields) < self._width and len(fields) <= min(self._new.widths) + 1) or not record:
             # A title or an empty line, which ends before any new column.
             return record
-        texts = [self._text(cell) for cell in cells]
-        for after, group in reversed(list(self._new.groups(texts))):
+        texts = list(map(self._text, cells))
+        for after, group in self._groups:
             if after < len(fields):
-                fields[after + 1 : after + 1] = group
+                fields[after + 1 : after + 1] = texts[group]
         return self._separator.join(fields)
 
     def _is_quoted(self, field: str) -> bool:
@@ -115,11 +122,18 @@ class _Splicer:
 
     def _text(self, cell: Value) -> str:
         if not isinstance(cell, str):
-            return "" if cell is None else str(cell).removesuffix(".0").replace(".", self._point)
+            return "" if cell is None else _number(cell, self._point)
+        if cell.isalnum():
+            return cell
         text = guarded(cell)
         if not self._has_quotes:
             return guarded(re.sub(r"[\t\r\n]", " ", cell).lstrip('"'))
         return _quoted(text) if _NEEDS_QUOTES.search(text) or self._separator in text else text
+
+
+@lru_cache(maxsize=2048, typed=True)
+def _number(value: float, point: str) -> str:
+    return str(value).removesuffix(".0").replace(".", point)
 
 
 def _quoted(text: str) -> str:

@@ -69,8 +69,10 @@ def write_records(run: Run, output: str, unit_id: str, tables: Iterable[pa.Table
     file, schema = records_file(output, unit_id), run.output.all_schemas[output]
     if index := run.output.settings.get("index"):
         schema = schema.with_metadata({"tablelink.index": index})
+    # For a grid's cells a dictionary takes twice the time and memory, and saves nothing.
+    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
     with run.folder.create(run.folder.state("held", file) if run.hold else file) as sink:
-        with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+        with pq.ParquetWriter(sink, schema, compression="zstd", use_dictionary=flat) as writer:
             for group in _row_groups(tables):
                 writer.write_table(group.select(schema.names).cast(schema))
         size = sink.tell()
