@@ -69,14 +69,13 @@ class Ragged(NamedTuple):
 
     def take(self, rows: np.ndarray, limit: int | None = None) -> "Ragged":
         """These rows, each cut to `limit` values."""
-        lengths = self.lengths_at(rows)
-        offsets = offsets_of(lengths if limit is None else np.minimum(lengths, limit))
-        return Ragged(offsets, self.values[_runs(self.offsets[rows], offsets)])
+        offsets, places = self.places(rows, limit)
+        return Ragged(offsets, self.values.take(places, axis=0))
 
-    def places(self, rows: np.ndarray) -> "Ragged":
+    def places(self, rows: np.ndarray, limit: int | None = None) -> "Ragged":
         """The positions in `values` of these rows."""
-        offsets = offsets_of(self.lengths_at(rows))
-        return Ragged(offsets, _runs(self.offsets[rows], offsets))
+        starts, ends = self.offsets.take(rows), self.offsets[1:].take(rows)
+        return Ragged(*_runs(starts, ends, len(self.values) if limit is None else int(limit)))
 
     def find(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The position of each value in its row, which is sorted; or -1."""
@@ -90,14 +89,14 @@ class Ragged(NamedTuple):
     def then(self, *others: "Ragged") -> "Ragged":
         """Each row followed by the same row of the others."""
         parts = [self, *others]
-        rows = np.arange(len(parts) * self.size).reshape(len(parts), -1).T.ravel()
-        return Ragged.stacked(parts).gather(Ragged(np.arange(self.size + 1) * len(parts), rows))
+        offsets, places = _interleaved(np.array([part.offsets for part in parts], np.int64))
+        return Ragged(offsets, np.concatenate([part.values for part in parts]).take(places))
 
     def where(self, keep: np.ndarray) -> "Ragged":
         return Ragged(offsets_of(keep)[self.offsets], self.values[keep])
 
     def mapped(self, table: np.ndarray) -> "Ragged":
-        return Ragged(self.offsets, table[self.values])
+        return Ragged(self.offsets, table.take(self.values, axis=0))
 
     def distinct(self, limit: int) -> "Ragged":
         """The first `limit` different values of each row."""
@@ -163,12 +162,33 @@ def run_starts(rows: pa.Table) -> np.ndarray:
 
 
 @kernel
-def _runs(starts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _runs(starts: np.ndarray, ends: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    for row in range(len(starts)):
+        offsets[row + 1] = offsets[row] + min(ends[row] - starts[row], limit)
     positions = np.empty(offsets[-1], np.int64)
     for row in range(len(starts)):
         for at in range(offsets[row], offsets[row + 1]):
             positions[at] = starts[row] + at - offsets[row]
-    return positions
+    return offsets, positions
+
+
+@kernel
+def _interleaved(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the offsets of each part: their rows side by side, as positions in all their values."""
+    offsets, size = np.zeros(parts.shape[1], np.int64), 0
+    for part in range(len(parts)):
+        size += parts[part, -1]
+    positions, count = np.empty(size, np.int64), 0
+    for row in range(len(offsets) - 1):
+        before = 0
+        for part in range(len(parts)):
+            for at in range(parts[part, row], parts[part, row + 1]):
+                positions[count] = before + at
+                count += 1
+            before += parts[part, -1]
+        offsets[row + 1] = count
+    return offsets, positions[:count]
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, numbers, offsets_of, whole
+from tablelink.common.ragged import Ragged, kernel, numbers, offsets_of, whole
 from tablelink.kb.words import fold_all
 
 # A longer table is compared with itself in slices of this many mentions, which bounds memory.
@@ -24,8 +24,17 @@ def number_groups(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     merged = keys[0].astype(np.int64)
     if len(keys) > 1:
         merged = merged << 32 | keys[1].astype(np.uint32)
-    _, firsts, groups = np.unique(merged, return_index=True, return_inverse=True)
-    return groups, firsts
+    return _numbered(merged, merged.argsort(kind="stable"))
+
+
+@kernel
+def _numbered(keys: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    groups, firsts, count = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64), 0
+    for at, place in enumerate(order):
+        firsts[count] = place
+        count += at == 0 or keys[place] != keys[order[at - 1]]
+        groups[place] = count - 1
+    return groups, firsts[:count]
 
 
 def slices(mentions: pa.Table) -> Iterator[tuple[int, int]]:
