@@ -2,9 +2,10 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import xxhash
 
 from tablelink.kb.build.name_table import TITLE
@@ -29,7 +30,9 @@ from tablelink.model.training.sets import (
 # Pages are dealt into this many folds.
 FOLDS = 8
 _NOISY_WEIGHT = 0.4
-_GENERATED_WEIGHT = 0.9
+# Where this share of a set's NILs are plainly renamed entities, many of the others are too.
+_RENAMED, _DATED_NIL_WEIGHT = 0.02, 0.5
+_GENERATED_WEIGHT = 0.8
 # People stray further from a name than the generator does, so a poor match is less often NIL.
 _GENERATED_NIL_WEIGHT = 0.6
 # A table with this many labelled rows is also learned from in excerpts.
@@ -47,16 +50,32 @@ class Example:
     weights: np.ndarray
     context: Context
     shortlist: Shortlist
+    # Set while the shortlist has no features yet, which would take ten times the memory.
+    candidates: pa.Table | None = None
 
     @classmethod
-    def of(cls, batch: Batch, fold: int = 0, weight: float = 1) -> "Example":
+    def of(cls, batch: Batch) -> "Example":
+        example = cls.lean(batch)
+        return replace(example, shortlist=example.featured(), candidates=None)
+
+    @classmethod
+    def lean(
+        cls, batch: Batch, fold: int = 0, weight: float = 1, nil_weight: float = 1
+    ) -> "Example":
         context = Context.of(batch.tables, batch.mentions, batch.index)
-        shortlist = Shortlist.of(context, batch.candidates, batch.index)
         # Copies of a mention, and the rest of a long column, mostly teach the same lesson again.
         query, column = context.layout.query, context.layout.column
         crowding = np.bincount(query)[query] * np.sqrt((np.bincount(column)[column] / 20).clip(1))
-        weights = (weight / np.sqrt(crowding)).astype(np.float32)
-        return cls(fold, batch.index, batch.gold, weights, context, shortlist)
+        weights = np.where(batch.gold < 0, nil_weight, 1) * weight / np.sqrt(crowding)
+        bare = Shortlist.bare(batch.candidates, len(batch.gold))
+        return cls(
+            fold, batch.index, batch.gold, weights.astype("f4"), context, bare, batch.candidates
+        )
+
+    def featured(self) -> Shortlist:
+        if self.candidates is None:
+            return self.shortlist
+        return Shortlist.of(self.context, self.candidates, self.index)
 
     @property
     def right(self) -> np.ndarray:
@@ -67,21 +86,30 @@ class Example:
 def make_examples(sets: Sequence[LabelledSet], settings: Settings) -> Iterator[Example]:
     rng = random.Random(settings.seed)
     for labelled in sets:
-        tables = [_trusted(table, labelled.index) for table in read_labelled(labelled)]
+        given = read_labelled(labelled)
+        tables = [_trusted(table, labelled.index) for table in given]
+        is_dated = _count_nil(tables) < (1 - _RENAMED) * _count_nil(given)
         own_links = OwnLinks(labelled)
         for fold in range(FOLDS):
             own = [table for table in tables if table.labels and _fold(table) == fold]
             for group, index, weight in _variants(own, own_links, settings, rng):
-                yield Example.of(batch_of(group, index), fold, weight)
+                yield Example.lean(
+                    batch_of(group, index), fold, weight, _DATED_NIL_WEIGHT if is_dated else 1
+                )
 
 
 def generated_examples(index: Index, settings: Settings) -> Iterator[Example]:
     rng = random.Random(settings.seed + len(index))
-    for number, (tables, kb) in enumerate(scenes(index, settings.generated_rounds, rng)):
+    for number, (tables, kb, weight) in enumerate(scenes(index, settings.generated_rounds, rng)):
         for group in grouped(tables):
-            example = Example.of(batch_of(group, kb), number % FOLDS, _GENERATED_WEIGHT)
-            example.weights[example.gold < 0] *= _GENERATED_NIL_WEIGHT
-            yield example
+            batch = batch_of(group, kb)
+            yield Example.lean(
+                batch, number % FOLDS, weight * _GENERATED_WEIGHT, _GENERATED_NIL_WEIGHT
+            )
+
+
+def _count_nil(tables: Sequence[Labelled]) -> int:
+    return sum(label.entity == NIL for _, labels in tables for label in labels)
 
 
 def _fold(labelled: Labelled) -> int:

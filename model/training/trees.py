@@ -18,11 +18,13 @@ from tablelink.model.training.examples import Example
 
 _LOG = logging.getLogger(__name__)
 _ADDED_TREES = 30
-# Past this many candidates a sample of the batches is used: more cost time and gain nothing.
+# Past this many candidates a sample is used: more cost time and gain little.
 _MOST_ROWS = 2_500_000
-# Past this many, most mentions that are already right are left out, and the rest count for more.
+# Past this many, light and easy mentions are drawn less often, and then count for more.
 _MANY_ROWS = 200_000
-_EASY_SHARE = 0.15
+_EASY = 0.06
+# A difficult mention is always drawn from a weight of one in this many, if there is room.
+_SURE_DRAW = 2.5
 
 
 def fit_pruner(
@@ -33,32 +35,70 @@ def fit_pruner(
 ) -> tuple[Forest, Forest]:
     """Both passes. Each example is left scored by trees that never saw its page."""
 
-    def fit(name: str, rounds: int, depth: int, earlier: Forest | None) -> Forest:
+    def fit(
+        name: str, listed: Sequence[Example], rounds: int, depth: int, earlier: Forest | None
+    ) -> list[Forest]:
+        """Without the even folds, without the odd ones, and with all."""
         _LOG.info("Training the pruner's %s pass", name)
 
-        def boosted(own: list[Example]) -> bytes:
+        def boosted(half: int) -> bytes:
+            # With all pages in one half, there is nothing to hold out.
+            own = [e for e in listed if e.fold % 2 != half and len(e.right)] or listed
             added = _ADDED_TREES if earlier else rounds
             return fit_trees(own, added, depth, settings.seed, earlier).saved
 
-        def without(half: int) -> Forest:
-            # With all pages in one half, there is nothing to hold out.
-            others = [e for e in examples if e.fold % 2 != half and len(e.right)] or list(examples)
-            return Forest(saved(f"{name}-{half}.json", partial(boosted, others)))
+        return [Forest(saved(f"{name}-{half}.json", partial(boosted, half))) for half in range(3)]
 
-        *held_out, final = (without(half) for half in (0, 1, 2))
-        for example in examples:
-            example.shortlist = example.shortlist.scored(held_out[example.fold % 2])
-        return final
-
-    first = fit("first", settings.first_trees, settings.first_depth, start.first if start else None)
+    rng = np.random.default_rng(settings.seed)
+    drawn = _drawn(examples, [e.weights for e in examples], rng)
+    sample = [_part(e, weights) for e, weights in zip(examples, drawn, strict=True)]
+    *held_out, first = fit(
+        "first", sample, settings.first_trees, settings.first_depth, start.first if start else None
+    )
+    del sample
     for example in examples:
-        joined = example.shortlist.joined(example.context, example.index, settings.joint_candidates)
-        example.shortlist = replace(joined, matches=None)
+        scored = example.featured().scored(held_out[example.fold % 2])
+        joined = scored.joined(example.context, example.index, settings.joint_candidates)
+        example.shortlist, example.candidates = replace(joined, matches=None), None
         if start:
             example.shortlist = example.shortlist.selected(start.joint.names)
-    return first, fit(
-        "joint", settings.joint_trees, settings.joint_depth, start.joint if start else None
+    *held_out, joint = fit(
+        "joint",
+        examples,
+        settings.joint_trees,
+        settings.joint_depth,
+        start.joint if start else None,
     )
+    for example in examples:
+        example.shortlist = example.shortlist.scored(held_out[example.fold % 2])
+    return first, joint
+
+
+def _part(example: Example, weights: np.ndarray) -> Example:
+    """With features, for the candidates of the mentions that have a weight."""
+    shortlist = example.featured().where(weights[example.shortlist.groups.rows] > 0)
+    return replace(example, weights=weights, shortlist=shortlist, candidates=None)
+
+
+def _drawn(
+    examples: Sequence[Example], worth: Sequence[np.ndarray], rng: np.random.Generator
+) -> list[np.ndarray]:
+    """New weights for a sample of each example's mentions, and 0 for the others.
+
+    A mention is drawn by its `worth`. Every table has some say, since its mentions are much alike.
+    """
+    sizes = np.concatenate([example.shortlist.groups.lengths for example in examples])
+    every, most = np.concatenate(worth), min(_MOST_ROWS, sizes.sum())
+    if most <= _MANY_ROWS:
+        return [example.weights for example in examples]
+    scale = _SURE_DRAW
+    while (sizes * (scale * every).clip(max=1)).sum() > most:
+        scale *= 0.95
+    shares = [(scale * own).clip(1e-9, 1) for own in worth]
+    return [
+        ((rng.random(len(share)) < share) * example.weights / share).astype(np.float32)
+        for example, share in zip(examples, shares, strict=True)
+    ]
 
 
 class _Feed(xgboost.DataIter):
@@ -93,12 +133,8 @@ def fit_trees(
     """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
     rows = sum(len(example.right) for example in examples)
     rng = np.random.default_rng(seed)
-    examples = [examples[at] for at in rng.permutation(len(examples))]
-    parts = [
-        _sampled(example, _EASY_SHARE if rows > _MANY_ROWS else 1, rng) for example in examples
-    ]
-    used = 1 + np.searchsorted(np.cumsum([np.count_nonzero(part) for part in parts]), _MOST_ROWS)
-    examples, parts = examples[:used], parts[:used]
+    drawn = _drawn(examples, [e.weights * _difficulty(e) for e in examples], rng)
+    parts = [own[e.shortlist.groups.rows] for e, own in zip(examples, drawn, strict=True)]
     weights = np.concatenate(parts)
     offsets = Ragged.stacked([e.shortlist.groups for e in examples]).where(weights > 0).offsets
     right, weights = np.concatenate([e.right for e in examples])[weights > 0], weights[weights > 0]
@@ -128,9 +164,8 @@ def fit_trees(
     return Forest(bytes(trees.save_raw("json")))
 
 
-def _sampled(example: Example, least: float, rng: np.random.Generator) -> np.ndarray:
-    """Each candidate's weight; 0 where its mention is left out."""
+def _difficulty(example: Example) -> np.ndarray:
+    """By mention: 1, or less if the scores so far are already right."""
     rows, size = example.shortlist.groups.rows, len(example.gold)
     errors = np.bincount(rows, np.abs(example.shortlist.probabilities - example.right), size)
-    share = (10 * errors).clip(least, 1)
-    return ((rng.random(size) < share) * example.weights / share).astype(np.float32)[rows]
+    return (10 * errors).clip(_EASY, 1)

@@ -50,6 +50,7 @@ _COMPARED_WITH_RIVALS = (
     "sources_coverage",
 )
 _FITTING = 0.6
+_CONJOINED = "[a-z]( and | & |-)[A-Z]"
 # As in "T?bingen", from a file that was read in the wrong encoding.
 _LOST_LETTER = "[?\ufffd][a-z]"
 
@@ -215,6 +216,7 @@ def _mention_features(
         "mention_unknown": unknown,
         "mention_numerals": over_words(lexicon.spellings.numeral),
         "mention_lost_letters": numbers(pc.count_substring_regex(context.texts, _LOST_LETTER)),
+        "mention_conjoined": numbers(pc.match_substring_regex(context.texts, _CONJOINED)),
         "mention_count": total(candidates["count"]),
         "mention_repeats": np.bincount(layout.query),
         "namesakes": namesakes,

@@ -45,12 +45,17 @@ class Shortlist:
     matches: FieldMatches | None = None
 
     @classmethod
+    def bare(cls, candidates: pa.Table, mentions: int) -> Self:
+        """Without features."""
+        groups = by_mention(candidates, mentions).mapped(numbers(candidates["entity"]))
+        none, logits = np.zeros((0, len(candidates)), "f4"), np.zeros(len(candidates), "f4")
+        return cls(groups, (), none, logits, numbers(candidates["name"]))
+
+    @classmethod
     def of(cls, context: Context, candidates: pa.Table, index: Index) -> Self:
-        groups = by_mention(candidates, len(context.layout.query))
-        groups = groups.mapped(numbers(candidates["entity"]))
-        features = local_features(context, candidates, groups, index)
-        logits = np.zeros(len(candidates), np.float32)
-        return cls(groups, tuple(features), _stack(features), logits, numbers(candidates["name"]))
+        bare = cls.bare(candidates, len(context.layout.query))
+        features = local_features(context, candidates, bare.groups, index)
+        return replace(bare, names=tuple(features), features=_stack(features))
 
     def selected(self, names: Sequence[str]) -> Self:
         """With these features alone, in this order, as a model that was trained on them needs."""
@@ -72,7 +77,9 @@ class Shortlist:
 
     def pruned(self, most: int, hopeless: float) -> Self:
         ranks = Ragged(self.groups.offsets, self.logits).ranks(most)
-        keep = (ranks == 0) | ((ranks < most) & (self.probabilities >= hopeless))
+        return self.where((ranks == 0) | ((ranks < most) & (self.probabilities >= hopeless)))
+
+    def where(self, keep: np.ndarray) -> Self:
         return replace(
             self,
             groups=self.groups.where(keep),

@@ -12,6 +12,7 @@ from tablelink.kb.build.builder import build_in_memory
 from tablelink.kb.index import Index
 from tablelink.kb.sources.merged import ALIASES, ENTITIES, LINKS, TAXONOMY, VALUES, Source
 from tablelink.kb.vectors import WordVectors
+from tablelink.model.linking import NIL
 from tablelink.model.training.generated.pools import Record, Value
 
 QUALIFIER = "region"
@@ -90,6 +91,16 @@ def next_in_series(record: Record, rng: random.Random) -> Record:
     else:
         name = f"{name} {rng.choice([2, 2, 3, 4, 'II', 'III'])}"
     return Record(f"{record.id}/next", name, kind=record.kind)
+
+
+def with_compounds(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """Some become things that are named after two others, as districts and merged firms are."""
+
+    def compound(record: Record) -> Record:
+        joint = rng.choice([" and ", " and ", "-", " & "])
+        return Record(NIL, record.name + joint + rng.choice(records).name, kind=record.kind)
+
+    return [compound(r) if rng.random() < 0.4 else replace(r, abstract="") for r in records]
 
 
 def with_few_names(records: Sequence[Record], rng: random.Random) -> list[Record]:

@@ -15,6 +15,7 @@ from tablelink.model.training.generated.catalogues import (
     next_in_series,
     unspaced,
     with_codes,
+    with_compounds,
     with_few_names,
     with_neighbours,
     with_qualifiers,
@@ -23,6 +24,7 @@ from tablelink.model.training.generated.catalogues import (
 from tablelink.model.training.generated.pools import Pools, Record
 from tablelink.model.training.generated.products import products
 from tablelink.model.training.generated.writing import common_properties, tabulated
+from tablelink.model.training.noise import misspell
 from tablelink.model.training.sets import Labelled
 
 Scene = tuple[list[Labelled], Index]
@@ -33,24 +35,29 @@ _ROWS = [1, 1, 2, 3, 5, 6, 10, 20, 40, 100]
 _CATALOGUES_PER_ROUND = 20
 _NEAR_MISSES_PER_ROUND = 14
 _TWO_KINDS_PER_ROUND = 5
-_ROUNDS_PER_GAZETTEER, _GAZETTEER_SIZE = 8, 110_000
+_ROUNDS_PER_GAZETTEER, _GAZETTEER_SIZE = 6, 110_000
 
 
-def scenes(index: Index, rounds: int, rng: random.Random) -> Iterator[Scene]:
-    """Each round gives tables about the KB itself, and about catalogues that are cut from it."""
+def scenes(
+    index: Index, rounds: int, rng: random.Random
+) -> Iterator[tuple[list[Labelled], Index, float]]:
+    """Each round gives tables about the KB itself, and about catalogues that are cut from it.
+
+    The few and short tables of some scenes weigh more.
+    """
     pools = Pools(index, rng)
     words = [word for word in index.word_text[:30_000].to_pylist() if word.isalpha()]
-    for number in range(rounds):
-        yield _about_the_kb(pools, rng)
-        yield _about_namesakes(pools, rng)
+    for number in range(1, rounds + 1):
+        yield *_about_the_kb(pools, rng), 1
+        yield *_about_namesakes(pools, rng), 3
         for _ in range(_CATALOGUES_PER_ROUND):
-            yield _about_a_catalogue(pools, words, rng)
+            yield *_about_a_catalogue(pools, words, rng), 1
         for _ in range(_NEAR_MISSES_PER_ROUND):
-            yield _about_near_misses(pools, rng)
+            yield *_about_near_misses(pools, rng), 1
         for _ in range(_TWO_KINDS_PER_ROUND):
-            yield _about_two_kinds(pools, rng)
-        if number % _ROUNDS_PER_GAZETTEER == _ROUNDS_PER_GAZETTEER - 1:
-            yield _about_a_gazetteer(pools, rng)
+            yield *_about_two_kinds(pools, rng), 2
+        if number % _ROUNDS_PER_GAZETTEER == 0:
+            yield *_about_a_gazetteer(pools, number // _ROUNDS_PER_GAZETTEER % 2 == 1, rng), 2
 
 
 def _about_the_kb(pools: Pools, rng: random.Random) -> Scene:
@@ -64,6 +71,9 @@ def _about_the_kb(pools: Pools, rng: random.Random) -> Scene:
             tables.append(tabulated(records, properties, rng, aliases, label_others))
             absent = rng.choice(_ABSENT) * rng.choice([0.3, 1])
             hidden[[entity for entity in entities if rng.random() < absent]] = True
+    for _ in range(4):
+        records = pools.records(pools.draw(rng.choice([6, 12, 30]), False, True))
+        tables.append(tabulated(with_compounds(records, rng), [], rng, 0, care=1))
     for _ in range(8):
         tables += _league_table(pools, rng)
     return tables, pools.index.without(hidden)
@@ -113,9 +123,14 @@ def _about_namesakes(pools: Pools, rng: random.Random) -> Scene:
     return tables, pools.index.without(hidden)
 
 
-def _about_a_gazetteer(pools: Pools, rng: random.Random) -> Scene:
-    """So large a catalogue that most names have a near one in it by chance, and most facts too."""
+def _about_a_gazetteer(pools: Pools, respelled: bool, rng: random.Random) -> Scene:
+    """So large a catalogue that most names have a near one in it by chance, and most facts too.
+
+    If `respelled`, it lists each name in several spellings, as a gazetteer of the world does.
+    """
     records = pools.records(pools.crowd(_GAZETTEER_SIZE))
+    for record in records if respelled else []:
+        record.broader = [misspell(record.name, rng) for _ in range(rng.choice([0, 2, 4, 8]))]
     wanted = sorted(records[:4000], key=lambda record: record.kind)
     properties = common_properties(records)[:6]
     strangers = pools.records(np.concatenate([pools.draw(20, False, True) for _ in range(40)]))
@@ -131,14 +146,16 @@ def _about_a_gazetteer(pools: Pools, rng: random.Random) -> Scene:
         if shown := [p for p in common_properties(rows) if p in properties and rng.random() < 0.6]:
             tables.append(tabulated(rows, shown, rng, rng.choice([0, 0.2]), care=0.6))
         else:
-            mixed = rng.sample(strangers, min(len(strangers), rng.choice([0, len(rows) // 3])))
+            mixed = rng.sample(
+                strangers, min(len(strangers), rng.choice([0, len(rows) // 3, len(rows)]))
+            )
             tables.append(tabulated(rows + mixed, [], rng, rng.choice([0, 0.2]), care=0.6))
     return tables, index
 
 
 def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Scene:
     size = rng.choice([12, 16, 25, 60, 150, 400, 1000, 1000, 3000, 6000])
-    [kind] = rng.choices(["cut", "goods", "thesaurus", "unspaced"], [62, 14, 17, 7])
+    [kind] = rng.choices(["cut", "goods", "thesaurus", "unspaced"], [60, 18, 15, 7])
     # The shares of aliases that the catalogue lists, and of rows that go by one.
     aliased, aliases = rng.choice([0, 0, 0, 0.5, 0.8]), rng.choice([0, 0.2, 0.5, 1, 1])
     if kind == "goods" and len(words) > 100:
