@@ -30,8 +30,6 @@ from tablelink.model.training.sets import (
 # Pages are dealt into this many folds.
 FOLDS = 8
 _NOISY_WEIGHT = 0.4
-# Where this share of a set's NILs are plainly renamed entities, many of the others are too.
-_RENAMED, _DATED_NIL_WEIGHT = 0.02, 0.5
 _GENERATED_WEIGHT = 0.8
 # People stray further from a name than the generator does, so a poor match is less often NIL.
 _GENERATED_NIL_WEIGHT = 0.6
@@ -86,16 +84,12 @@ class Example:
 def make_examples(sets: Sequence[LabelledSet], settings: Settings) -> Iterator[Example]:
     rng = random.Random(settings.seed)
     for labelled in sets:
-        given = read_labelled(labelled)
-        tables = [_trusted(table, labelled.index) for table in given]
-        is_dated = _count_nil(tables) < (1 - _RENAMED) * _count_nil(given)
+        tables = [_trusted(table, labelled.index) for table in read_labelled(labelled)]
         own_links = OwnLinks(labelled)
         for fold in range(FOLDS):
             own = [table for table in tables if table.labels and _fold(table) == fold]
             for group, index, weight in _variants(own, own_links, settings, rng):
-                yield Example.lean(
-                    batch_of(group, index), fold, weight, _DATED_NIL_WEIGHT if is_dated else 1
-                )
+                yield Example.lean(batch_of(group, index), fold, weight, labelled.nil_weight)
 
 
 def generated_examples(index: Index, settings: Settings) -> Iterator[Example]:
@@ -106,10 +100,6 @@ def generated_examples(index: Index, settings: Settings) -> Iterator[Example]:
             yield Example.lean(
                 batch, number % FOLDS, weight * _GENERATED_WEIGHT, _GENERATED_NIL_WEIGHT
             )
-
-
-def _count_nil(tables: Sequence[Labelled]) -> int:
-    return sum(label.entity == NIL for _, labels in tables for label in labels)
 
 
 def _fold(labelled: Labelled) -> int:

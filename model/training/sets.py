@@ -37,6 +37,8 @@ class LabelledSet:
     input: str
     labels: str
     index: Index
+    # What a NIL label counts for beside a link.
+    nil_weight: float = 1
 
 
 class Label(NamedTuple):

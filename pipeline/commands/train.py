@@ -31,6 +31,13 @@ def add_parser(subparsers: Subparsers) -> None:
         metavar="KB",
         help="also learn from tables and catalogues generated from this KB; may be repeated",
     )
+    add(
+        "--doubt-nil",
+        action="append",
+        default=[],
+        metavar="LABELS",
+        help="count the NILs of this set's LABELS by half, as where they are older than the KB",
+    )
     add("--output", required=True, metavar="DIR", help="where the model is written")
     add("--method", choices=("jhstabel", "liege", "linden", "kauri"), default="jhstabel")
     start = parser.add_mutually_exclusive_group().add_argument
@@ -42,13 +49,22 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.method != "jhstabel" and (args.preset or args.start or args.generate):
-        raise ModelError(f"--preset, --from and --generate are for jhstabel, not {args.method}")
+    if args.method != "jhstabel" and (args.preset or args.start or args.generate or args.doubt_nil):
+        raise ModelError(
+            f"--preset, --from, --generate and --doubt-nil are for jhstabel, not {args.method}"
+        )
+    if unknown := set(args.doubt_nil) - {labels for _, labels, _ in args.sets}:
+        raise ModelError(f"--doubt-nil {min(unknown)}: no --set has these LABELS")
     from tablelink.kb.index import Index
     from tablelink.kb.resolve import resolve_kb
     from tablelink.model.training.sets import LabelledSet
 
-    sets = [LabelledSet(data, labels, Index.open(resolve_kb(kb))) for data, labels, kb in args.sets]
+    sets = [
+        LabelledSet(
+            data, labels, Index.open(resolve_kb(kb)), 0.5 if labels in args.doubt_nil else 1
+        )
+        for data, labels, kb in args.sets
+    ]
     for labelled in sets:
         labelled.index.verify()
     if args.method == "jhstabel":
