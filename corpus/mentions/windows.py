@@ -4,6 +4,7 @@ Linking then takes the same memory however long the table is, and workers can sh
 table is cut depends only on its shape, so the records do not depend on the workers.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from types import MappingProxyType
@@ -11,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tablelink.corpus.mentions.columns import Column
 from tablelink.corpus.mentions.corrections import Corrections
@@ -85,15 +85,22 @@ def explode_windows(
     return len(groups) + sum(len(cuts[at]) - 2 for at in long), windows()
 
 
+def window_of(table: pa.Table, row: int) -> tuple[pa.Table, int]:
+    """The window of one table that links this row, and its offset."""
+    [cuts] = row_cuts(table)
+    end = min(bisect_right(cuts, row), len(cuts) - 1)
+    return _rows(table, cuts[end - 1], cuts[end]) if len(cuts) > 2 else (table, 0)
+
+
 def met_rows(tables: pa.Table, mentions: pa.Table) -> dict[int, str]:
     """The line of each correction that pins a mention, with the key of a row that it met."""
     applied = applied_corrections(tables, mentions)
     return dict(zip(applied["line"].to_pylist(), applied["row_key"].to_pylist(), strict=True))
 
 
-def moved(records: pa.Table, rows: int) -> pa.Table:
+def moved(records: pa.Table, rows: int | np.ndarray) -> pa.Table:
     """With so much added to the column `row`."""
-    column = pc.add(records["row"], pa.scalar(rows, pa.int32()))
+    column = pa.array(records["row"].to_numpy() + rows, pa.int32())
     return records.set_column(records.column_names.index("row"), "row", column)
 
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 from tablelink.common.errors import TablelinkError
 from tablelink.common.ragged import numbers
 from tablelink.corpus.mentions.explode import recorded_mentions
+from tablelink.corpus.mentions.windows import moved, window_of
 from tablelink.kb.index import Index
 from tablelink.knowledge.annotated import SURE
 from tablelink.model.answers import TOP_K
@@ -29,7 +30,6 @@ from tablelink.model.tables.candidates import by_mention
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.fact_levels import BUILT_IN, TITLE
 from tablelink.model.tables.jhstabel.jhstabel import Jhstabel
-from tablelink.model.tables.known_answers import hyperlinked
 from tablelink.pipeline.report.cases import Candidate, Case, Fact
 from tablelink.pipeline.report.parts import Part
 from tablelink.pipeline.report.profiles import Profiles
@@ -91,8 +91,10 @@ class Evidence:
         Their answers are those of the run, or with `relink` those that the next run would give.
         """
         index, sizes = self.index, [len(part.links) for part in parts]
-        tables = pa.concat_tables(part.whole.arrow for part in parts).combine_chunks()
-        links = pa.concat_tables(part.links for part in parts).combine_chunks()
+        windows = [window_of(part.whole.arrow, part.links["row"][0].as_py()) for part in parts]
+        tables = pa.concat_tables(table for table, _ in windows).combine_chunks()
+        offsets = np.repeat([offset for _, offset in windows], sizes)
+        links = moved(pa.concat_tables(part.links for part in parts).combine_chunks(), -offsets)
         pinned = [own.get(at) for own, n in zip(pins, sizes, strict=True) for at in range(n)]
         known = index.find(pinned) >= 0
         pinned = [id if id == NIL or has else None for id, has in zip(pinned, known, strict=True)]
@@ -106,7 +108,9 @@ class Evidence:
             links = decide_columns(tables, mentions, scored, index, self.method)
         explained = self._explanations(tables, mentions, candidates)
         records = links.select(["row", "col", "mention", "entity_id", "confidence", "candidates"])
-        cases, profiles = self._cases(records.to_pylist(), mentions, candidates, explained)
+        cases, profiles = self._cases(
+            moved(records, offsets).to_pylist(), mentions, candidates, explained
+        )
         if self.change and not relink:
             explained.clear()
         weighed, start = [], 0
@@ -157,7 +161,7 @@ class Evidence:
             for at, own in enumerate(scores)
         ]
         profiles = Profiles(self.index, [id for own in listed for id in own])
-        targets = hyperlinked(mentions, self.index).tolist()
+        targets = mentions["hyperlinked"].to_pylist()
         identified = numbers(mentions["answer"].fill_null(-1))
         cases = []
         for at, record in enumerate(records):

@@ -18,6 +18,7 @@ from tablelink.runs.output.results import Results, read_records
 # The lines that answer mentions, by the mentions' positions.
 Pins = dict[int, Correction]
 _KEPT_TABLES = 512
+_PACKED_LINKS = 50_000
 
 
 class LinkedTable:
@@ -25,7 +26,7 @@ class LinkedTable:
 
     def __init__(self, arrow: pa.Table, links: pa.Table) -> None:
         self.arrow, self.links = arrow, links
-        self.table: Table = from_arrow(arrow)[0]
+        self.table: Table = from_arrow(arrow, pack=len(links) > _PACKED_LINKS)[0]
         # For the run's corrections and for today's.
         self._pins = lru_cache(2)(self._find_pins)
 

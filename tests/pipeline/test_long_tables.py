@@ -1,12 +1,17 @@
 import csv
+from contextlib import nullcontext
 
 import pandas as pd
 import pytest
 
 from tablelink.corpus.mentions import windows
+from tablelink.corpus.mentions.corrections import Correction, Corrections
+from tablelink.kb.index import Index
 from tablelink.pipeline import Linker
-from tablelink.pipeline.report.ranking import rank_tables
+from tablelink.pipeline.report.review import Review
 from tablelink.runs.output.results import open_results
+from tablelink.runs.planner import Plan
+from tablelink.runs.units import Unit
 
 NAMES = ["Ridley Scott", "France", "Nobody Known", "Germany"]
 HEIGHT = 3 * windows.MOST_ROWS
@@ -34,8 +39,31 @@ def test_workers_share_a_long_table_and_store_it_whole(run_link, long, example_i
     assert sorted(tuple(map(link.get, key)) for link in links) == list(
         zip(*frame.select(key).to_pydict().values(), strict=True)
     )
-    spans = rank_tables(open_results(str(two.folder))).parts["span"].to_pylist()
+    review = Review(open_results(str(two.folder)), Index.open(example_index), Corrections())
+    spans = review.ranking.parts["span"].to_pylist()
     assert sorted(spans) == [[1, 4095], [4096, 8191], [8192, 12287]]
+    fixes = Corrections.of([Correction(mention="Nobody Known", entity="France")])
+    [shown] = review.shown([spans.index([8192, 12287])], fixes)
+    assert [(m["row"], m["answer"]) for m in shown["mentions"][:2]] == [
+        (8192, "Ridley_Scott"),
+        (8193, "France"),
+    ]
+
+
+def test_a_cluster_shares_a_long_table_through_its_shuffle(run_link, long, monkeypatch):
+    options = long, "--columns", "Name", "--workers", "1"
+    expected = run_link(*options, output="local")
+    monkeypatch.setattr("tablelink.pipeline.job.scratch_folder", lambda _: nullcontext())
+    monkeypatch.setattr(Plan, "is_uneven", lambda *_: True)
+    run = run_link(*options)
+    assert (run.rows(), run.rows("tables")) == (expected.rows(), expected.rows("tables"))
+
+
+def test_only_a_unit_that_others_would_wait_for_is_worth_a_shuffle():
+    def is_uneven(*seconds):
+        return Plan([], {Unit(str(n)): s for n, s in enumerate(seconds)}, False).is_uneven(4)
+
+    assert is_uneven(500, 60, 60) and not is_uneven(500, *[60] * 100) and not is_uneven(50)
 
 
 def test_a_long_table_is_linked_again_from_its_stored_copy(run_link, long):
