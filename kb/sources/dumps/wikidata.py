@@ -21,10 +21,15 @@ _ANY_LANGUAGE = "mul"
 def parse_items(run: bytes, head: bytes, options: ImportOptions) -> Rows:
     rows = Rows()
     for line in run.splitlines():
-        if record := line.strip(b"[], \t"):
+        try:
+            # A subset that a script has saved may have its whole array on one line.
+            items = orjson.loads(b"[%b]" % line.strip(b"[], \t"))
+        except orjson.JSONDecodeError:
+            items = [None]
+        for item in items:
             try:
-                rows.counts[_add_item(orjson.loads(record), options, rows)] += 1
-            except (orjson.JSONDecodeError, AttributeError, KeyError, TypeError):
+                rows.counts[_add_item(item, options, rows)] += 1
+            except (AttributeError, KeyError, TypeError):
                 rows.counts[UNREADABLE] += 1
     return rows
 

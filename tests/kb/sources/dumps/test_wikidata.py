@@ -49,6 +49,11 @@ def test_items_give_names_types_and_links_in_the_chosen_languages(imported):
     assert kb.labels == {"P17": "country"}
 
 
+def test_an_array_on_one_line_is_read_whole(imported):
+    kb = imported(("subset.json", json.dumps([*ITEMS, 7])))
+    assert (list(kb.entities), kb.counts["unreadable records"]) == (["Q183", "Q515", "Q64"], 1)
+
+
 def test_items_without_an_article_can_be_left_out(imported):
     kb = imported(DUMP, only_with_article=True)
     assert (list(kb.entities), kb.taxonomy) == (["Q64"], {("Q515", "Q486972")})
