@@ -1,5 +1,6 @@
 """Writing an index, in place of any that is there."""
 
+import hashlib
 import json
 import math
 import shutil
@@ -153,7 +154,8 @@ class StoreWriter:
         if grown.held:
             self.put(name, array := np.concatenate(grown.held))
             return array
-        path, digest = Path(grown.path), checksum(grown.path)
+        with (path := Path(grown.path)).open("rb") as file:
+            digest = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
         if target := self._list(name, digest, path.stat().st_size):
             if local := local_path(target):
                 path = Path(shutil.move(path, local))
