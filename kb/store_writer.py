@@ -216,7 +216,7 @@ class MemoryWriter(StoreWriter):
 
     def _put_array(self, name: str, array: np.ndarray) -> None:
         # Numba compiles a kernel once more for each read-only argument.
-        self.store.arrays[name] = np.require(array, requirements="CW")
+        self.store.arrays[name] = np.require(array, requirements=["C", "W"])
 
     def finish(self, info: dict[str, Any]) -> None:
         self.store.info = info

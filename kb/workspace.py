@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, TypeAlias, TypeVar
 
 import numba
 import numpy as np
@@ -20,6 +20,8 @@ from tablelink.common.files import local_path, storage_failures
 from tablelink.common.ragged import Ragged, bare_kernel, numbers, whole
 
 T = TypeVar("T")
+# Tables that wait to be dealt out, with the bucket of each row.
+_Run: TypeAlias = list[tuple[pa.Table, np.ndarray]]
 
 # How many entities are worked on at a time, with all their names, links and values.
 SHARD = 1 << 14
@@ -33,6 +35,8 @@ _empty = cache(pa.Schema.empty_table)
 class Workspace:
     def __init__(self, folder: Path, threads: int, stack: ExitStack) -> None:
         self.folder, self.threads, self._stack = folder, threads, stack
+        # For work that the thread which takes `map`'s results hands on, so as not to hold them up.
+        self.helpers = stack.enter_context(ThreadPoolExecutor(threads))
 
     def map(self, work: Callable[[int], T], count: int, doing: str) -> Iterator[T]:
         """`work` of each number below `count`, in order. The threads run only a little ahead."""
@@ -102,14 +106,15 @@ class Buckets:
         self._options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
         # A piece is a table, or the start and size of one in the file.
         self._pieces: dict[int, list[pa.Table | tuple[int, int]]] = defaultdict(list)
-        self._run: list[tuple[pa.Table, np.ndarray]] = []
+        self._run: _Run = []
         self._run_bytes = self._stored_bytes = 0
         self._file: IO[bytes] | None = None
-        self._lock = threading.RLock()
+        self._dealing: Future[None] | None = None
+        self._lock, self._settling = threading.Lock(), threading.Lock()
 
     def __len__(self) -> int:
+        self._settle()
         with self._lock:
-            self._flush()
             return max(self._pieces, default=-1) + 1
 
     def __iter__(self) -> Iterator[pa.Table]:
@@ -145,13 +150,24 @@ class Buckets:
             self._run.append((table, buckets.astype(np.int32, copy=False)))
             self._run_bytes += self._count(table)
         if self._run_bytes > _RUN_BYTES:
-            self._flush()
+            self._dealing = self._work.helpers.submit(self._deal_run, *self._take_run())
 
-    def _flush(self) -> None:
-        if not self._run:
-            return
-        tables, buckets = zip(*self._run, strict=True)
-        size, self._run, self._run_bytes = self._run_bytes, [], 0
+    def _settle(self) -> None:
+        """Returns once all that has been dealt is in its bucket."""
+        with self._settling:
+            run, size = self._take_run()
+            if run:
+                self._deal_run(run, size)
+
+    def _take_run(self) -> tuple[_Run, int]:
+        """Waits for the run before, so that rows keep their order."""
+        if self._dealing:
+            self._dealing.result()
+        taken, self._run, self._run_bytes = (self._run, self._run_bytes), [], 0
+        return taken
+
+    def _deal_run(self, run: _Run, size: int) -> None:
+        tables, buckets = zip(*run, strict=True)
         chosen = np.concatenate(buckets)
         table = pa.concat_tables(tables)
         if chosen.min() == chosen.max():
@@ -166,8 +182,8 @@ class Buckets:
 
     def read(self, bucket: int, columns: Sequence[str] | None = None) -> pa.Table:
         columns = columns or self.schema.names
+        self._settle()
         with self._lock:
-            self._flush()
             pieces = [self._fetch(piece) for piece in self._pieces.get(bucket, ())]
         tables = [self._decode(piece, columns) for piece in pieces or [_empty(self.schema)]]
         return pa.concat_tables(tables).combine_chunks()

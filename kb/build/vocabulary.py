@@ -85,8 +85,9 @@ def write_words(build: Build, vocabulary: Vocabulary, vectors: WordVectors) -> W
         spellings = spell(words)
         idf = idf_of(counts[rows], source.size)
         idf[spellings.stop] = 0.05
-        columns = {"text": Ragged.of_strings(words), "idf": idf, "vectors": vectors.embed(words)}
-        return {f"word_{name}": part for name, part in (columns | spellings._asdict()).items()}
+        columns = {"idf": idf, "vectors": vectors.embed(words), **spellings._asdict()}
+        columns["text"] = Ragged.of_strings(words)
+        return {f"word_{name}": part for name, part in columns.items()}
 
     title_words = written_lists(store.put_parts(titles(), work.folder), "title_words")
     written = build.write(describe, "Embedding words", shard_count(size))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -46,7 +47,7 @@ class Database:
 
 @contextmanager
 def open_database(work: Workspace) -> Iterator[Database]:
-    settings = {
+    settings: dict[str, Any] = {
         "threads": work.threads,
         "memory_limit": f"{_MEGABYTES + _MEGABYTES_PER_THREAD * work.threads}MiB",
         "temp_directory": str(work.folder / "duckdb"),
