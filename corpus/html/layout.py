@@ -12,7 +12,7 @@ from tablelink.corpus.table import Table
 
 _PROSE_CHARACTERS = 600
 _MAX_LAYOUT_ROWS = 300
-_SPACERS = etree.XPath("count((tr|tbody/tr)/td/img[@width=1 or @height=1])")
+_HAS_SPACERS = etree.XPath("count((tr|tbody/tr)/td/img[@width=1 or @height=1]) > 2")
 
 
 def is_layout(element: Element, table: Table) -> bool:
@@ -49,7 +49,7 @@ def _is_spaced_out(element: Element, table: Table) -> bool:
     slots = len(table.grid) * len(table.grid[0])
     if len(texts) < 3:
         return sum(not any(column) for column in zip(*table.grid, strict=True)) > 1
-    return 4 * len(texts) < slots and bool(table.spans) and _SPACERS(element) > 2
+    return 4 * len(texts) < slots and bool(table.spans) and bool(_HAS_SPACERS(element))
 
 
 def _is_mostly_icons(element: Element, table: Table) -> bool:

@@ -232,7 +232,7 @@ def _titles(entries: Entries, kb: KbNames) -> list[int]:
     inside = [known.intersection(listed) for listed in pieces]
     may_be_one = ~np.array(list(map(_is_list, texts, inside)))
     lists, chosen = entries.count(chosen[~may_be_one]), chosen[may_be_one]
-    shares = kb.spanning(*(list(compress(each, may_be_one)) for each in (texts, pieces)))
+    shares = kb.spanning(entries.lines(chosen), list(compress(pieces, may_be_one)))
     votes, sizes = entries.count(chosen[shares >= _RESEMBLES]), entries.count(is_cut)
     # Names that were kept whole though they have such signs in them vote too.
     singles = np.flatnonzero((entries.form == SINGLE) & (sizes > 0)[entries.column])

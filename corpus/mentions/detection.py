@@ -93,7 +93,7 @@ def _names_inside(texts: list[str], kb: KbNames) -> Found:
     others = [text.strings(spans) for spans in (stretches, guesses, halves)]
     inverted = [f"{names[n + 1]} {names[n]}" for n, _, alone in pairs if alone]
     known = _known([*names, *others[0], *others[1], *others[2], *inverted], kb)
-    known -= set(filter(is_not_name, known.difference(names)))
+    known -= {name for name in known.difference(names) if is_not_name(name)}
 
     is_known = _among(names, known)
     is_stretch, is_guess, is_half = (_among(strings, known) for strings in others)

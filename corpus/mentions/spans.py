@@ -142,6 +142,7 @@ def propose(text: Characters) -> Proposal:
     is_word, several = ~is_label & (size == 1), ~is_label & (size > 1)
     is_unspaced = is_word & (lengths_of(parts) > MAX_IDEOGRAPHS) & (classes & IDEOGRAPH > 0)
     is_word &= ~is_unspaced & fits & ~(cased & is_lower(classes))
+    # A title has only such small words as "of" and "the". A phrase is short, and has none of them.
     is_short, starts_small = fits & (size <= _MAX_PHRASE_WORDS), words.is_small[words.first]
     is_title = several & cased & fits & (size <= _MAX_TITLE_WORDS) & ~starts_small
     is_title &= ~words.any_in_part(words.is_small & (words.roles & _TITLE_WORD == 0))
@@ -195,17 +196,19 @@ def _capitalised_runs(
     capitals = np.flatnonzero(parts[words.part] & (words.initial & UPPER > 0))
     ends = words.end[capitals]
     is_possessive = text.is_at(ends - 1, "s") & text.is_at(ends - 2, "'’")
+    # A run goes on to the next capitalised word, also across a small word such as "of" or "van".
     left, right = capitals[:-1], capitals[1:]
     goes_on = np.zeros(len(capitals), bool)
     goes_on[:-1] = right - left == 1 + (words.roles[left + 1] & _NAME_WORD > 0)
     goes_on[:-1] &= (words.part[left] == words.part[right]) & ~is_possessive[:-1]
     first, last = capitals[~np.roll(goes_on, 1)], capitals[~goes_on]
     start, end = words.start[first], (ends - 2 * is_possessive)[~goes_on]
+    # A full stop after a word in lower case ends the sentence, and is no part of the name.
     before_stop = text.classes[ends - 2] | text.classes[np.maximum(ends - 3, words.start[capitals])]
     end -= (last > first) & (text.is_at(ends - 1, ".") & is_lower(before_stop))[~goes_on]
     runs = np.array([start, end])
 
-    # A sentence's first word has a capital, whatever it is.
+    # A part's first word may have its capital only because it comes first.
     opens = first == words.first[words.part[first]]
     opening = text.strings(words.spans[:, first[opens]])
     is_common, is_verb = np.zeros((2, len(first)), bool)
@@ -217,8 +220,8 @@ def _capitalised_runs(
     is_numbered = ~opens & (words.initial[first - 1] & DIGIT > 0)
     guesses = [
         runs[:, is_common_start | (is_alone & ~is_common & ~is_verb)],
-        [start[owner], words.end[following]],
-        [words.start[first[is_numbered] - 1], end[is_numbered]],
+        np.array([start[owner], words.end[following]]),
+        np.array([words.start[first[is_numbered] - 1], end[is_numbered]]),
     ]
     runs[0, is_common_start] = words.start[first[is_common_start] + 1]
     return runs[:, ~is_alone], np.hstack(guesses)

@@ -147,6 +147,12 @@ def test_found_spans_are_in_their_cell_in_order_and_apart(found_in, cells):
         previous = (col, end)
 
 
+@given(st.lists(st.lists(st.sampled_from([*WORDS, "met", "Lee's", "!"])).map("".join), max_size=4))
+def test_a_cell_gives_the_same_names_beside_any_others(found_in, cells):
+    alone = [name for cell in cells for name in found_in(cell)["mention"].to_pylist()]
+    assert found_in(*cells)["mention"].to_pylist() == alone
+
+
 def test_only_data_cells_are_searched_and_a_spanning_cell_once(page, settled):
     found = settled(page, explode_mentions(page))
     assert found.schema == MENTIONS
