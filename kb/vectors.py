@@ -43,15 +43,18 @@ class WordVectors:
     def _compiled(self) -> CompiledTokenizer:
         return Tokenizer.from_str(self.tokenizer).compile()
 
-    def embed(self, words: pa.Array) -> np.ndarray:
-        """The mean of each word's pieces, as a stored unit vector."""
+    def split(self, words: pa.Array) -> Ragged:
+        """The pieces of each word or text."""
         encodings = self._compiled.encode_batch(
             words.to_pylist(), add_special_tokens=False, padding=None, truncation=None
         )
         ids = [encoding.ids for encoding in encodings]
         pieces = np.fromiter(itertools.chain.from_iterable(ids), np.int32)
-        bags = Ragged.of_lengths(np.fromiter(map(len, ids), np.int64), pieces)
-        return pool(bags, self.pieces, np.ones(len(self.pieces), np.float32))
+        return Ragged.of_lengths(np.fromiter(map(len, ids), np.int64), pieces)
+
+    def embed(self, words: pa.Array) -> np.ndarray:
+        """The mean of each word's pieces, as a stored unit vector."""
+        return pool(self.split(words), self.pieces, np.ones(len(self.pieces), np.float32))
 
 
 def stored_vectors(store: Store) -> WordVectors:

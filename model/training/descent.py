@@ -10,17 +10,17 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from tablelink.common.ragged import Ragged
+from tablelink.model.answers import probabilities
 from tablelink.model.tables.jhstabel.conv_knrm import CONTEXT_PARTS
 from tablelink.model.tables.jhstabel.global_decision import Columns, GlobalDecision
 from tablelink.model.tables.jhstabel.hybrid import HybridMatcher
-from tablelink.model.tables.jhstabel.pairs import Pairs
+from tablelink.model.tables.jhstabel.pairs import Pairs, Texts
 from tablelink.model.tables.jhstabel.settings import Settings
 
 _MARGIN = 0.1
-_CALIBRATION_BATCH = 256
 
-# The mean loss of some items. It is given a generator in training, and none in calibration.
-Loss = Callable[[np.ndarray, np.random.Generator | None], Tensor]
+# The mean loss of some items.
+Loss = Callable[[np.ndarray], Tensor]
 
 
 class Truth(NamedTuple):
@@ -29,73 +29,112 @@ class Truth(NamedTuple):
     # By mention.
     nil: np.ndarray
     weights: np.ndarray
-    held_out: np.ndarray
+    # What is added to the logits of its table while the networks learn; see `table_biases`.
+    bias: np.ndarray
 
     @classmethod
     def stacked(cls, many: Sequence["Truth"]) -> "Truth":
         return cls(*(np.concatenate(field) for field in zip(*many, strict=True)))
 
 
-def fit_matcher(matcher: HybridMatcher, pairs: Pairs, truth: Truth, settings: Settings) -> None:
-    groups = pairs.groups()
+def table_biases(logits: Ragged, right: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """For each mention, the shift of all its table's logits that fits the labels best.
 
-    def loss(mentions: np.ndarray, rng: np.random.Generator | None) -> Tensor:
+    How many of a table's names its KB lacks is mostly a habit of the data set. A network that must
+    explain it learns to recognise the sets of its training, and misleads on any other.
+    """
+    bias, linked = np.zeros(table.max() + 1), np.bincount(logits.rows, right, logits.size)
+    for _ in range(4):
+        shifted = (logits.values + bias[table[logits.rows]]).astype(np.float32)
+        likely = probabilities(Ragged(logits.offsets, shifted))
+        likely = np.bincount(logits.rows, likely, logits.size)
+        # A step of Newton's method, with a standard normal prior.
+        slope = np.bincount(table, linked - likely) - bias
+        bias += (slope / (np.bincount(table, likely * (1 - likely)) + 1)).clip(-1, 1)
+    return bias[table].astype(np.float32)
+
+
+def fit_matcher(matcher: HybridMatcher, pairs: Pairs, truth: Truth, settings: Settings) -> None:
+    groups, rng = pairs.groups(), np.random.default_rng(settings.seed)
+
+    def loss(mentions: np.ndarray) -> Tensor:
         part = groups.take(mentions)
         batch = pairs.take(mentions, part.values)
-        logits, _ = matcher(_forgetful(batch, settings.word_dropout, rng) if rng else batch)
-        scores, answers = _choices(logits, part, truth.right[part.values])
-        if settings.loss == "paper":
-            # Equation 8, with NIL as one more candidate.
-            gaps = _MARGIN - scores.gather(1, answers[:, None]) + scores
-            losses = gaps.relu().sum(dim=1) - _MARGIN
-        else:
-            losses = functional.cross_entropy(scores, answers, reduction="none")
-        return (losses * losses.new_tensor(truth.weights[mentions])).mean()
+        context, description = (forgetful(t, settings.word_dropout, rng) for t in batch[:2])
+        logits, _ = matcher(batch._replace(context=context, description=description))
+        return _loss(logits, batch.logits, part, mentions, truth, settings, _hinge_loss)
 
-    _fit(matcher, loss, truth.held_out, settings.matcher_batch, settings.matcher_epochs, settings)
+    steps = shuffled(groups.size, settings.matcher_batch, settings.matcher_epochs, rng)
+    pretrained = [matcher.siamese, matcher.conv_knrm] if settings.pretraining else []
+    descend(matcher, steps, loss, settings, nn.ModuleList(filter(None, pretrained)))
 
 
 def fit_decider(
     decider: GlobalDecision, columns: Columns, truth: Truth, settings: Settings
 ) -> None:
     members, groups = columns.groups()
+    rng = np.random.default_rng(settings.seed)
 
-    def loss(chosen: np.ndarray, rng: np.random.Generator | None) -> Tensor:
+    def loss(chosen: np.ndarray) -> Tensor:
         mentions = members.take(chosen).values
         part = groups.take(mentions)
-        logits, absence = decider(columns.take(chosen, mentions, part.values), rng)
-        scores, answers = _choices(logits, part, truth.right[part.values])
-        if settings.loss == "paper":
-            labels = functional.one_hot(answers, scores.shape[1])
-            losses = _binary_loss(scores[:, 1:], labels[:, 1:]).sum(dim=1)  # equation 9
-        else:
-            losses = functional.cross_entropy(scores, answers, reduction="none")
-        losses = losses + _binary_loss(absence, absence.new_tensor(truth.nil[mentions])) * (
-            answers == 0
-        )
-        return (losses * losses.new_tensor(truth.weights[mentions])).mean()
+        batch = columns.take(chosen, mentions, part.values)
+        logits, absence = decider(batch, rng)
+        total = _loss(logits, batch.logits, part, mentions, truth, settings, _label_loss)
+        if absence is None:
+            return total
+        unmatched = np.bincount(part.rows, truth.right[part.values], part.size) == 0
+        losses = _binary_loss(absence, absence.new_tensor(truth.nil[mentions]))
+        return total + (losses * losses.new_tensor(truth.weights[mentions] * unmatched)).mean()
 
-    held_out = truth.held_out[members.offsets[:-1]]
-    _fit(decider, loss, held_out, settings.global_batch, settings.global_epochs, settings)
+    steps = shuffled(members.size, settings.global_batch, settings.global_epochs, rng)
+    descend(decider, steps, loss, settings)
 
 
-def _forgetful(pairs: Pairs, rate: float, rng: np.random.Generator) -> Pairs:
-    """Less some words and whole parts of contexts, or the matcher learns pages by heart."""
-    parts = np.take_along_axis(rng.random((len(pairs.parts), CONTEXT_PARTS)), pairs.parts, axis=1)
-    kept = (rng.random(pairs.parts.shape) >= rate) & (parts >= rate)
-    described = rng.random(pairs.entity_words.shape[:2]) >= rate / 2
-    return pairs._replace(
-        mention_words=pairs.mention_words * kept[..., None],
-        weights=pairs.weights * kept,
-        entity_words=pairs.entity_words * described[..., None],
-    )
+def _loss(
+    logits: Tensor,
+    before: np.ndarray,
+    groups: Ragged,
+    mentions: np.ndarray,
+    truth: Truth,
+    settings: Settings,
+    papers_loss: Callable[[Tensor, Tensor], Tensor],
+) -> Tensor:
+    """Of a network that turned the logits `before` into `logits`."""
+    biased = logits + logits.new_tensor(truth.bias[mentions][groups.rows])
+    scores, answers = choices(biased, groups, truth.right[groups.values])
+    if settings.loss == "paper":
+        losses = papers_loss(scores, answers)
+    else:
+        losses = functional.cross_entropy(scores, answers, reduction="none")
+    weights = losses.new_tensor(truth.weights[mentions])
+    moved = (logits - logits.new_tensor(before)).square().sum() / max(len(before), 1)
+    return (losses * weights).sum() / (weights.sum() + 1e-6) + settings.restraint * moved
+
+
+def _hinge_loss(scores: Tensor, answers: Tensor) -> Tensor:
+    """Equation 8, with NIL as one more candidate."""
+    return (_MARGIN - scores.gather(1, answers[:, None]) + scores).relu().sum(dim=1) - _MARGIN
+
+
+def _label_loss(scores: Tensor, answers: Tensor) -> Tensor:
+    """Equation 9."""
+    labels = functional.one_hot(answers, scores.shape[1])
+    return _binary_loss(scores[:, 1:], labels[:, 1:]).sum(dim=1)
+
+
+def forgetful(texts: Texts, rate: float, rng: np.random.Generator) -> Texts:
+    """Less some words and whole parts, or the matcher learns pages by heart."""
+    parts = np.take_along_axis(rng.random((len(texts.parts), CONTEXT_PARTS)), texts.parts, axis=1)
+    kept = (rng.random(texts.parts.shape) >= rate) & (parts >= rate)
+    return texts._replace(words=texts.words * kept[..., None])
 
 
 def _binary_loss(logits: Tensor, truth: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth.float(), reduction="none")
 
 
-def _choices(logits: Tensor, groups: Ragged, right: np.ndarray) -> tuple[Tensor, Tensor]:
+def choices(logits: Tensor, groups: Ragged, right: np.ndarray) -> tuple[Tensor, Tensor]:
     """Each mention's logits after a 0 for "none of these", [mentions, 1 + K], and the right one."""
     rows = groups.rows.astype(np.int64)
     places = 1 + np.arange(len(rows)) - groups.offsets[rows]
@@ -107,53 +146,30 @@ def _choices(logits: Tensor, groups: Ragged, right: np.ndarray) -> tuple[Tensor,
     return scores, torch.from_numpy(answers).to(logits.device)
 
 
-def _fit(
-    network: HybridMatcher | GlobalDecision,
-    loss: Loss,
-    held_out: np.ndarray,
-    batch: int,
-    epochs: int,
-    settings: Settings,
-) -> None:
-    """Train on the items that aren't held out; then learn from those how far to trust it."""
-    rng = np.random.default_rng(settings.seed)
-    weights = [p for p in network.parameters() if p is not network.trust]
-    steps = _shuffled(np.flatnonzero(~held_out), batch, epochs, rng)
-    _descend(
-        network.train(),
-        weights,
-        steps,
-        lambda items: loss(items, rng),
-        settings.learning_rate,
-        0.05,
-    )
-    steps = _shuffled(np.flatnonzero(held_out), _CALIBRATION_BATCH, 3, rng)
-    _descend(network.eval(), [network.trust], steps, lambda items: loss(items, None), 0.03, 0)
+def shuffled(size: int, batch: int, epochs: int, rng: np.random.Generator) -> list[np.ndarray]:
+    orders = (rng.permutation(size) for _ in range(epochs))
+    return [order[at : at + batch] for order in orders for at in range(0, size, batch)]
 
 
-def _shuffled(
-    items: np.ndarray, batch: int, epochs: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    orders = (rng.permutation(items) for _ in range(epochs))
-    return [order[at : at + batch] for order in orders for at in range(0, len(items), batch)]
-
-
-def _descend(
+def descend(
     network: nn.Module,
-    parameters: list[nn.Parameter],
     steps: list[np.ndarray],
-    loss: Callable[[np.ndarray], Tensor],
-    rate: float,
-    decay: float,
+    loss: Loss,
+    settings: Settings,
+    pretrained: nn.Module | None = None,
 ) -> None:
-    """AdamW at a rate that warms up and then falls to 0."""
-    network.requires_grad_(False)
-    for parameter in parameters:
-        parameter.requires_grad_(True)
-    optimiser = torch.optim.AdamW(parameters, weight_decay=decay)
+    """AdamW at a rate that warms up and then falls to 0. The `pretrained` parts learn slowly."""
+    slow = list(pretrained.parameters()) if pretrained else []
+    fast = [p for p in network.train().parameters() if not any(p is other for other in slow)]
+    optimiser = torch.optim.AdamW(
+        [{"params": fast}, {"params": slow}], weight_decay=settings.weight_decay, fused=True
+    )
     for step, items in enumerate(tqdm(steps, type(network).__name__, disable=None, leave=False)):
-        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 30, 1 - step / len(steps))
+        rate = settings.learning_rate * min((step + 1) / 30, 1 - step / len(steps))
+        for group, share in zip(optimiser.param_groups, (1, 0.3), strict=True):
+            group["lr"] = rate * share
         optimiser.zero_grad()
         loss(items).backward()
-        nn.utils.clip_grad_norm_(parameters, 1.0)
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
         optimiser.step()
+    network.eval()

@@ -1,7 +1,7 @@
 """Training JHSTabEL part by part, each on the held-out output of the parts before it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -11,21 +11,27 @@ import torch
 from tqdm import tqdm
 
 from tablelink.common.errors import InputError, ModelError
+from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
+from tablelink.model.tables.jhstabel.absence import UNTRAINED, absence_features, fit_absence
 from tablelink.model.tables.jhstabel.global_decision import Columns
+from tablelink.model.tables.jhstabel.matcher_inputs import read_pairs
 from tablelink.model.tables.jhstabel.model import Model
 from tablelink.model.tables.jhstabel.model_folder import write_model
 from tablelink.model.tables.jhstabel.networks import Networks, torch_device
 from tablelink.model.tables.jhstabel.pairs import Pairs
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Checkpoints, Saved, unsaved
-from tablelink.model.training.descent import Truth, fit_decider, fit_matcher
+from tablelink.model.training.descent import Truth, fit_decider, fit_matcher, table_biases
 from tablelink.model.training.examples import FOLDS, Example, generated_examples, make_examples
+from tablelink.model.training.pretraining import pretrain
 from tablelink.model.training.sets import LabelledSet
 from tablelink.model.training.trees import fit_pruner
 
 _LOG = logging.getLogger(__name__)
-# With fewer mentions than this, none are held out, and the networks are trusted as before.
+# The global model learns from this many folds, which the matcher never sees.
+_GLOBAL_FOLDS = 2
+# With fewer mentions than this, both learn from all.
 _LEAST_TO_HOLD_OUT = 20_000
 
 
@@ -55,8 +61,9 @@ def train(
     first, joint = fit_pruner(examples, settings, checkpoints.saved, start)
     torch.manual_seed(settings.seed)
     networks = (start.networks() if start else Networks(settings, len(joint.names))).to(place)
-    model = Model(settings, first, joint, lambda: networks)
-    fit_networks(model, examples, checkpoints.saved, fresh=start is None)
+    untrained = None if settings.inputs == "bags" else UNTRAINED
+    model = Model(settings, first, joint, lambda: networks, start.absence if start else untrained)
+    model = fit_networks(model, examples, checkpoints.saved, start is None, generate_from)
     write_model(output, model.files(), settings, indexes[0].info)
     checkpoints.clear()
 
@@ -68,52 +75,94 @@ def continuing(settings: Settings, seed: int) -> Settings:
 
 
 def fit_networks(
-    model: Model, examples: Sequence[Example], saved: Saved = unsaved, fresh: bool = True
-) -> None:
-    settings = replace(model.settings, settled=model.settings.settled_in_training)
-    matcher = model.networks().matcher
+    model: Model,
+    examples: Sequence[Example],
+    saved: Saved = unsaved,
+    fresh: bool = True,
+    pretrain_on: Sequence[Index] = (),
+) -> Model:
+    """Train the model's networks in place. The model that is returned has its absence too."""
+    settings, matcher = model.settings, model.networks().matcher
     examples = [
         replace(e, shortlist=e.shortlist.pruned(settings.top_k, settings.hopeless))
         for e in examples
     ]
-
-    holding_out = settings.informed and sum(len(e.gold) for e in examples) >= _LEAST_TO_HOLD_OUT
-
-    def truth(e: Example, mentions: np.ndarray, candidates: np.ndarray) -> Truth:
-        held_out = np.full(len(mentions), holding_out and e.fold == FOLDS - 1)
-        return Truth(e.right[candidates], e.gold[mentions] < 0, e.weights[mentions], held_out)
+    seen = [e for e in examples if e.fold < FOLDS - _GLOBAL_FOLDS]
+    unseen = [e for e in examples if e.fold >= FOLDS - _GLOBAL_FOLDS]
+    if sum(len(e.gold) for e in examples) < _LEAST_TO_HOLD_OUT or not (seen and unseen):
+        seen = unseen = examples
 
     def fitted_matcher() -> bytes:
-        parts, truths, rng = [], [], np.random.default_rng(settings.seed)
-        for e in examples:
-            # Drawing light mentions less often teaches the same in less time.
-            share = (1.5 * e.weights).clip(max=1)
-            mentions = np.flatnonzero(
-                e.shortlist.unsettled(settings) & (rng.random(len(share)) < share)
+        if fresh and pretrain_on and settings.pretraining:
+            _LOG.info("Pre-training the hybrid matcher on the KBs")
+            pretrain(matcher, pretrain_on, settings)
+        _LOG.info("Training the hybrid matcher")
+        if drawn := list(_matcher_examples(seen, settings)):
+            pairs, truth = (
+                Pairs.stacked([p for p, _ in drawn]),
+                Truth.stacked([t for _, t in drawn]),
             )
-            parts.append(Pairs.of(e.context, e.shortlist, mentions, e.index, settings))
-            drawn = replace(e, weights=e.weights / share)
-            truths.append(truth(drawn, mentions, e.shortlist.positions(mentions).values))
-        pairs = Pairs.stacked(parts)
-        parts.clear()
-        if fresh:
-            matcher.standardise(pairs.features[:: 1 + len(pairs.features) // 100_000])
-        fit_matcher(matcher, pairs, Truth.stacked(truths), settings)
+            drawn.clear()
+            if fresh:
+                matcher.standardise(pairs.features[:: 1 + len(pairs.features) // 100_000])
+            fit_matcher(matcher, pairs, truth, settings)
         return safetensors.torch.save(matcher.state_dict())
 
-    _LOG.info("Training the hybrid matcher")
     matcher.load_state_dict(safetensors.torch.load(saved("matcher.safetensors", fitted_matcher)))
     matcher.eval()
-
     _LOG.info("Training the global decision model")
-    parts, truths = [], []
+    torch.manual_seed(settings.seed)
+    if read := list(_global_examples(model, unseen)):
+        columns, truth = Columns.stacked([c for c, _ in read]), Truth.stacked([t for _, t in read])
+        fit_decider(model.networks().decider, columns, truth, settings)
+    if model.absence is None:
+        return model
+    return replace(model, absence=_fitted_absence(examples, model.absence))
+
+
+def _unsettled(example: Example, settings: Settings) -> np.ndarray:
+    return example.shortlist.unsettled(replace(settings, settled=settings.settled_in_training))
+
+
+def _truth(e: Example, logits: np.ndarray, mentions: np.ndarray, settings: Settings) -> Truth:
+    scores = Ragged(e.shortlist.groups.offsets, logits).take(mentions)
+    right = e.right[e.shortlist.positions(mentions).values]
+    bias = table_biases(scores, right, e.context.layout.table[mentions]) * settings.informed
+    return Truth(right, e.gold[mentions] < 0, e.weights[mentions], bias)
+
+
+def _matcher_examples(
+    examples: Sequence[Example], settings: Settings
+) -> Iterator[tuple[Pairs, Truth]]:
+    rng, settings = np.random.default_rng(settings.seed), replace(settings, contending=0.0)
     for e in examples:
-        logits, hybrid = model.match(
-            e.context, e.shortlist, e.shortlist.unsettled(settings), e.index
-        )
-        columns, mentions, at = Columns.of(
-            e.context.layout, e.shortlist.groups, logits, hybrid, e.index
-        )
-        parts.append(columns)
-        truths.append(truth(e, mentions, at))
-    fit_decider(model.networks().decider, Columns.stacked(parts), Truth.stacked(truths), settings)
+        # Drawing light mentions less often teaches the same in less time.
+        share = (2.5 * e.weights).clip(max=1)
+        mentions = np.flatnonzero(_unsettled(e, settings) & (rng.random(len(share)) < share))
+        if len(mentions):
+            drawn = replace(e, weights=e.weights / share)
+            pairs = read_pairs(e.context, e.shortlist, mentions, e.index, settings)
+            yield pairs, _truth(drawn, e.shortlist.logits, mentions, settings)
+
+
+def _global_examples(model: Model, examples: Sequence[Example]) -> Iterator[tuple[Columns, Truth]]:
+    for e in examples:
+        unsettled = _unsettled(e, model.settings)
+        if (judged := model.judged(unsettled)).any():
+            logits, hybrid = model.match(e.context, e.shortlist, unsettled, e.index)
+            columns, mentions, _ = Columns.of(
+                e.context.layout, e.shortlist.groups, logits, hybrid, e.index, judged
+            )
+            counted = replace(e, weights=e.weights * judged)
+            yield columns, _truth(counted, logits, mentions, model.settings)
+
+
+def _fitted_absence(examples: Sequence[Example], start: np.ndarray) -> np.ndarray:
+    parts = []
+    for e in examples:
+        logits = Ragged(e.shortlist.groups.offsets, e.shortlist.logits)
+        unmatched = np.bincount(logits.rows, e.right, logits.size) == 0
+        features = absence_features(e.context.layout, logits, e.index)
+        parts.append((features[unmatched], e.gold[unmatched] < 0, e.weights[unmatched]))
+    features, nil, counts = map(np.concatenate, zip(*parts, strict=True))
+    return fit_absence(features, nil, counts, start)

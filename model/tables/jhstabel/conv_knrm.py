@@ -16,7 +16,8 @@ class ConvKnrm(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.ngrams, self.kernels = settings.ngrams, settings.kernels
-        self.parts = CONTEXT_PARTS if settings.informed else 1
+        self.weighted = settings.informed
+        self.parts = CONTEXT_PARTS if settings.informed and settings.inputs == "bags" else 1
         self.filters = nn.ModuleList(
             nn.Linear(h * DIMENSIONS, settings.filters) for h in self.ngrams
         )
@@ -44,8 +45,6 @@ class ConvKnrm(nn.Module):
         cosines = cosines.view(pairs, grams, -1, grams * words)
         counts = soft_counts(cosines, lengths, self.kernels)  # equations 5 and 6
         # Equation 4, summed for each part of the context, with a floor under the logarithm.
-        if self.parts == 1:
-            shares = (weights > 0)[..., None] / 8
-        else:
-            shares = functional.one_hot(parts, self.parts) * weights[..., None]
-        return (torch.log1p(counts * 10).view(pairs, -1, words) @ shares).flatten(1) / 4
+        weights = weights if self.weighted else (weights > 0) / 8
+        shares = functional.one_hot(parts.long() % self.parts, self.parts) * weights[..., None]
+        return ((counts * 10 + 1).log().view(pairs, -1, words) @ shares).flatten(1) / 4

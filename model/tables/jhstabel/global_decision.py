@@ -20,10 +20,12 @@ from tablelink.model.tables.jhstabel.siamese import perceptron
 from tablelink.model.tables.layout import Layout
 
 _SIGNS = 5
+# This many of the settled mentions of a column speak for the rest.
+_SETTLED_READ = 12
 
 
 class Columns(NamedTuple):
-    """Whole columns of mentions, one after another, with their candidates."""
+    """Columns of mentions, one after another, with their candidates."""
 
     # By column: its number of mentions.
     lengths: np.ndarray
@@ -37,21 +39,33 @@ class Columns(NamedTuple):
 
     @classmethod
     def of(
-        cls, layout: Layout, groups: Ragged, logits: np.ndarray, hybrid: np.ndarray, index: Index
+        cls,
+        layout: Layout,
+        groups: Ragged,
+        logits: np.ndarray,
+        hybrid: np.ndarray,
+        index: Index,
+        judged: np.ndarray,
     ) -> tuple[Self, np.ndarray, np.ndarray]:
-        """The columns, and where their mentions and candidates came from."""
-        mentions = np.argsort(layout.column, kind="stable")
-        at = Ragged(groups.offsets, np.arange(len(logits))).take(mentions).values
+        """The columns of the `judged` mentions, and where their mentions and candidates were."""
         linked = np.bincount(
             groups.rows, probabilities(Ragged(groups.offsets, logits)), groups.size
         )
+        wanted = np.bincount(layout.column, judged) > 0
+        # The first copy of each other name that is linked.
+        shown = layout.first_mentions[(~judged & (linked > 0.5))[layout.first_mentions]]
+        settled = Ragged.grouped(layout.column[shown], shown, len(wanted))
+        settled = settled.take(np.flatnonzero(wanted), _SETTLED_READ)
+        mentions = np.union1d(np.flatnonzero(judged), settled.values)
+        mentions = mentions[np.argsort(layout.column[mentions], kind="stable")]
+        at = groups.places(mentions).values
         coverage = [
             (np.bincount(group, linked) / np.bincount(group))[group[mentions]]
             for group in (layout.column, layout.table)
         ]
         entities = groups.values[at]
         columns = cls(
-            np.bincount(layout.column),
+            np.bincount(layout.column[mentions], minlength=len(wanted))[wanted],
             groups.lengths[mentions],
             np.stack(coverage, axis=1).astype(np.float32),
             logits[at],
@@ -79,6 +93,8 @@ class Columns(NamedTuple):
 
 
 class GlobalDecision(nn.Module):
+    trust: Tensor
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.order, units = settings.order, settings.global_units
@@ -89,14 +105,15 @@ class GlobalDecision(nn.Module):
         )
         self.expect = nn.Linear(directions * units, units)
         self.judge = perceptron(3 * units + _SIGNS + 2, 1, settings)
-        self.judge_absence = perceptron(2 * units + _SIGNS, 1, settings)
-        # The weights of the local score, the judge's and the absence's, learned on held-out pages.
-        self.trust = nn.Parameter(torch.ones(3))
+        # Format 1 judged absence here, and learned how far to trust the local score and each judge.
+        older = settings.inputs == "bags"
+        self.judge_absence = perceptron(2 * units + _SIGNS, 1, settings) if older else None
+        self.register_buffer("trust", torch.ones(3))
 
     def forward(
         self, columns: Columns, rng: np.random.Generator | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """Each candidate's logit; and each mention's of being NIL, if no candidate is right.
+    ) -> tuple[Tensor, Tensor | None]:
+        """Each candidate's logit; in format 1 also each mention's of NIL, if none is right.
 
         The LSTM is shown an answer drawn by its local probability if there is `rng`, else the best.
         """
@@ -132,10 +149,12 @@ class GlobalDecision(nn.Module):
         against = expected.index_select(0, mention)
         local = torch.stack([logits.clamp(-8, 8) / 4, tensor(likely)], dim=1)
         evidence = torch.cat([entities, against, entities * against, own[mention], local], dim=1)
-        nearest = expected.new_zeros(expected.shape).index_add(0, mention, entities) / 2
-        absence = self.judge_absence(torch.cat([expected, nearest, own], dim=1))
         local_trust, own_trust, absence_trust = self.trust
         judged = local_trust * logits + own_trust * self.judge(evidence)[:, 0]
+        if not self.judge_absence:
+            return judged, None
+        nearest = expected.new_zeros(expected.shape).index_add(0, mention, entities) / 2
+        absence = self.judge_absence(torch.cat([expected, nearest, own], dim=1))
         return judged, absence_trust * absence[:, 0]
 
     def _orders(self, members: Ragged, ease: np.ndarray) -> list[Ragged]:

@@ -1,14 +1,16 @@
 """Equations 5 and 6: how many of an entity's n-grams lie near each level of similarity."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from tablelink.common.kernels import kernel
+
 _SIGMA, _EXACT_SIGMA = 0.1, 1e-3
-_fast_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_fast_kernel = partial(kernel, fastmath=True)
 
 
 def kernel_shapes(kernels: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
+import safetensors.numpy
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.index import Index
@@ -15,17 +16,17 @@ from tablelink.model.answers import Decision, probabilities
 from tablelink.model.forest import Forest
 from tablelink.model.tables.candidates import by_mention, renumbered
 from tablelink.model.tables.field_matching import FieldMatches
+from tablelink.model.tables.jhstabel.absence import absence, absence_features
 from tablelink.model.tables.jhstabel.context import Context
+from tablelink.model.tables.jhstabel.matcher_inputs import contenders, read_pairs
 from tablelink.model.tables.jhstabel.model_folder import (
     FIRST_TREES,
     JOINT_TREES,
     NETWORKS,
     ModelFolder,
 )
-from tablelink.model.tables.jhstabel.pairs import Pairs
 from tablelink.model.tables.jhstabel.pruner import UNANSWERED, Shortlist
 from tablelink.model.tables.jhstabel.settings import Settings
-from tablelink.model.tables.known_answers import hyperlinked
 from tablelink.model.tables.layout import Layout, slices
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ class Model:
     joint: Forest
     # Importing torch takes longer than linking a small table, so it waits until it is needed.
     networks: Callable[[], "Networks"]
+    # The weights of absence.py. Format 1 has none, so its global model judges every mention.
+    absence: np.ndarray | None
 
     @classmethod
     def load(cls, folder: ModelFolder, device: str = "cpu") -> Self:
@@ -46,15 +49,18 @@ class Model:
             Forest(folder.files[name], folder.current_names) for name in (FIRST_TREES, JOINT_TREES)
         )
 
+        weights = safetensors.numpy.load(folder.files[NETWORKS])
+        absent = weights.pop("absence", None)
+
         @cache
         def networks() -> "Networks":
             from tablelink.model.tables.jhstabel.networks import Networks
 
-            return Networks.load(folder.files[NETWORKS], folder.settings, len(joint.names), device)
+            return Networks.load(weights, folder.settings, len(joint.names), device)
 
         if device != "cpu":
             networks()
-        return cls(folder.settings, first, joint, networks)
+        return cls(folder.settings, first, joint, networks, absent)
 
     @property
     def judges_searched(self) -> bool:
@@ -62,10 +68,11 @@ class Model:
         return "searched" in self.first.names
 
     def files(self) -> dict[str, bytes]:
+        absent = {} if self.absence is None else {"absence": self.absence}
         return {
             FIRST_TREES: self.first.saved,
             JOINT_TREES: self.joint.saved,
-            NETWORKS: self.networks().saved(),
+            NETWORKS: safetensors.numpy.save(self.networks().weights() | absent),
         }
 
     def shortlists(
@@ -75,7 +82,7 @@ class Model:
         if not self.judges_searched:
             candidates = found_by_keys(candidates)
         for start, part, listed in _sliced(mentions, candidates):
-            answers, context = _answers(part, index), Context.of(tables, part, index)
+            answers, context = _answers(part), Context.of(tables, part, index)
             first = Shortlist.of(context, listed, index)
             first = first.scored(self.first).answered(answers)
             joint = first.joined(context, index, self.settings.joint_candidates)
@@ -90,8 +97,8 @@ class Model:
         logits = shortlist.logits.copy()
         hybrid = np.zeros((len(logits), self.settings.hybrid), np.float32)
         if len(mentions := np.flatnonzero(unsettled)):
-            pairs = Pairs.of(context, shortlist, mentions, index, self.settings)
-            at = shortlist.positions(mentions).values
+            pairs = read_pairs(context, shortlist, mentions, index, self.settings)
+            at = contenders(shortlist, mentions, self.settings).values
             logits[at], hybrid[at] = self.networks().match(pairs)
         return logits, hybrid
 
@@ -109,6 +116,7 @@ class Model:
                 "mention": rows + start,
                 "entity": shortlist.groups.values,
                 "answered": ~unanswered[rows],
+                "unsettled": unsettled[rows],
                 "local": logits,
                 "hybrid": pa.FixedSizeListArray.from_arrays(hybrid.ravel(), hybrid.shape[1]),
                 "matched": _on_first_row(shortlist.matches, len(rows)),
@@ -124,11 +132,35 @@ class Model:
             groups = by_mention(listed, len(part)).mapped(numbers(listed["entity"]))
             local = numbers(listed["local"])
             hybrid = numbers(whole(listed["hybrid"]).flatten()).reshape(-1, self.settings.hybrid)
-            logits, absent = self.networks().decide(
-                Layout.of(tables, part), groups, local, hybrid, index
+            unsettled = np.bincount(groups.rows, numbers(listed["unsettled"]), len(part)) > 0
+            logits, absent = self.decide_columns(
+                Layout.of(tables, part), groups, local, hybrid, index, unsettled
             )
             parts.append(decision(groups, np.where(listed["answered"], local, logits), absent))
         return Decision(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def judged(self, unsettled: np.ndarray) -> np.ndarray:
+        """Whether the global model judges each mention."""
+        return unsettled | (self.absence is None)
+
+    def decide_columns(
+        self,
+        layout: Layout,
+        groups: Ragged,
+        local: np.ndarray,
+        hybrid: np.ndarray,
+        index: Index,
+        unsettled: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's logit, and P(NIL | no candidate is right) for each mention."""
+        logits, absent = local, None
+        if (judged := self.judged(unsettled)).any():
+            logits, absent = self.networks().decide(layout, groups, local, hybrid, index, judged)
+        if self.absence is not None:
+            features = absence_features(layout, Ragged(groups.offsets, logits), index)
+            absent = absence(features, self.absence)
+        assert absent is not None
+        return logits, absent
 
 
 def decision(groups: Ragged, logits: np.ndarray, absent: np.ndarray) -> Decision:
@@ -152,7 +184,7 @@ def _sliced(mentions: pa.Table, candidates: pa.Table) -> Iterator[tuple[int, pa.
         yield start, mentions[start:stop], renumbered(listed, numbers(listed["mention"]) - start)
 
 
-def _answers(mentions: pa.Table, index: Index) -> np.ndarray:
-    linked = hyperlinked(mentions, index)
+def _answers(mentions: pa.Table) -> np.ndarray:
+    linked = numbers(mentions["hyperlinked"])
     reviewed = numbers(mentions["answer"].fill_null(UNANSWERED))
     return np.where((reviewed == UNANSWERED) & (linked >= 0), linked, reviewed)

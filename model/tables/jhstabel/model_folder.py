@@ -22,6 +22,14 @@ _FORMAT_1_WORDS = {
     "usually": "in_column",
     "unusual": "over_column",
 }
+# What it did where it had no setting.
+_FORMAT_1_SETTINGS = {
+    "inputs": "bags",
+    "contending": 0.0,
+    "pretraining": 0,
+    "restraint": 0.0,
+    "weight_decay": 0.05,
+}
 SHIPPED = Path(__file__).parents[2] / "shipped" / "jhstabel"
 CARD = "model.json"
 FIRST_TREES, JOINT_TREES, NETWORKS = "first.json", "joint.json", "networks.safetensors"
@@ -44,7 +52,8 @@ class ModelFolder:
                     f"{self.path} is a {card['method']} model of format {card['format']}, not a "
                     f"jhstabel model of format {FORMAT}; check --method, or upgrade tablelink"
                 )
-            settings = card["settings"] | {"ngrams": tuple(card["settings"]["ngrams"])}
+            settings = _FORMAT_1_SETTINGS | card["settings"]
+            settings["ngrams"] = tuple(settings["ngrams"])
             if self.format == 1:
                 del settings["catalogues"]
                 settings["joint_candidates"] = 8

@@ -1,11 +1,10 @@
 """The hybrid matcher and the global model on a device. Linking imports torch only through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from tablelink.common.errors import ModelError
@@ -45,13 +44,15 @@ class Networks(torch.nn.Module):
         self.decider = GlobalDecision(settings)
 
     @classmethod
-    def load(cls, saved: bytes, settings: Settings, features: int, device: str) -> Self:
+    def load(
+        cls, weights: Mapping[str, np.ndarray], settings: Settings, features: int, device: str
+    ) -> Self:
         networks = cls(settings, features)
-        networks.load_state_dict(safetensors.torch.load(saved))
+        networks.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         return networks.to(torch_device(device)).eval()
 
-    def saved(self) -> bytes:
-        return safetensors.torch.save(self.state_dict())
+    def weights(self) -> dict[str, np.ndarray]:
+        return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
 
     @_applying()
     def match(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
@@ -59,11 +60,18 @@ class Networks(torch.nn.Module):
 
     @_applying()
     def decide(
-        self, layout: Layout, groups: Ragged, local: np.ndarray, hybrid: np.ndarray, index: Index
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each candidate's logit, and P(NIL | no candidate is right) for each mention."""
-        columns, mentions, places = Columns.of(layout, groups, local, hybrid, index)
-        judged, absence = self.decider(columns)
-        logits, absent = np.empty_like(local), np.empty(groups.size, np.float32)
-        logits[places], absent[mentions] = judged.cpu().numpy(), absence.sigmoid().cpu().numpy()
-        return logits, absent
+        self,
+        layout: Layout,
+        groups: Ragged,
+        local: np.ndarray,
+        hybrid: np.ndarray,
+        index: Index,
+        judged: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Each candidate's logit, changed only for `judged` mentions; and format 1's absence."""
+        columns, mentions, places = Columns.of(layout, groups, local, hybrid, index, judged)
+        decided, absence = self.decider(columns)
+        logits = local.copy()
+        logits[places] = decided.cpu().numpy()
+        absent = None if absence is None else absence.sigmoid().cpu().numpy()[mentions.argsort()]
+        return np.where(judged[groups.rows], logits, local), absent

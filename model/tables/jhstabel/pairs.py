@@ -1,4 +1,4 @@
-"""The hybrid matcher's input: mentions in context, paired with descriptions of their candidates."""
+"""The hybrid matcher's input: what each of its two models reads of a mention and a candidate."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -6,91 +6,79 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tablelink.common.ragged import Ragged, offsets_of
-from tablelink.kb.index import Index
-from tablelink.model.tables.jhstabel.context import Context
-from tablelink.model.tables.jhstabel.pruner import Shortlist
-from tablelink.model.tables.jhstabel.settings import Settings
 
 
-class Pairs(NamedTuple):
-    # By mention: X_M as [mentions, words, dimensions], and each word's idf and part.
-    mention_words: np.ndarray
+class Texts(NamedTuple):
+    """Distinct texts, each encoded once, and which of them each pair has."""
+
+    # [texts, words, dimensions], and each word's weight and part of the context. Padding is 0.
+    words: np.ndarray
     weights: np.ndarray
     parts: np.ndarray
-    counts: np.ndarray
-    # By distinct entity: X_e.
-    entity_words: np.ndarray
     lengths: np.ndarray
-    # By pair, in the order of their mentions.
-    entity: np.ndarray
-    features: np.ndarray
-    logits: np.ndarray
+    of_pair: np.ndarray
 
     @classmethod
     def of(
         cls,
-        context: Context,
-        shortlist: Shortlist,
-        mentions: np.ndarray,
-        index: Index,
-        settings: Settings,
+        parts: Sequence[Ragged],
+        vectors: np.ndarray,
+        weights: np.ndarray,
+        width: int,
+        of_pair: np.ndarray,
     ) -> Self:
-        chosen = shortlist.positions(mentions)
-        entities, entity = np.unique(shortlist.groups.values[chosen.values], return_inverse=True)
-        every, unit = np.arange(len(mentions)), settings.mention_words / 28
-        parts = [*context.parts(mentions), context.neighbours(mentions, settings.mention_words)]
-        limits = (5, 3, 8, 10, 28)
-        parts = [p.take(every, int(n * unit)) for p, n in zip(parts, limits, strict=True)]
-        words, labels = Ragged.labelled(parts)
-        places = _padded(words, settings.mention_words)
-        words, real = np.append(words.values, 0)[places], places >= 0
-        described = index.title_words.take(entities, 8).then(
-            index.kind_words.take(entities, 6),
-            index.text_words.take(entities, settings.entity_words),
-        )
-        described = described.distinct(settings.entity_words)
-        slots = _padded(described, settings.entity_words)
-        entity_words = index.word_vectors[np.append(described.values, 0)[slots]]
-        entity_words[slots < 0] = 0
+        """The first `width` words of the parts, end to end. A word is a position in `vectors`."""
+        texts, labels = Ragged.labelled(parts)
+        places = texts.offsets[:-1, None] + np.arange(width)
+        places[padding := places >= texts.offsets[1:, None]] = -1
+        words = np.append(texts.values, 0)[places]
+        embedded = vectors.take(words, axis=0)
+        embedded[padding] = 0
         return cls(
-            context.vectors[words] * real[..., None],
-            context.lexicon.idf[words] * real,
-            np.append(labels, 0)[places].astype(np.int64),
-            chosen.lengths,
-            entity_words,
-            described.lengths,
-            entity,
-            np.ascontiguousarray(shortlist.features[:, chosen.values].T),
-            shortlist.logits[chosen.values],
+            embedded,
+            weights[words] * ~padding,
+            np.append(labels, np.uint8(0))[places],
+            texts.lengths.clip(max=width),
+            of_pair.astype(np.int64),
         )
 
     @classmethod
-    def stacked(cls, many: Sequence["Pairs"]) -> Self:
-        firsts = offsets_of(np.array([len(pairs.lengths) for pairs in many]))
-        shifted = [p._replace(entity=p.entity + at) for p, at in zip(many, firsts, strict=False)]
+    def stacked(cls, many: Sequence["Texts"]) -> Self:
+        firsts = offsets_of(np.array([len(texts.lengths) for texts in many]))
+        shifted = [t._replace(of_pair=t.of_pair + at) for t, at in zip(many, firsts, strict=False)]
         return cls(*(np.concatenate(field) for field in zip(*shifted, strict=True)))
+
+    def take(self, pairs: np.ndarray) -> "Texts":
+        used, of_pair = np.unique(self.of_pair[pairs], return_inverse=True)
+        by_text = (self.words, self.weights, self.parts, self.lengths)
+        words, weights, parts, lengths = (field.take(used, axis=0) for field in by_text)
+        return Texts(words, weights, parts, lengths, of_pair)
+
+
+class Pairs(NamedTuple):
+    """Pairs of a mention and a candidate, in the order of their mentions."""
+
+    # X_M and X_e for the siamese LSTM, and then for Conv-KNRM.
+    context: Texts
+    description: Texts
+    mention: Texts
+    name: Texts
+    # By mention: its number of pairs.
+    counts: np.ndarray
+    # By pair: the features and the logit of the pruner.
+    features: np.ndarray
+    logits: np.ndarray
+
+    @classmethod
+    def stacked(cls, many: Sequence["Pairs"]) -> Self:
+        fields = list(zip(*many, strict=True))
+        return cls._make([*map(Texts.stacked, fields[:4]), *map(np.concatenate, fields[4:])])
 
     def groups(self) -> Ragged:
         """The positions of each mention's pairs."""
-        return Ragged.of_lengths(self.counts, np.arange(len(self.entity)))
+        return Ragged.of_lengths(self.counts, np.arange(len(self.logits)))
 
     def take(self, mentions: np.ndarray, pairs: np.ndarray) -> "Pairs":
         """These mentions, whose pairs are `pairs`."""
-        entities, entity = np.unique(self.entity[pairs], return_inverse=True)
-        return Pairs(
-            self.mention_words[mentions],
-            self.weights[mentions],
-            self.parts[mentions],
-            self.counts[mentions],
-            self.entity_words[entities],
-            self.lengths[entities],
-            entity,
-            self.features[pairs],
-            self.logits[pairs],
-        )
-
-
-def _padded(texts: Ragged, width: int) -> np.ndarray:
-    """The positions of each row's first `width` values, and -1 past its end."""
-    places = texts.offsets[:-1, None] + np.arange(width)
-    return np.where(places < texts.offsets[1:, None], places, -1)
+        texts = (texts.take(pairs) for texts in self[:4])
+        return self._make([*texts, self.counts[mentions], self.features[pairs], self.logits[pairs]])

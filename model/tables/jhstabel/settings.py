@@ -9,48 +9,57 @@ class Settings:
     # The pruner: a quick pass over every candidate, then a joint one over those that are left.
     first_trees: int = 80
     first_depth: int = 6
-    joint_trees: int = 220
+    joint_trees: int = 240
     joint_depth: int = 7
     # How many of a mention's candidates reach the joint pass at most, and how many leave it.
     joint_candidates: int = 32
     top_k: int = 5
     # A candidate less likely than this is dropped, unless it is its mention's best.
     hopeless: float = 0.002
-    # A mention with an answer this likely skips the matcher. Training asks for more, to see more.
-    settled: float = 0.9
+    # A mention with an answer this likely skips the networks. Training asks for more, to see more.
+    settled: float = 0.8
     settled_in_training: float = 0.97
+    # Nor does the matcher read a candidate less likely than this, unless it is the best.
+    contending: float = 0.03
 
     # The hybrid matcher.
     representation: bool = True
     interaction: bool = True
-    # Whether the pruner's score and features feed it, and kernels are pooled by context part.
+    # What it reads (matcher_inputs.py). Models of format 1 read "bags" of distinct words.
+    inputs: Literal["pieces", "bags"] = "pieces"
+    # Whether it corrects the pruner's score from the pruner's features, or stands alone.
     informed: bool = True
-    mention_words: int = 28
-    entity_words: int = 24
+    mention_words: int = 12
+    entity_words: int = 16
     lstm_units: int = 32
     ngrams: tuple[int, ...] = (1, 2)
     filters: int = 32
     kernels: int = 6
     layers: int = 2
-    hidden: int = 96
-    hybrid: int = 32
+    hidden: int = 64
+    hybrid: int = 16
 
     # The global model reads a column easy to hard, top to bottom, or both down and up.
     order: Literal["ranked", "unranked", "both ways"] = "ranked"
-    global_units: int = 64
+    global_units: int = 32
 
     # Training. Each set is read once as it is, and `noisy_passes` times with noise.
     noisy_passes: int = 2
     # Rounds of tables and catalogues that are generated from each KB given for that.
-    generated_rounds: int = 22
+    generated_rounds: int = 30
     loss: Literal["softmax", "paper"] = "softmax"
-    matcher_epochs: int = 1
+    # How many groups of pairs from the KBs each model of the matcher is pre-trained on, at most.
+    pretraining: int = 200_000
+    # The cost of moving a logit, by its square. It keeps to corrections that hold on other KBs.
+    restraint: float = 0.08
+    matcher_epochs: int = 2
     global_epochs: int = 2
     matcher_batch: int = 256
     global_batch: int = 96
-    learning_rate: float = 2e-3
+    learning_rate: float = 4e-3
     dropout: float = 0.0
     word_dropout: float = 0.15
+    weight_decay: float = 0.5
     seed: int = 0
 
 
@@ -61,6 +70,8 @@ PRESETS = {
         hopeless=0.0,
         settled=2.0,
         settled_in_training=2.0,
+        inputs="bags",
+        contending=0.0,
         informed=False,
         mention_words=64,
         entity_words=64,
@@ -74,6 +85,9 @@ PRESETS = {
         global_units=256,
         noisy_passes=0,
         loss="paper",
+        pretraining=0,
+        restraint=0.0,
+        weight_decay=0.0,
         matcher_batch=64,
         global_batch=32,
         learning_rate=1e-4,

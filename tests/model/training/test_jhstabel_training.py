@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -78,6 +80,29 @@ def test_an_interrupted_run_resumes_and_ends_with_the_same_model(
     )
     assert whole == resumed
     assert accuracy(labelled, tmp_path / "out", capsys, "--model", str(tmp_path / "resumed")) == 1
+
+
+def test_torch_is_imported_only_for_an_unsettled_mention(labelled, tmp_path):
+    settings = replace(PRESETS["default"], **QUICK, pretraining=300, generated_rounds=0)
+    kb = Index.open(labelled[2])
+    table_model.train(sets(labelled), str(tmp_path), settings, generate_from=[kb])
+    program = """
+import sys, dataclasses
+from tablelink.kb.index import Index
+from tablelink.model.linking import decide_columns, load_method
+from tablelink.model.training.sets import LabelledSet, batch_of, read_labelled
+
+labelled, method = LabelledSet(*sys.argv[1:3], Index.open(sys.argv[3])), load_method(*sys.argv[4:])
+b = batch_of(read_labelled(labelled)[:1], labelled.index)
+for settled in (method.model.settings.settled, 2):
+    settings = dataclasses.replace(method.model.settings, settled=settled)
+    model = dataclasses.replace(method.model, settings=settings)
+    scored = model.score(b.tables, b.mentions, b.candidates, b.index)
+    links = decide_columns(b.tables, b.mentions, scored, b.index, model)
+    print(links["entity_id"][0], "torch" in sys.modules)
+"""
+    command = [sys.executable, "-c", program, *labelled, "jhstabel", str(tmp_path)]
+    assert subprocess.check_output(command, text=True) == "Paris,_Texas False\nParis,_Texas True\n"
 
 
 def test_the_papers_preset_trains_and_links(labelled, tmp_path, capsys):

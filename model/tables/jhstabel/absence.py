@@ -1,0 +1,43 @@
+"""How often "none of these candidates" means NIL, and not an entity that lookup missed.
+
+It is a logistic regression, so that a mention which the pruner settles needs no network.
+"""
+
+import numpy as np
+
+from tablelink.common.ragged import Ragged
+from tablelink.kb.index import Index
+from tablelink.model.answers import probabilities
+from tablelink.model.tables.layout import Layout
+
+# With no labels to learn from, nine in ten such mentions are taken to be NIL.
+UNTRAINED = np.array([2.2, *[0] * 9], np.float32)
+
+
+def absence_features(layout: Layout, logits: Ragged, index: Index) -> np.ndarray:
+    """[mention, feature]: how unlikely its candidates are, and those of its column and table."""
+    none = 1 - np.bincount(logits.rows, probabilities(logits), logits.size).clip(max=1)
+    features = [1, index.info["links"] > 0, np.log10(len(index)).clip(2, 5) - 4]
+    features += [logits.lengths == 0, none, -np.log(1.001 - none) / 7]
+    for group in (layout.column, layout.table):
+        others = (np.bincount(group, none)[group] - none + 0.3) / np.bincount(group)[group]
+        features += [others, np.log(others)]
+    return np.stack(np.broadcast_arrays(*features), axis=1)
+
+
+def absence(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-features @ weights))
+
+
+def fit_absence(
+    features: np.ndarray, nil: np.ndarray, counts: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Newton's method, with a prior that keeps the weights near `start` where labels are few."""
+    weights, prior = start.astype(float), 10 * np.eye(len(start))
+    for _ in range(30):
+        likely = absence(features, weights)
+        slope = features.T @ (counts * (likely - nil)) + prior @ (weights - start)
+        curvature = features.T * (counts * likely * (1 - likely)) @ features + prior
+        step = np.linalg.solve(curvature, slope)
+        weights -= step / max(1, np.abs(step).max())
+    return weights.astype(np.float32)
