@@ -42,10 +42,11 @@ class Checkpoints:
             (
                 expand([path for path in (s.input, s.labels) if path != HYPERLINKS]),
                 s.index.fingerprint,
+                s.nil_weight,
             )
             for s in sets
         ]
-        inputs += [([], index.fingerprint) for index in generate_from]
+        inputs += [([], index.fingerprint, 1.0) for index in generate_from]
         run = xxhash.xxh3_64_hexdigest(repr((inputs, settings)).encode() + b"".join(start.values()))
         self._all = f"{root}/{_FOLDER}"
         self._own = f"{self._all}/{run}"
