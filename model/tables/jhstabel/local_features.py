@@ -92,7 +92,8 @@ def _kb_features(index: Index) -> Iterator[tuple[str, float]]:
     """
     yield "kb_size", np.log10(len(index)).clip(2, 5) // 1
     yield "kb_links", index.info["links"] > 0
-    yield "kb_aliases", np.digitize(index.info["names"] / len(index), (1.5, 3))
+    yield "kb_aliases", index.info["names"] > 1.5 * len(index)
+    yield "kb_thesaurus", index.info["names"] > 3 * len(index) and len(index) < 10**5
 
 
 def _name_features(

@@ -148,18 +148,21 @@ def with_special_cases(
     """As a thesaurus: terms with several names, and narrower terms that add a word to one."""
     modifiers = [word.title() for word in rng.sample(words, min(40, len(words)))]
     terms: dict[str, Record] = {}
+    plurals = rng.choice([0, 0.8, 1])
     for record in records:
         names = [record.name, *record.aliases]
         if rng.random() < 0.3:
             rng.shuffle(names)
         inverted = [", ".join(name.rsplit(" ", 1)[::-1]) for name in names if " " in name]
         others = [name for name in names[1:] + inverted if rng.random() < 0.8]
+        others += [f"{name}s" for name in [names[0], *others] if rng.random() < plurals]
         uses = 3.0 * (1 + len(others))
         terms[record.id] = replace(record, title=names[0], aliases=others, popularity=uses)
         for number in range(rng.choice([0, 0, 1, 2, 5])):
             form = rng.choice(["{0}, {1}", "{0}, {1}", "{0}, {1}, {2}", "{1} {0}", "{0} {2}"])
             title = form.format(rng.choice(names), modifier := rng.choice(modifiers), number + 1)
             aliases = [f"{modifier} {name}" for name in names if rng.random() < 0.4]
+            aliases += [f"{name}s" for name in [title, *aliases] if rng.random() < plurals]
             # Its row of the catalogue may list the broader term too.
             listed = names[:1] * (rng.random() < 0.15)
             identifier = f"{record.id}/{number}"

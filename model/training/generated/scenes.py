@@ -32,8 +32,8 @@ Scene = tuple[list[Labelled], Index]
 # The shares of a table's entities that its KB lacks.
 _ABSENT = [0, 0, 0, 0, 0.02, 0.02, 0.05, 0.1, 0.2, 0.35, 0.35, 0.5, 0.7]
 _ROWS = [1, 1, 2, 3, 5, 6, 10, 20, 40, 100]
-_CATALOGUES_PER_ROUND = 20
-_NEAR_MISSES_PER_ROUND = 14
+_CATALOGUES_PER_ROUND = 24
+_NEAR_MISSES_PER_ROUND = 12
 _TWO_KINDS_PER_ROUND = 5
 _ROUNDS_PER_GAZETTEER, _GAZETTEER_SIZE = 6, 110_000
 
@@ -57,7 +57,7 @@ def scenes(
         for _ in range(_TWO_KINDS_PER_ROUND):
             yield *_about_two_kinds(pools, rng), 2
         if number % _ROUNDS_PER_GAZETTEER == 0:
-            yield *_about_a_gazetteer(pools, number // _ROUNDS_PER_GAZETTEER % 2 == 1, rng), 2
+            yield *_about_a_gazetteer(pools, number // _ROUNDS_PER_GAZETTEER % 2 == 1, rng), 0.8
 
 
 def _about_the_kb(pools: Pools, rng: random.Random) -> Scene:
@@ -155,7 +155,7 @@ def _about_a_gazetteer(pools: Pools, respelled: bool, rng: random.Random) -> Sce
 
 def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Scene:
     size = rng.choice([12, 16, 25, 60, 150, 400, 1000, 1000, 3000, 6000])
-    [kind] = rng.choices(["cut", "goods", "thesaurus", "unspaced"], [60, 18, 15, 7])
+    [kind] = rng.choices(["cut", "goods", "thesaurus", "unspaced"], [58, 20, 15, 7])
     # The shares of aliases that the catalogue lists, and of rows that go by one.
     aliased, aliases = rng.choice([0, 0, 0, 0.5, 0.8]), rng.choice([0, 0.2, 0.5, 1, 1])
     if kind == "goods" and len(words) > 100:
