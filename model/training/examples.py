@@ -32,7 +32,7 @@ FOLDS = 8
 _NOISY_WEIGHT = 0.4
 _GENERATED_WEIGHT = 0.8
 # People stray further from a name than the generator does, so a poor match is less often NIL.
-_GENERATED_NIL_WEIGHT = 0.6
+_GENERATED_NIL_WEIGHT = 0.5
 # A table with this many labelled rows is also learned from in excerpts.
 _LONG_TABLE = 1000
 _EXCERPT_PASSES = 5

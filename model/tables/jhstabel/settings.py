@@ -7,7 +7,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Settings:
     # The pruner: a quick pass over every candidate, then a joint one over those that are left.
-    first_trees: int = 80
+    first_trees: int = 100
     first_depth: int = 6
     joint_trees: int = 240
     joint_depth: int = 7

@@ -189,7 +189,7 @@ def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sc
     titles = {name for record in records for name in (record.title, *record.aliases)}
     left = min(4 * len(wanted), 300)
     while left > 0 and len(tables) < 30:
-        rows = min(rng.choice([*_ROWS, 100, 300, 300]), len(wanted))
+        rows = min(rng.choice([*_ROWS, 100, 300, 300, 1200]), len(wanted))
         chosen = _rows(wanted, rows, properties, ranked or kind == "thesaurus", rng)
         shown = properties if crowded or rng.random() < (0.6 if ranked else 0.92) else []
         if shown and not crowded:
