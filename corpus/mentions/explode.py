@@ -167,7 +167,7 @@ def pinned_mentions(tables: pa.Table, corrections: Corrections) -> pa.Table:
     """A mention for each pin. Within a cell the strongest comes first."""
     named = enumerate(_names(tables))
     numbers = [n for n, name in named if corrections.by_value or corrections.of_table(*name)]
-    found = from_arrow(tables.take(pa.array(numbers, pa.int32())))
+    found = from_arrow(tables.take(pa.array(numbers, pa.int32())), pack=True)
     rows = [
         pin._asdict() | {"table": n, "pinned": pin.correction.entity, "line": pin.correction.line}
         for n, table in zip(numbers, found, strict=True)

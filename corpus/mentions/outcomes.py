@@ -9,7 +9,7 @@ from tablelink.corpus.mentions.columns import lacking_columns
 from tablelink.corpus.mentions.corrections import Correction, Corrections
 from tablelink.corpus.mentions.pins import row_keys
 from tablelink.corpus.schemas import APPLIED
-from tablelink.corpus.table import Reject
+from tablelink.corpus.table import Reject, from_arrow
 
 
 class Outcome(NamedTuple):
@@ -28,7 +28,7 @@ def applied_corrections(tables: pa.Table, mentions: pa.Table) -> pa.Table:
         return APPLIED.empty_table()
     pins = mentions.filter(mentions["line"].is_valid())
     table, row = (pins[key].to_pylist() for key in ("table", "row"))
-    keys = {at: row_keys(tables["grid"][at].as_py()) for at in set(table)}
+    keys = {at: row_keys(from_arrow(tables[at : at + 1], pack=True)[0].grid) for at in set(table)}
     found = [keys[t][r] if r < len(keys[t]) else None for t, r in zip(table, row, strict=True)]
     ids = tables["table_id"].take(pins["table"])
     place = pins.select(["row", "col", "start"]).columns

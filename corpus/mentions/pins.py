@@ -1,11 +1,15 @@
 """The spans of a table that corrections are for, after its rows may have moved."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from hashlib import blake2b
 from typing import NamedTuple
 
+import numpy as np
+
+from tablelink.corpus.cells import positions
 from tablelink.corpus.mentions.columns import find_column
 from tablelink.corpus.mentions.corrections import Correction, Corrections
 from tablelink.corpus.mentions.phrases import Phrase, Phrases, phrase
@@ -46,16 +50,22 @@ def row_keys(grid: Sequence[list[str]]) -> list[str]:
     the cells with letters, since ranks and scores change; it is empty if another row shares it.
     UNIQUE has a bit for each of its cells that no other in the column equals.
     """
-    texts = [[" ".join(text.split()) for text in row] for row in grid]
-    uses = Counter(cell for row in texts for cell in enumerate(row))
-    cells = [sorted(filter(None, row)) for row in texts]
-    alls = [_hash(row) for row in cells]
-    words = [_hash([text for text in row if any(map(str.isalpha, text))]) for row in cells]
+    alls, words, widths, hashes = [], [], [], array("q")
+    # A row at a time, since a long grid is packed.
+    for row in grid:
+        texts = [" ".join(text.split()) for text in row]
+        cells = sorted(filter(None, texts))
+        alls.append(_hash(cells))
+        words.append(_hash([text for text in cells if any(map(str.isalpha, text))]))
+        widths.append(min(len(texts), _KEYED_COLUMNS))
+        hashes.extend(map(hash, enumerate(texts[:_KEYED_COLUMNS])))
+    _, same, uses = np.unique(hashes, return_inverse=True, return_counts=True)
+    bits = (uses == 1)[same] << positions(np.array(widths, int))
+    uniques = np.bincount(np.arange(len(alls)).repeat(widths), bits, len(alls)).astype(int)
     twins, alike, seen = Counter(alls), Counter(words), Counter[str]()
     keys = []
-    for row, whole, worded in zip(texts, alls, words, strict=True):
+    for whole, worded, unique in zip(alls, words, uniques.tolist(), strict=True):
         seen[whole] += 1
-        unique = sum((uses[col, text] == 1) << col for col, text in enumerate(row[:_KEYED_COLUMNS]))
         parts = whole, worded * (alike[worded] == 1), seen[whole], twins[whole], unique
         keys.append("-".join(map(str, parts)))
     return keys
