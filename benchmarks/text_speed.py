@@ -3,7 +3,8 @@
     python benchmarks/text_speed.py
 
 Each real command runs in this process: once to start up, then again, timed, into a new folder.
-The one user's tweets are the labelled ones over again, and the list is of the KB's own titles.
+The news and tweets are the labelled ones over again, which flatters lookup: a block looks a name up
+once. No page is repeated. The list is of the KB's own titles.
 """
 
 import contextlib
@@ -54,7 +55,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         work, tables = Path(folder), DATA / "webtables" / "wiki-link-train"
         web, news = ["link", "--kb", index("web")], ["link-text", "--kb", index("news")]
-        tweets = "tweets-neel-train"
+        tweets, pages = "tweets-neel-train", DATA / "wikipages" / "corpus-3.warc.gz"
         cases = {
             ("liege", "tables"): [*web, f"{tables}.jsonl.gz", "--targets", f"{tables}.gold.csv.gz"],
             ("liege", "one list"): [*web, long_list(Index.open(index("web")), work / "list.jsonl")],
@@ -63,6 +64,7 @@ def main() -> None:
                 *news,
                 repeated("msnbc", 1000, work / "bare.jsonl", mentions=None),
             ],
+            ("linden", "pages, found"): ["link-text", "--kb", index("wikipedia"), pages],
             ("kauri", "tweets"): [*news, repeated(tweets, 30_000, work / "tweets.jsonl")],
             ("kauri", "one user"): [*news, repeated(tweets, 100_000, work / "one.jsonl", user="a")],
         }

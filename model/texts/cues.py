@@ -1,118 +1,107 @@
-"""English cues that a name does not mean its commonest entity.
-
-In a sports report a place's name stands for its team, and before a noun "German" means the country
-and not the language. A KB's counts know neither, so the cues move the prior.
-"""
+"""What the English words beside a mention say of it: "in Lyon", "Lyon won", "said Lyon"."""
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tablelink.common.ragged import numbers
-from tablelink.kb.index import Index
-from tablelink.kb.lookup.lexicon import Lexicon
-from tablelink.kb.lookup.retrieval import EXACT
-from tablelink.model.features.weights import share_of_mention
 from tablelink.model.texts.casing import FUNCTION_WORDS
-from tablelink.model.texts.spotting import Spans
 from tablelink.model.texts.tokens import Tokens
 
-CUE_FEATURES = ("team", "team_in_sport", "team_passed_over", "team_plays", "team_plays_passed_over")
-_TEAM = pa.array(["team", "club", "fc", "franchise"], pa.large_string())
-_SPORT = """(?i)^(soccer|football|cricket|rugby|hockey|baseball|basketball|handball|volleyball|nba
-|nfl|nhl|mlb|fifa|uefa|league|cup|championships?|tournament|playoffs?|standings|match|matches|games?
-|seasons?|teams?|clubs?|squad|coach|captain|players?|striker|midfielder|defender|goalkeeper|pitcher
-|quarterback|batsman|bowler|innings?|wickets?|goals?|scored?|scorers?|touchdowns?|halftime|beat|won
-|wins?|drew|drawn|defeat|defeated|played|qualifier|qualifying|semifinals?|finals?|relegated|vs?)$
-""".replace("\n", "")
-# A place named after one of these is the place, even in a sports report.
-_LOCATIVE = "(?i)^(in|at|near|across|around|outside|of|from)$"
-# A name beside a score, or one of these words, is playing.
-_PLAYING = """(?i)^([0-9]{1,3}|vs?|versus|against|beats?|beaten|defeat(s|ed)?|won|wins?|lost|loses?
-|drew|draws?|play(s|ed)?|face[sd]?|hosts?|hosted|led|leads?|scored|coach|manager|captain|striker)$
-""".replace("\n", "")
-_ABOUT_LANGUAGE = "(?i)^(language|word|name|term|dialect|speak|transl|version|text)"
-# A text is wholly about sport once this share of its tokens, and two more, are words of sport.
-_SPORT_SHARE = 0.025
-# The share of a name's prior that its teams then get, and the share if it is playing.
-_TEAMS_SHARE, _PLAYING_SHARE = 0.5, 0.95
+CUES = (
+    "locative",
+    "playing",
+    "scored",
+    "speaking",
+    "layperson",
+    "owning",
+    "after_the",
+    "before_noun",
+    "of_language",
+    "within_name",
+)
+DEMONYM = "(?i)^.{2,}(an|sh|ese|ch|ic|ss|ek|ab|ot|ine|i)$"
 
 
-def cued(
-    index: Index, tokens: Tokens, names: Spans, candidates: pa.Table
-) -> tuple[pa.Table, dict[str, np.ndarray]]:
-    """The CANDIDATES of `names` with the prior that their places give them, and CUE_FEATURES."""
-    mention, entity, prior = (numbers(candidates[name]) for name in ("mention", "entity", "prior"))
-    exact, popularity = numbers(candidates["found"]) & EXACT > 0, 1 + index.popularity[entity]
+def _words(words: str) -> pa.Array:
+    return pa.array(words.split())
 
-    def any_candidate(flags: np.ndarray) -> np.ndarray:
-        return np.bincount(mention, flags)[mention] > 0
 
-    titles = index.entity_title.take(entity)
-    language = exact & numbers(pc.match_substring_regex(titles, " (language|people)$"))
-    demonym = any_candidate(language) & any_candidate(exact & ~language)
-    demonym &= _before_noun(tokens, names)[mention]
-    prior = np.where(demonym, share_of_mention(mention, prior * popularity * ~language), prior)
+_LOCATIVE = _words("in at near across around outside from")
+_TRAVEL = _words("fly flies flew travel travels travelled trip return returned move moved back")
+_PLAYING = _words(
+    """v vs versus against beat beats beaten defeat defeats defeated won win wins lost lose loses
+    drew draw draws play plays played face faces faced host hosts hosted led lead leads scored
+    coach manager captain striker"""
+)
+_SPEAKING = _words("said says told added asked who whose mr mrs ms dr")
+# What people are called who are in the news for a day, and in few KBs.
+LAY_ROLES = _words(
+    """accountant apprentice baker barber bartender builder butcher carer carpenter cashier cleaner
+    clerk constable cook customer dentist detective electrician employee farmer firefighter
+    fisherman florist gardener grandfather grandmother hairdresser homeowner janitor labourer
+    laborer landlady landlord librarian mechanic midwife motorist neighbor neighbour nurse paramedic
+    passenger pensioner pharmacist plumber postman pupil receptionist resident retiree salesman
+    sergeant shopkeeper shopper student teacher teenager tourist vet villager volunteer waiter
+    waitress welder witness worker"""
+)
+_BEFORE_LANGUAGE = _words("in into from speak speaks spoke speaking learn learned learning fluent")
+_AFTER_LANGUAGE = _words(
+    """language languages word words name term dialect speaker speakers speaking translation
+    pronunciation version text grammar lesson lessons"""
+)
 
-    team = is_team(index, entity) & (numbers(candidates["mention_shared"]) > 0.999)
-    sport = (_sport(tokens, names.text) * ~_locative(tokens, names))[mention] * any_candidate(team)
-    teams = share_of_mention(mention, team * np.sqrt(popularity) * (0.02 + prior))
-    playing = sport * _playing(tokens, names)[mention]
-    prior += (
-        np.where(playing, _PLAYING_SHARE, _TEAMS_SHARE)
-        * sport**2
-        * any_candidate(exact)
-        * (teams - prior)
+
+def mention_cues(tokens: Tokens, first: np.ndarray, stop: np.ndarray) -> dict[str, np.ndarray]:
+    """CUES, and `before_name`, for the mentions that have the tokens from `first` up to `stop`."""
+    opens = np.diff(tokens.text, prepend=-1) > 0
+
+    def at(flags: np.ndarray, token: np.ndarray) -> np.ndarray:
+        return np.append(flags, [False, False])[token]
+
+    def before(flags: np.ndarray, gap: np.ndarray) -> np.ndarray:
+        return at(flags, first - 1) & at(gap, first)
+
+    def after(flags: np.ndarray, gap: np.ndarray) -> np.ndarray:
+        return at(flags & gap, stop)
+
+    def gaps(pattern: str) -> np.ndarray:
+        return tokens.follows(pattern) & ~opens
+
+    space, comma, any_gap = gaps(r"^[ \t\xa0]+$"), gaps("^ *, +$"), ~opens
+    capitalised, number = tokens.matching(r"^\p{Lu}"), tokens.matching(r"^\d{1,3}$")
+    playing, speaking = tokens.among(_PLAYING), tokens.among(_SPEAKING)
+    language = tokens.among(_AFTER_LANGUAGE)
+    before_noun = after(~tokens.among(FUNCTION_WORDS) & ~language & ~number, space)
+    # "LYON - ", "LYON (Reuters)" or "LYON 1996-08-30" at the start of a line.
+    dateline = at(opens | tokens.follows(r"\n"), first) & (
+        after(any_gap, gaps(r"^ (-+|[–—(]) ?$")) | after(tokens.matching(r"^\d{4}$"), space)
     )
-    column = candidates.column_names.index("prior")
-    features = {"team": team, "team_in_sport": team * sport, "team_passed_over": ~team * sport}
-    features |= {"team_plays": team * playing, "team_plays_passed_over": ~team * playing}
-    return candidates.set_column(column, "prior", pa.array(prior, pa.float32())), features
-
-
-def is_team(index: Index, entities: np.ndarray) -> np.ndarray:
-    words = index.kind_words.take(entities).then(index.title_words.take(entities))
-    telling = np.isin(words.values, Lexicon.of(index, _TEAM).number)
-    return np.bincount(words.rows, telling, words.size) > 0
-
-
-def _sport(tokens: Tokens, texts: np.ndarray) -> np.ndarray:
-    """How much each of these texts is about sport, from 0 to 1."""
-    size = texts.max(initial=0) + 1
-    found = np.bincount(tokens.text, tokens.matching(_SPORT)[tokens.form], size)
-    return (found / (2 + _SPORT_SHARE * np.bincount(tokens.text, minlength=size))).clip(0, 1)[texts]
-
-
-def _locative(tokens: Tokens, names: Spans) -> np.ndarray:
-    """Whether each name says where something is: "in Lyon", "Lyon, France", "Noah (France)"."""
-    before = tokens.after(names.text, names.start, ends=True) - 1
-
-    def follows(form: str, gap: str) -> np.ndarray:
-        return _token_is(tokens, names, before, tokens.matching(form), before + 1, gap)
-
-    return follows(_LOCATIVE, "^ $") | follows(r"^\p{Lu}", r"^(, | \()$")
-
-
-def _playing(tokens: Tokens, names: Spans) -> np.ndarray:
-    before = tokens.after(names.text, names.start, ends=True) - 1
-    after, forms = tokens.after(names.text, names.end - 1), tokens.matching(_PLAYING)
-    follows = _token_is(tokens, names, before, forms, before + 1, "^ +$")
-    return follows | _token_is(tokens, names, after, forms, after, "^ +$")
-
-
-def _before_noun(tokens: Tokens, names: Spans) -> np.ndarray:
-    after = tokens.after(names.text, names.end - 1)
-    content = ~numbers(pc.is_in(pc.utf8_lower(tokens.forms), FUNCTION_WORDS))
-    return _token_is(
-        tokens, names, after, content & ~tokens.matching(_ABOUT_LANGUAGE), after, "^ $"
-    )
-
-
-def _token_is(
-    tokens: Tokens, names: Spans, at: np.ndarray, forms: np.ndarray, gap_at: np.ndarray, gap: str
-) -> np.ndarray:
-    """Whether token `at` is in its name's text and among `forms`, with this gap before `gap_at`."""
-    found = (at >= 0) & (gap_at < len(tokens.text))
-    at, gaps = at[found], tokens.matching(gap)[tokens.gap[gap_at[found]]]
-    found[found] = (tokens.text[at] == names.text[found]) & forms[tokens.form[at]] & gaps
-    return found
+    lay = lay_ahead = tokens.among(LAY_ROLES) & ~(capitalised & np.roll(capitalised, 1) & space)
+    for _ in range(3):
+        lay_ahead = lay | (np.roll(lay_ahead & (space | comma), -1) & ~capitalised)
+    place = tokens.among(_LOCATIVE)
+    place |= tokens.among(_words("of")) & np.roll(capitalised, 1) & space
+    place |= tokens.among(_words("to")) & np.roll(tokens.among(_TRAVEL), 1) & space
+    place |= tokens.among(_words("the")) & np.roll(place, 1) & space
+    return {
+        # "in Lyon", "Noah (France)" and "Lyon, France." are places even in a sports report.
+        "locative": before(place, space)
+        | before(capitalised, gaps(r"^ ?\( ?$"))
+        | (before(capitalised, comma) & ~after(any_gap, space))
+        | dateline,
+        "playing": before(playing, space) | after(playing, space),
+        "scored": after(number, space),
+        # An age between commas is a person's too.
+        "speaking": before(speaking, gaps(r"^\.? $"))
+        | after(speaking, space | comma)
+        | (after(number, comma) & at(comma, stop + 1)),
+        # "Nurse Ann Lee", or "Ann Lee, 34, a retired nurse".
+        "layperson": before(lay, space | comma) | after(lay_ahead, comma),
+        "owning": after(tokens.matching("^s$"), gaps("^ *['’]$")),
+        "after_the": before(tokens.among(_words("the a an")), space),
+        "before_noun": before_noun,
+        "of_language": (before(tokens.among(_BEFORE_LANGUAGE), space) & ~before_noun)
+        | after(language, space | gaps("^-$"))
+        | after(any_gap, gaps("^ *: +$")),
+        "within_name": before(capitalised & ~opens, space) | after(capitalised, space),
+        "before_name": after(capitalised, comma),
+    }

@@ -5,12 +5,12 @@ import pyarrow as pa
 
 from tablelink.common.ragged import numbers
 from tablelink.model.features.coherence import Coherence
+from tablelink.model.texts.kinds import PERSON, kinds_of
 from tablelink.model.texts.passages import Reading
+from tablelink.model.texts.variants import FIRST, INITIALS, LAST
 
 # A candidate with a higher probability is taken to be what a name means.
 SURE = 0.5
-_LAST, _FIRST, _INITIALS = range(3)
-_LONGEST = 4
 
 
 def full_names(reading: Reading, candidates: pa.Table) -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +22,7 @@ def full_names(reading: Reading, candidates: pa.Table) -> tuple[np.ndarray, np.n
     size = len(reading.written)
     coherence = Coherence.of(candidates, reading.firsts.text)
     best = np.flatnonzero(coherence.is_best())
-    probability, popularity, titled, surely = np.zeros((4, size))
+    (probability, popularity), (titled, surely) = np.zeros((2, size)), np.zeros((2, size), bool)
     name = coherence.mention[best]
     probability[name], popularity[name] = (
         coherence.probability[best],
@@ -32,44 +32,31 @@ def full_names(reading: Reading, candidates: pa.Table) -> tuple[np.ndarray, np.n
     surely[name] = numbers(candidates["exact"])[best] * (probability[name] > SURE)
     popularity *= probability > SURE
 
-    texts = reading.firsts.text.tolist()
-    shortened: dict[tuple[int, str], tuple[int, int]] = {}
-    # Of several that fit, the one that the text is most about.
-    repeats = np.bincount(reading.name, minlength=size)
-    for full in np.argsort(-(1 + repeats) * np.log(2 + popularity), kind="stable").tolist():
-        for form, way in _short_forms(reading.written[full]):
-            shortened.setdefault((texts[full], form), (full, way))
-    stands_for, (entity, ruled_out) = np.arange(size), np.full((2, size), -1)
+    entity = np.full(size, -1)
     entity[name] = coherence.entity[best]
-    for short, written in enumerate(reading.written):
-        if found := shortened.get((texts[short], written)):
-            full, way = found
-            if way == _LAST:
-                alone = titled[short] and surely[short] and popularity[short] > popularity[full]
-            elif way == _FIRST:
-                alone = surely[short] and (
-                    titled[short] or written.isupper() or popularity[short] > popularity[full] > 0
-                )
-            else:
-                alone = probability[full] < SURE
-            if not alone:
-                stands_for[short] = full
-            elif way != _INITIALS and entity[full] != entity[short]:
-                ruled_out[short] = entity[full]
+    # A full name that the KB lacks is most often a person's.
+    is_person = probability < SURE
+    is_person[name] |= kinds_of(reading.index, entity[name]) == PERSON
+
+    # Of several that fit, the one that the text is most about.
+    short, full, way = reading.shortenings
+    order = np.argsort(-(reading.repeats * np.log(2 + popularity))[full], kind="stable")
+    chosen = order[np.unique(short[order], return_index=True)[1]]
+    short, full, way = short[chosen], full[chosen], way[chosen]
+    capitals = np.array([reading.written[at].isupper() for at in short.tolist()], bool)
+    better_known = popularity[short] > popularity[full]
+    alone = np.select(
+        [way == LAST, way == FIRST],
+        [
+            surely[short] & titled[short] & better_known,
+            surely[short] & (titled[short] | capitals | (better_known & (popularity[full] > 0))),
+        ],
+        probability[full] < SURE,
+    )
+    # Whatever else it names, in "Lewis said" it is a person.
+    alone &= (way != LAST) | (reading.cues["speaking"][short] == 0) | ~is_person[full]
+    stands_for, ruled_out = np.arange(size), np.full(size, -1)
+    stands_for[short[~alone]] = full[~alone]
+    rival = alone & (way != INITIALS) & (entity[full] != entity[short])
+    ruled_out[short[rival]] = entity[full[rival]]
     return stands_for[stands_for], ruled_out
-
-
-def surname(name: str) -> str | None:
-    """The last of a few capitalised words."""
-    words = name.split()
-    is_full = 2 <= len(words) <= _LONGEST and all(word[0].isupper() for word in words)
-    return words[-1] if is_full else None
-
-
-def _short_forms(name: str) -> list[tuple[str, int]]:
-    if " " not in name:
-        return []
-    words = name.split()
-    initials = "".join(word[0] for word in words if word[0].isupper())
-    forms = [(initials, _INITIALS)] if len(initials) > 1 else []
-    return [*forms, (last, _LAST), (words[0], _FIRST)] if (last := surname(name)) else forms

@@ -1,6 +1,8 @@
 """A block of texts, with their mentions and the words around those."""
 
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,31 +11,16 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers, whole
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.retrieval import find_candidates
-from tablelink.model.features.bags import descriptions, word_bags
-from tablelink.model.features.name_features import NAME_FEATURES, name_features
-from tablelink.model.features.surroundings import Surroundings
-from tablelink.model.features.weights import with_columns
 from tablelink.model.tables.layout import number_groups
-from tablelink.model.texts.casing import casing_of
-from tablelink.model.texts.cues import CUE_FEATURES, cued
+from tablelink.model.texts.context_words import ContextWords
+from tablelink.model.texts.cues import CUES, DEMONYM, mention_cues
+from tablelink.model.texts.sports import Sport
 from tablelink.model.texts.spotting import Spans, find_spans
 from tablelink.model.texts.tokens import Tokens
-from tablelink.model.texts.variants import lookup_forms
+from tablelink.model.texts.variants import shortenings
 
-TEXT_NAME_FEATURES = (*NAME_FEATURES, "tag", "trimmed", "ordinary", "capitals", *CUE_FEATURES)
-WORD_FEATURES = (
-    "context_similarity",
-    "topic",
-    "near_kind",
-    "title_in_text",
-    "kind_in_text",
-    "topic_if_obscure",
-    "topic_if_team",
-)
-# Tokens on each side of a mention.
-_NEAR = 6
-_TITLE_WORDS = 12
+# From this amount of sport on, a name may stand for a team.
+LEAST_SPORT = 0.3
 
 
 @dataclass(frozen=True)
@@ -47,81 +34,112 @@ class Reading:
     block: pa.Table
     texts: list[str]
     tokens: Tokens
+    sport: Sport
     # The mentions to answer, and the name of each.
     mentions: Spans
     name: np.ndarray
-    # Of each name: its first mention, and how that is written.
+    # Of each name: its first mention outside a headline, and how that is written.
     firsts: Spans
     written: list[str]
+    # Its number of mentions, and the share of them that has each of CUES.
+    repeats: np.ndarray
+    cues: dict[str, np.ndarray]
+    # The same for two names that are written alike but differ in sense: a sports report's "Lyon"
+    # and "in Lyon", or "French wine" and "speaks French".
+    spelling: np.ndarray
+    # The name that follows it after a comma, as "Texas" follows "Paris"; or -1.
+    qualifier: np.ndarray
 
     @classmethod
     def of(cls, block: pa.Table, index: Index) -> Self:
         """`block` is TEXTS."""
-        texts, lists = block["text"].to_pylist(), whole(block["spans"])
-        tokens, eager = Tokens.of(texts, index), numbers(lists.is_null())
-        bounds = numbers(lists.flatten().flatten()).astype(np.int64).reshape(-1, 2)
-        given = Spans(numbers(pc.list_parent_indices(lists)).astype(np.int64), *bounds.T)
-        found = find_spans(texts, tokens, index, eager)
-        found = found.take(~_overlaps(found, given))
-        spans = Spans(*map(np.concatenate, zip(given, found, strict=True)))
-        asked = np.concatenate([np.ones(len(given.text), bool), eager[found.text]])
-        order = np.lexsort((spans.start, spans.text))
-        spans, asked = spans.take(order), asked[order]
+        texts = block["text"].to_pylist()
+        tokens = Tokens.of(texts, index)
+        spans, asked = _spans(block, texts, tokens, index)
+        first, stop = spans.among(tokens)
+        cues = mention_cues(tokens, first, stop)
+        sport = Sport.of(tokens, len(texts), stop[cues["scored"]])
+
+        # A headline's "LYON" is its text's "Lyon".
         strings = pa.array(spans.strings(texts), pa.string())
-        name, firsts = number_groups(spans.text, numbers(strings.dictionary_encode().indices))
+        shouted = pc.and_(pc.utf8_is_upper(strings), pc.greater(pc.utf8_length(strings), 3))
+        spelled = pc.if_else(shouted, pc.utf8_title(strings), strings).dictionary_encode()
+        spelling, _ = number_groups(spans.text, numbers(spelled.indices))
+        other_sense = cues["locative"] & (sport.amount[spans.text] >= LEAST_SPORT)
+        other_sense |= cues["of_language"] & numbers(pc.match_substring_regex(strings, DEMONYM))
+        order = np.argsort(numbers(shouted), kind="stable")
+        name, firsts = number_groups(spelling[order], other_sense[order])
         # Names keep their order within a text whatever other texts hold.
-        name, firsts = number_groups(firsts[name])
-        written = strings.take(firsts).to_pylist()
+        firsts, name = np.unique(order[firsts][name][np.argsort(order)], return_inverse=True)
+
+        repeats, qualifier = np.bincount(name), np.full(len(firsts), -1)
+        qualified = np.flatnonzero(cues["before_name"][:-1] & (stop[:-1] == first[1:]))[::-1]
+        qualifier[name[qualified]] = name[qualified + 1]
         return cls(
-            index, block, texts, tokens, spans.take(asked), name[asked], spans.take(firsts), written
+            index,
+            block,
+            texts,
+            tokens,
+            sport,
+            spans.take(asked),
+            name[asked],
+            spans.take(firsts),
+            strings.take(firsts).to_pylist(),
+            repeats,
+            {cue: np.bincount(name, cues[cue]) / repeats for cue in CUES},
+            spelling[firsts],
+            qualifier,
         )
 
-    def named(self) -> pa.Table:
-        """The candidates of each name, with TEXT_NAME_FEATURES."""
-        text, start, _ = self.firsts
-        signs = Spans(text, np.maximum(start - 1, 0), start + 1).strings(self.texts)
-        is_tag = np.array(["#" in sign or "@" in sign for sign in signs], bool)
-        forms, trimmed = lookup_forms(self.index, self.written, is_tag)
-        candidates = find_candidates(self.index, forms)
-        candidates, cues = cued(self.index, self.tokens, self.firsts, candidates)
-        names, mention = pa.array(forms, pa.string()), numbers(candidates["mention"])
-        candidates = name_features(self.index, candidates, names)
-        capitals = numbers(pc.utf8_is_upper(names))[mention]
-        ordinary = numbers(pc.is_in(pc.utf8_lower(names), casing_of(self.index).ordinary))
-        return with_columns(
-            candidates,
-            tag=is_tag[mention],
-            trimmed=trimmed[mention],
-            ordinary=ordinary[mention],
-            capitals=capitals,
-            **cues,
-        )
+    @property
+    def asked(self) -> np.ndarray:
+        """Whether each name has a mention to answer."""
+        return np.bincount(self.name, minlength=len(self.written)) > 0
 
-    def worded(self, candidates: pa.Table) -> pa.Table:
-        """Adds WORD_FEATURES."""
-        index, tokens, (text, start, end) = self.index, self.tokens, self.firsts
-        first, last = tokens.after(text, start, ends=True), tokens.after(text, end - 1)
-        bounds = np.searchsorted(tokens.text, np.arange(len(self.texts) + 1))
-        before = tokens.words_between(np.maximum(first - _NEAR, bounds[text]), first)
-        near = before.then(tokens.words_between(last, np.minimum(last + _NEAR, bounds[text + 1])))
-        words = tokens.words_between(bounds[:-1], bounds[1:])
-        _, once = number_groups(words.rows, words.values)
-        words = words.where(np.bincount(once, minlength=len(words.values)) > 0)
-        around = Surroundings(index, candidates, tokens.words_between(first, last).distinct(16))
-        entities = numbers(candidates["entity"])
-        topic = around.closeness(index.topic_vectors, (words, text))
-        titles = word_bags(index, index.title_words.take(entities).distinct(_TITLE_WORDS))
-        kinds = word_bags(index, index.kind_words.take(entities))
-        return with_columns(
-            candidates,
-            context_similarity=around.cosine(descriptions(index, entities), (words, text)),
-            topic=topic,
-            topic_if_obscure=topic * numbers(candidates["obscure"]),
-            topic_if_team=topic * numbers(candidates["team"]),
-            title_in_text=around.presence(titles, (words, text)),
-            kind_in_text=around.presence(kinds, (words, text)),
-            near_kind=around.closeness(index.kind_vectors, (near, np.arange(len(text)))),
+    @cached_property
+    def sporting(self) -> np.ndarray:
+        """How far each name stands where a sports report would mean a team, from 0 to 1."""
+        return self.sport.amount[self.firsts.text] * (1 - self.cues["locative"])
+
+    @cached_property
+    def is_tag(self) -> np.ndarray:
+        """Whether each name is a hashtag or a handle, with or without its sign."""
+        places = zip(self.firsts.text.tolist(), self.firsts.start.tolist(), strict=True)
+        signs = (self.texts[text][max(start - 1, 0) : start + 1] for text, start in places)
+        return np.array(["#" in sign or "@" in sign for sign in signs], bool)
+
+    def expanded(self, full: np.ndarray) -> Self:
+        """With the mentions of each name given to the name in `full`."""
+        reading = copy(self)
+        # A copy keeps what is cached.
+        vars(reading).update(
+            name=full[self.name], repeats=np.bincount(full, self.repeats, len(full))
         )
+        return reading
+
+    @cached_property
+    def shortenings(self) -> np.ndarray:
+        return shortenings(self.firsts.text.tolist(), self.written)
+
+    @cached_property
+    def words(self) -> ContextWords:
+        return ContextWords.of(self.index, self.tokens, self.firsts, len(self.texts))
+
+
+def _spans(
+    block: pa.Table, texts: list[str], tokens: Tokens, index: Index
+) -> tuple[Spans, np.ndarray]:
+    """The given mentions and those found beside them, and whether each is to be answered."""
+    lists = whole(block["spans"])
+    eager = numbers(lists.is_null())
+    bounds = numbers(lists.flatten().flatten()).astype(np.int64).reshape(-1, 2)
+    given = Spans(numbers(pc.list_parent_indices(lists)).astype(np.int64), *bounds.T)
+    found = find_spans(texts, tokens, index, eager)
+    found = found.take(~_overlaps(found, given))
+    spans = Spans(*map(np.concatenate, zip(given, found, strict=True)))
+    asked = np.concatenate([np.ones(len(given.text), bool), eager[found.text]])
+    order = np.lexsort((spans.start, spans.text))
+    return spans.take(order), asked[order]
 
 
 def _overlaps(found: Spans, given: Spans) -> np.ndarray:

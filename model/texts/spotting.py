@@ -38,6 +38,11 @@ class Spans(NamedTuple):
         places = zip(*(part.tolist() for part in self), strict=True)
         return [texts[text][start:end] for text, start, end in places]
 
+    def among(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """The first token of each span, and the first past it."""
+        first = tokens.after(self.text, self.start, ends=True)
+        return first, tokens.after(self.text, self.end - 1)
+
 
 class _Looks(NamedTuple):
     """What each token looks like."""
@@ -67,7 +72,7 @@ def find_spans(texts: list[str], tokens: Tokens, index: Index, eager: np.ndarray
     names = exact_names(index, spans(first, last).strings(texts))
     titled = index.name_origin[names.values] & TITLE > 0
     titles = index.entity_title.take(index.name_entity[names.values])
-    owning = tokens.matching("^s$")[tokens.form[last]]
+    owning = tokens.matching("^s$")[last]
     titled &= ~owning[names.rows] | numbers(pc.ends_with(titles, "'s"))
     is_plain = ~(looks.capitalised | looks.caseless)[first] | owning
     known = np.bincount(names.rows, titled | ~is_plain[names.rows], len(first)) > 0
@@ -79,24 +84,23 @@ def find_spans(texts: list[str], tokens: Tokens, index: Index, eager: np.ndarray
 
 
 def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
-    form, gap, casing = tokens.form, tokens.gap, casing_of(index)
-    lowered = pc.replace_substring(pc.utf8_lower(tokens.forms), "’", "'")
+    form, lowered, casing = tokens.form, tokens.lowered, casing_of(index)
     function, ordinary, proper = (
         numbers(pc.is_in(lowered, words))[form] for words in (FUNCTION_WORDS, *casing)
     )
     stems = pc.replace_substring_regex(lowered, "(?:ing|ed|ly|s)$", "")
     ordinary |= numbers(pc.is_in(stems, casing.ordinary))[form] & ~proper
-    word = ~tokens.matching(r"://|^.{60}|^\p{Ll}\p{Lu}$")[form]
-    capitalised = tokens.matching(r"\p{Lu}")[form] & word
-    tag = tokens.matching("[#@]$")[gap] & tokens.matching(r"\pL")[form] & word
+    word = ~tokens.matching(r"://|^.{60}|^\p{Ll}\p{Lu}$")
+    capitalised = tokens.matching(r"\p{Lu}") & word
+    tag = tokens.follows("[#@]$") & tokens.matching(r"\pL") & word
     opens = np.diff(tokens.text, prepend=-1) > 0
-    initial = np.roll(tokens.matching(r"^(\p{Lu}|St|Ft|Mt|Mrs?|Ms|Dr)$")[form], 1)
-    abbreviated = initial & tokens.matching(r"^\. ?$")[gap]
-    follows = (tokens.matching(r"^[ \xa0-]$")[gap] | abbreviated) & ~opens & ~np.roll(tag, 1)
-    may_follow = follows | (tokens.matching(r"^(| & |['’] ?|\.|–)$")[gap] & ~opens)
+    initial = np.roll(tokens.matching(r"^(\p{Lu}|St|Ft|Mt|Mrs?|Ms|Dr)$"), 1)
+    abbreviated = initial & tokens.follows(r"^\. ?$")
+    follows = (tokens.follows(r"^[ \xa0-]$") | abbreviated) & ~opens & ~np.roll(tag, 1)
+    may_follow = follows | (tokens.follows(r"^(| & |['’] ?|\.|–)$") & ~opens)
 
     # A capital says nothing at the start of a sentence or in a headline.
-    opens |= tokens.matching(_SENTENCE_BREAK)[gap] & ~abbreviated
+    opens |= tokens.follows(_SENTENCE_BREAK) & ~abbreviated
     sentence = np.cumsum(opens) - 1
     sizes = np.bincount(sentence)
     headline = (np.bincount(sentence, capitalised) > _HEADLINE_SHARE * sizes) & (sizes > 3)
@@ -105,23 +109,23 @@ def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
     ordinary |= np.isin(spelling, spelling[~capitalised & ~tag]) & ~proper
     casual = eager & (np.bincount(tokens.text)[tokens.text] <= _LONGEST_POST)
     named = capitalised & (~ordinary | np.isin(spelling, spelling[telling])) | (proper & casual)
-    acronym = tokens.matching(r"^(\p{Lu}\.?){2,}$")[form] & ~headline[sentence]
+    acronym = tokens.matching(r"^(\p{Lu}\.?){2,}$") & ~headline[sentence]
     # "US" and "WHO" are names, unless all around them is in capitals too.
-    function &= ~(acronym & tokens.matching("^(US|WHO|IT)$")[form])
+    function &= ~(acronym & tokens.matching("^(US|WHO|IT)$"))
     named |= acronym
     follows &= acronym == np.roll(acronym, 1)
-    caseless = tokens.matching(r"^\p{Lo}")[form]
+    caseless = tokens.matching(r"^\p{Lo}")
     named = (named | tag) & ~function
     return _Looks(capitalised, caseless, tag, function, ordinary, named, follows, may_follow)
 
 
 def _phrases(tokens: Tokens, looks: _Looks, eager: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first and last tokens of what is a name if the KB says so."""
-    numeral = tokens.matching(r"^\d")[tokens.form]
+    numeral = tokens.matching(r"^\d")
     content = ~looks.function & ~numeral & (tokens.words.lengths[tokens.form] > 0) & eager
-    marked = looks.capitalised | looks.caseless | tokens.matching(r"^[12]\d{3}$")[tokens.form]
+    marked = looks.capitalised | looks.caseless | tokens.matching(r"^[12]\d{3}$")
     first = np.flatnonzero(marked | content)
-    owning = tokens.matching("^s$")[tokens.form]
+    owning = tokens.matching("^s$")
     plain, solid = content[first], (marked & ~looks.function & ~numeral)[first]
     alone = np.flatnonzero(looks.caseless & (tokens.end - tokens.start > 3))
     firsts, lasts = [alone], [alone]

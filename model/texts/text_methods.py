@@ -13,7 +13,7 @@ from tablelink.model.answers import Decision
 from tablelink.model.texts.kauri.kauri import Kauri
 from tablelink.model.texts.linden.linden import Linden
 from tablelink.model.texts.passages import Reading
-from tablelink.model.texts.staged_method import Draft, entities_of, places, records
+from tablelink.model.texts.staged_method import entities_of, of_mentions, places, records
 
 
 class TextMethod(Protocol):
@@ -32,7 +32,7 @@ class Prior:
     def link(self, texts: pa.Table, index: Index) -> pa.Table:
         reading = Reading.of(texts, index)
         found = find_candidates(index, reading.written)
-        found = Draft(reading, found.filter(pc.greater(found["prior"], 0))).by_mention()
+        found = of_mentions(reading, found.filter(pc.greater(found["prior"], 0)))
         entities = entities_of(found, len(reading.name))
         return records(index, places(reading), entities, Decision(numbers(found["prior"])))
 

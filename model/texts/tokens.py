@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Self
 
@@ -29,10 +30,11 @@ class Tokens:
     text: np.ndarray
     start: np.ndarray
     end: np.ndarray
-    # It, and what stands between it and the token before, as positions in `forms`.
+    # Its position in `forms`, and that in `gaps` of what stands between it and the token before.
     form: np.ndarray
     gap: np.ndarray
     forms: pa.Array
+    gaps: pa.Array
     # The index's words in each form, less stop words. A URL has none.
     words: Ragged
 
@@ -40,21 +42,41 @@ class Tokens:
     def of(cls, texts: list[str], index: Index) -> Self:
         # Each text gives gap, token, ... gap, token, and its last gap is of no use.
         split = [_TOKEN.split(text)[:-1] for text in texts]
-        encoded = pa.array(list(chain.from_iterable(split)), pa.string()).dictionary_encode()
-        forms, pieces = encoded.dictionary, numbers(encoded.indices)
+        pieces = pa.array(list(chain.from_iterable(split)), pa.string())
+        gaps, tokens = (
+            pieces.take(np.arange(side, len(pieces), 2)).dictionary_encode() for side in (0, 1)
+        )
         firsts = offsets_of(np.array([len(parts) for parts in split], int))
         text = np.repeat(np.arange(len(texts)), np.diff(firsts) // 2)
-        places = offsets_of(numbers(pc.utf8_length(forms))[pieces])
+        places = offsets_of(numbers(pc.utf8_length(pieces)))
         start, end = (places[side::2] - places[firsts[text]] for side in (1, 2))
-        written = ("" if "://" in form else form[:_LONGEST_TOKEN] for form in forms.to_pylist())
+        forms = tokens.dictionary
+        written = pc.utf8_slice_codeunits(forms, 0, _LONGEST_TOKEN)
+        written = pc.if_else(pc.match_substring(forms, "://"), "", written)
         words, distinct = split_words(fold_all(written))
         lexicon = Lexicon.of(index, distinct)
         words = words.where(((lexicon.number >= 0) & ~lexicon.spellings.stop)[words.values])
-        return cls(text, start, end, pieces[1::2], pieces[::2], forms, words.mapped(lexicon.number))
+        form, gap = numbers(tokens.indices), numbers(gaps.indices)
+        return cls(
+            text, start, end, form, gap, forms, gaps.dictionary, words.mapped(lexicon.number)
+        )
+
+    @cached_property
+    def lowered(self) -> pa.Array:
+        """`forms` in lower case."""
+        return pc.replace_substring(pc.utf8_lower(self.forms), "’", "'")
 
     def matching(self, pattern: str) -> np.ndarray:
-        """Whether each of `forms` holds the pattern."""
-        return numbers(pc.match_substring_regex(self.forms, pattern))
+        """Whether each token holds the pattern."""
+        return numbers(pc.match_substring_regex(self.forms, pattern))[self.form]
+
+    def among(self, words: pa.Array) -> np.ndarray:
+        """Whether each token, in lower case, is one of the words."""
+        return numbers(pc.is_in(self.lowered, words))[self.form]
+
+    def follows(self, pattern: str) -> np.ndarray:
+        """Whether the gap before each token holds the pattern."""
+        return numbers(pc.match_substring_regex(self.gaps, pattern))[self.gap]
 
     def after(self, text: np.ndarray, place: np.ndarray, ends: bool = False) -> np.ndarray:
         """The first token that starts, or else ends, past each place, or the next text's first."""

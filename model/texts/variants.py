@@ -1,7 +1,8 @@
-"""The form in which a mention is looked up."""
+"""Other ways to write a mention: the form that is looked up, and its short forms."""
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -21,12 +22,15 @@ _LONGEST_WORD = 14
 _LONGEST_TAG = 40
 # What one more word costs in a split tag, where the rarest word costs 1.
 _WORD_COST = 0.3
+# The ways to shorten a name.
+LAST, FIRST, INITIALS = range(3)
+_LONGEST_FULL_NAME = 4
 
 
 def lookup_forms(
     index: Index, names: Sequence[str], is_tag: np.ndarray
-) -> tuple[list[str], np.ndarray]:
-    """Each name, with hashtags and handles as words; and whether it had to be trimmed.
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Each name, with hashtags and handles as words; whether it was trimmed; whether it is known.
 
     It is trimmed of an article, a company's suffix or a plural, if only that makes it a KB's name.
     """
@@ -36,7 +40,8 @@ def lookup_forms(
     ]
     # People write "nyc" for "NYC", and only capitals are looked up as initials.
     forms = [form.upper() if _INITIALS.fullmatch(form) else form for form in forms]
-    unknown = np.flatnonzero(~knows(index, forms)).tolist()
+    is_known = knows(index, forms)
+    unknown = np.flatnonzero(~is_known).tolist()
     trimmed = np.zeros(len(forms), bool)
     shorter = [(at, _ARTICLE.sub("", forms[at])) for at in unknown]
     shorter += [(at, _ENDING.sub("", form)) for at, form in shorter]
@@ -45,9 +50,11 @@ def lookup_forms(
         if known and not trimmed[at]:
             forms[at], trimmed[at] = form, True
     joined = [at for at in unknown if is_tag[at] and not trimmed[at] and forms[at].isalpha()]
-    for at, words in zip(joined, split_joined(index, [forms[at] for at in joined]), strict=True):
-        forms[at] = words
-    return forms, trimmed
+    tags = list({forms[at] for at in joined})
+    split = dict(zip(tags, split_joined(index, tags), strict=True))
+    for at in joined:
+        forms[at] = split[forms[at]]
+    return forms, trimmed, is_known | trimmed
 
 
 def split_joined(index: Index, tags: list[str]) -> list[str]:
@@ -78,3 +85,33 @@ def _cheapest(tag: str, costs: dict[str, float]) -> str:
         if splits:
             best[end] = min(splits)
     return best.get(len(tag), best[0])[1].strip()
+
+
+def surname(name: str) -> str | None:
+    """The last of a few capitalised words."""
+    words = name.split()
+    is_full = 2 <= len(words) <= _LONGEST_FULL_NAME and all(word[0].isupper() for word in words)
+    return words[-1] if is_full else None
+
+
+def shortenings(texts: list[int], names: list[str]) -> np.ndarray:
+    """Three rows: a name, a name in its text that it may be short for, and the way."""
+    present: dict[tuple[int, str], list[int]] = {}
+    for at, key in enumerate(zip(texts, names, strict=True)):
+        present.setdefault(key, []).append(at)
+    found = [
+        (short, full, way)
+        for full, name in enumerate(names)
+        if " " in name
+        for form, way in _short_forms(name)
+        for short in present.get((texts[full], form), ())
+    ]
+    return np.array(found, int).reshape(-1, 3).T
+
+
+@lru_cache(maxsize=1 << 14)
+def _short_forms(name: str) -> list[tuple[str, int]]:
+    words = name.split()
+    initials = "".join(word[0] for word in words if word[0].isupper())
+    forms = [(initials, INITIALS)] if len(initials) > 1 else []
+    return [*forms, (last, LAST), (words[0], FIRST)] if (last := surname(name)) else forms

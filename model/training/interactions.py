@@ -9,11 +9,11 @@ from tablelink.common.ragged import numbers
 from tablelink.model.features.weights import Network, Scorer, with_columns
 from tablelink.model.training.max_margin import NIL_WORTH, Examples, calibrated, fit_weights
 
-_MEMBERS, _UNITS = 3, 24
+_MEMBERS, _UNITS = 4, 28
 _EPOCHS = 12
 _BATCH = 256
 _RATE = 0.01
-_DECAY = 0.1
+_DECAY = 0.2
 
 
 def fit_with_network(

@@ -1,12 +1,10 @@
 """Labelled texts: JSON Lines whose mentions each have an `entity`, or pages with hyperlinks."""
 
-import random
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -18,19 +16,17 @@ from tablelink.corpus.formats.running_text import Text, fields_of, span_of, text
 from tablelink.corpus.html.prose import read_prose
 from tablelink.corpus.readers import read_pages
 from tablelink.corpus.table import Page, Reject, Stream
-from tablelink.kb.build.name_table import TITLE
+from tablelink.kb.build.name_table import SHORT_TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names
 from tablelink.model.linking import NIL
 from tablelink.model.tables.known_answers import entities_at, wiki_page
-from tablelink.model.texts.cues import is_team
 from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 
 # A page is read this far, about a news article's length. Further down come lists and references.
 _OPENING = 6000
 _PAGES_AT_ONCE = 30
-_RENAMED = 0.7
 
 _SENTENCE_END = re.compile(r"""(?<=[a-z0-9]{2}[.!?])["”']*\s+(?=["“]?[A-Z])|\n\s*""")
 
@@ -42,12 +38,18 @@ class LabelledText(NamedTuple):
     entities: list[str]
 
 
-def text_batches(labelled: LabelledSet) -> Iterator[tuple[list[LabelledText], Index]]:
-    """A set's texts in batches, each with the KB less what it learned from the batch's pages."""
+def text_batches(
+    labelled: LabelledSet, doubtful: bool = False
+) -> Iterator[tuple[list[LabelledText], Index]]:
+    """A set's texts in batches, each with the KB less what it learned from the batch's pages.
+
+    A link to a page that the KB lacks is `doubtful` if the KB knows that page's name, as it may be
+    a redirect to an entity. Unless such links are asked for, as NIL, they are left unlabelled.
+    """
     if labelled.labels != HYPERLINKS:
         yield read_labelled_texts(labelled.labels), labelled.index
         return
-    texts, own = list(_hyperlinked(labelled.input, labelled.index)), OwnLinks(labelled)
+    texts, own = list(_hyperlinked(labelled.input, labelled.index, doubtful)), OwnLinks(labelled)
     if not any(entity != NIL for _, entities in texts for entity in entities):
         raise InputError(f"no prose of {labelled.input} links to the KB's ids or wiki pages")
     for start in range(0, len(texts), _PAGES_AT_ONCE):
@@ -55,25 +57,29 @@ def text_batches(labelled: LabelledSet) -> Iterator[tuple[list[LabelledText], In
         yield batch, own.left_out(batch)
 
 
-def _hyperlinked(pattern: str, index: Index) -> Iterator[LabelledText]:
+def _hyperlinked(pattern: str, index: Index, doubtful: bool) -> Iterator[LabelledText]:
     for file in expand([pattern]):
         for page in read_pages(file.path):
             with suppress(InputError):
-                if isinstance(page, Page) and (text := _from_hyperlinks(page, index)).entities:
+                text = isinstance(page, Page) and _from_hyperlinks(page, index, doubtful)
+                if text and text.entities:
                     yield text
 
 
-def _from_hyperlinks(page: Page, index: Index) -> LabelledText:
+def _from_hyperlinks(page: Page, index: Index, doubtful: bool) -> LabelledText:
     """A link to an article that the KB lacks is NIL. Links to anything else say nothing."""
     prose = read_prose(page)
     text = prose.text[:_OPENING]
     anchors = [anchor for anchor in prose.anchors if anchor[1] <= len(text)]
     found = entities_at([url for *_, url in anchors], index)
     ids = index.entity_id.take(pa.array(found, mask=found < 0)).to_pylist()
+    pages = [wiki_page(url) for *_, url in anchors]
+    names = exact_names(index, pages)
+    known = names.where(index.name_origin[names.values] != SHORT_TITLE).lengths > 0
     labels = {}
-    for (start, end, url), entity in zip(anchors, ids, strict=True):
-        article = (name := wiki_page(url)) and not re.search(r":[^_]", name)
-        if (entity or article) and any(map(str.isalpha, text[start:end])):
+    for (start, end, _), entity, name, is_known in zip(anchors, ids, pages, known, strict=True):
+        lacking = name and not re.search(r":[^_]", name) and (doubtful or not is_known)
+        if (entity or lacking) and any(map(str.isalpha, text[start:end])):
             labels[start, end] = entity or NIL
     whole = Text(page.source, page.url, page.url or page.source, text=text, spans=list(labels))
     return LabelledText(whole, list(labels.values()))
@@ -106,36 +112,16 @@ def _labelled(record: dict, source: str) -> LabelledText:
     return LabelledText(replace(text, spans=spans), [labels[span] for span in spans])
 
 
-def with_places_for_teams(
-    texts: list[LabelledText], index: Index, rng: random.Random
-) -> list[LabelledText]:
-    """With most teams called by their places, as sports reports do and encyclopedias don't."""
-    ids = list({entity for _, entities in texts for entity in entities})
-    found = index.find(ids)
-    teams = set(compress(ids, (found >= 0) & is_team(index, found.clip(0))))
-    return [_shortened(text, teams, index, rng) for text in texts]
-
-
-def _shortened(
-    text: LabelledText, teams: set[str], index: Index, rng: random.Random
-) -> LabelledText:
-    whole, entities = text
-    spans, written = list(whole.spans or ()), whole.text
-    for at in [at for at, entity in enumerate(entities) if entity in teams]:
-        start, end = spans[at]
-        cuts = [cut for cut in range(end - 1, start, -1) if written[cut] == " "]
-        names = exact_names(index, [written[start:cut] for cut in cuts])
-        no_team = ~is_team(index, index.name_entity[names.values])
-        places = names.where(no_team & (index.name_origin[names.values] & TITLE > 0))
-        alone = sum(other[0] < end and start < other[1] for other in spans) == 1
-        if alone and len(places.values) and rng.random() < _RENAMED:
-            cut = cuts[places.rows[0]]
-            written = written[:cut] + written[end:]
-            spans[at:] = [
-                (start, cut),
-                *((a + cut - end, b + cut - end) for a, b in spans[at + 1 :]),
-            ]
-    return LabelledText(replace(whole, text=written, spans=spans), entities)
+def from_marked(marked: str, source: str = "") -> LabelledText:
+    """A text whose mentions are written [text|entity], or [text] if the entity is the text."""
+    text, spans, entities = "", [], []
+    for at, part in enumerate(re.split(r"\[([^][]+)]", marked)):
+        if at % 2:
+            part, _, entity = part.partition("|")
+            spans.append((len(text), len(text) + len(part)))
+            entities.append(entity or part.replace(" ", "_"))
+        text += part
+    return LabelledText(Text(source, text=text, spans=spans), entities)
 
 
 def as_posts(document: LabelledText) -> Iterator[LabelledText]:

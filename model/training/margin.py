@@ -2,7 +2,8 @@
 
 import logging
 import random
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,61 +23,69 @@ from tablelink.model.texts.kauri.interests import Interests
 from tablelink.model.texts.kauri.kauri import Kauri
 from tablelink.model.texts.kauri.posts import nodes_of, posted
 from tablelink.model.texts.linden.linden import Linden
-from tablelink.model.texts.passages import TEXT_NAME_FEATURES, Reading
-from tablelink.model.texts.staged_method import Draft, StagedMethod
+from tablelink.model.texts.passages import Reading
+from tablelink.model.texts.shortlist import named
+from tablelink.model.texts.staged_method import SIGNED_FEATURES, Draft, StagedMethod, of_mentions
+from tablelink.model.training.generated_texts import local_news, shorthand, sports_reports
 from tablelink.model.training.interactions import fit_with_network
-from tablelink.model.training.labelled_texts import as_posts, text_batches, with_places_for_teams
+from tablelink.model.training.labelled_texts import LabelledText, as_posts, text_batches
 from tablelink.model.training.max_margin import Examples, calibrated, fit_scorer
 from tablelink.model.training.noise import roughen
 from tablelink.model.training.renaming import renamed
+from tablelink.model.training.rewritten_texts import rewritten
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet, batch_of, grouped, read_labelled
 
 _FOR_TEXTS: Mapping[str, type[StagedMethod]] = {"linden": Linden, "kauri": Kauri}
 FEATURES = {"liege": liege.FEATURES} | {name: kind.FEATURES for name, kind in _FOR_TEXTS.items()}
 # Likeness to the context, and the prior, can only speak for a candidate.
-_EITHER_WAY = {*TEXT_NAME_FEATURES, *DOUBT_FEATURES} - {"prior"}
+_EITHER_WAY = {*SIGNED_FEATURES, *DOUBT_FEATURES} - {"prior", "cued_prior"}
 # In `without`, it leaves the last stage a weighted sum, as in the papers.
 NETWORK = "network"
+# The stages that have a network, with the features that substitution or propagation adds to it.
+_WITH_NETWORK = {"list": liege.SIMILARITIES, "document": (), "user": ("interest",)}
 _LEAST_FOR_NETWORK = 5000
-# Substitution needs these to add to the score.
-_LATER = liege.SIMILARITIES
-# A link to a redirect that the KB lacks reads as NIL, so hyperlinks are worth less than labels.
-# To KAURI they are worth less still, as an encyclopedia's sentences are little like posts.
-_HYPERLINK_WORTH = {"linden": 0.5, "kauri": 0.2}
+# Beside labels that were made for the purpose.
+_HYPERLINK_WORTH, _GENERATED_WORTH = 0.7, 0.3
+# Mentions in each kind of text that is generated from each KB.
+_MOST_GENERATED = 2000
 _ROUGHENED = 0.3
 # Of each set of tables. A few dozen weights learn nothing more from more.
 _MOST_LABELS = 25_000
 _HIDDEN = 0.08
 # What a KB lacks of a text's names is mostly local people and places.
-_HIDDEN_IF_OBSCURE = 0.15
+_HIDDEN_IF_OBSCURE = 0.05
 
 _log = logging.getLogger(__name__)
 
 
-def train(
-    method: str, sets: list[LabelledSet], output: str, seed: int, without: Collection[str] = ()
-) -> None:
-    """Writes a model that has all of the method's features but those `without`."""
+def train(method: str, sets: list[LabelledSet], output: str, seed: int) -> None:
     Weights.check_folder(output)
-    # With a network, a post's own score leaves KAURI's propagation too little to say.
-    without = {*without, NETWORK} if method == "kauri" else without
-    learner = _Learner(FEATURES[method], without, seed)
-    rules: list[str] = []
-    if method == "liege":
-        _train_liege(learner, sets, random.Random(seed))
-    else:
-        rules = [rule for rule in _FOR_TEXTS[method].RULES if rule not in without]
-        _train_texts(learner, sets, _FOR_TEXTS[method], rules, random.Random(seed))
-    Weights(method, learner.stages, rules).save(output)
+    [weights] = ablated(method, sets, seed, [()])
+    weights.save(output)
+
+
+def ablated(
+    method: str, sets: list[LabelledSet], seed: int, variants: Iterable[Collection[str]]
+) -> Iterator[Weights]:
+    """For each variant, a model that lacks those features and rules. The sets are read once."""
+    labels, rng = _Labels(), random.Random(seed)
+    kind = _FOR_TEXTS.get(method)
+    lists = [] if kind else list(_read_lists(labels, sets, rng))
+    texts = list(_read_texts(labels, sets, kind, rng)) if kind else []
+    for without in variants:
+        learner = _Learner(FEATURES[method], without, seed, labels)
+        rules = [rule for rule in (kind.RULES if kind else ()) if rule not in without]
+        if kind:
+            _train_texts(learner, texts, kind, rules)
+        else:
+            _train_liege(learner, lists)
+        yield Weights(method, learner.stages, rules)
 
 
 @dataclass
-class _Learner:
-    features: Mapping[str, Sequence[str]]
-    without: Collection[str]
-    seed: int
-    stages: dict[str, Scorer] = field(default_factory=dict)
-    # Of each batch: its mentions' right entities, the number of its set, and its labels' worth.
+class _Labels:
+    """Of each batch: its mentions' right entities, the number of its set, and its labels' worth."""
+
     golds: list[np.ndarray] = field(default_factory=list)
     sets: list[int] = field(default_factory=list)
     worths: list[float] = field(default_factory=list)
@@ -97,27 +106,38 @@ class _Learner:
         gold = np.concatenate(self.golds)
         return Examples(pa.concat_tables(moved), gold, weight / weight.mean())
 
+
+@dataclass
+class _Learner:
+    features: Mapping[str, Sequence[str]]
+    without: Collection[str]
+    seed: int
+    labels: _Labels
+    stages: dict[str, Scorer] = field(default_factory=dict)
+
     def learn(self, stage: str, candidates: Iterable[pa.Table]) -> Scorer:
         names = [name for name in self.features[stage] if name not in self.without]
-        examples = self.examples(candidates)
+        examples = self.labels.examples(candidates)
         if not len(examples.candidates):
             raise InputError("no labelled mention is like a name in its KB; check the KB")
         _log.info("Learning the stage %r from %s mentions", stage, f"{len(examples.gold):,}")
-        is_last = stage == list(self.features)[-1]
-        if is_last and NETWORK not in self.without and len(examples.gold) >= _LEAST_FOR_NETWORK:
-            early, later = ([n for n in names if (n in _LATER) == late] for late in (False, True))
+        enough = NETWORK not in self.without and len(examples.gold) >= _LEAST_FOR_NETWORK
+        if stage in _WITH_NETWORK and enough:
+            later = [name for name in names if name in _WITH_NETWORK[stage]]
+            early = [name for name in names if name not in later]
             self.stages[stage] = fit_with_network(examples, early, later, self.seed)
         else:
             self.stages[stage] = fit_scorer(examples, names, set(names) - _EITHER_WAY)
         return self.stages[stage]
 
 
-def _train_liege(learner: _Learner, sets: list[LabelledSet], rng: random.Random) -> None:
-    lists, tables = [], []
+def _read_lists(
+    labels: _Labels, sets: list[LabelledSet], rng: random.Random
+) -> Iterator[tuple[Items, pa.Table]]:
     for number, labelled in enumerate(sets):
         examples = read_labelled(labelled)
         rng.shuffle(examples)
-        sizes = offsets_of(np.array([len(labels) for _, labels in examples]))
+        sizes = offsets_of(np.array([len(own) for _, own in examples]))
         examples = examples[: np.searchsorted(sizes, _MOST_LABELS)]
         examples = [renamed(example, labelled.index, rng) for example in examples]
         examples = [roughen(e, rng) if rng.random() < _ROUGHENED else e for e in examples]
@@ -125,9 +145,12 @@ def _train_liege(learner: _Learner, sets: list[LabelledSet], rng: random.Random)
             batch = batch_of(group, _patchy(labelled.index, rng))
             items = Items.of(batch.tables, batch.mentions, batch.index)
             first_mentions = items.layout.first_mentions
-            lists.append(items)
-            tables.append(items.named(regrouped(batch.candidates, len(batch.gold), first_mentions)))
-            learner.add(batch.gold[first_mentions], number)
+            labels.add(batch.gold[first_mentions], number)
+            yield items, items.named(regrouped(batch.candidates, len(batch.gold), first_mentions))
+
+
+def _train_liege(learner: _Learner, batches: list[tuple[Items, pa.Table]]) -> None:
+    lists, tables = [items for items, _ in batches], [table for _, table in batches]
 
     def substituted(scorer: Scorer) -> list[pa.Table]:
         return [
@@ -141,7 +164,7 @@ def _train_liege(learner: _Learner, sets: list[LabelledSet], rng: random.Random)
     tables = [scorer.judge(table) for table in tables]
     # The weights are learned against the first mapping, and the threshold on the last.
     scorer = learner.learn("list", substituted(scorer))
-    learner.stages["list"] = calibrated(scorer, learner.examples(substituted(scorer)))
+    learner.stages["list"] = calibrated(scorer, learner.labels.examples(substituted(scorer)))
 
 
 def _patchy(index: Index, rng: random.Random, rates: float | np.ndarray = _HIDDEN) -> Index:
@@ -149,41 +172,55 @@ def _patchy(index: Index, rng: random.Random, rates: float | np.ndarray = _HIDDE
     return index.without(np.random.default_rng(rng.getrandbits(32)).random(len(index)) < rates)
 
 
+def _read_texts(
+    labels: _Labels, sets: list[LabelledSet], method: type[StagedMethod], rng: random.Random
+) -> Iterator[tuple[Reading, pa.Table]]:
+    for number, worth, texts, index in _text_lessons(sets, rng):
+        if method is Kauri:
+            texts = [post for t in texts for post in ([t] if t.text.user else as_posts(t))]
+            texts = [post for post in texts if post.entities]
+        block = to_arrow([part for text, _ in texts for part in passages(text)])
+        patchy = _patchy(index, rng, _HIDDEN_IF_OBSCURE * obscurity(index, slice(None)))
+        gold = index.find([None if id == NIL else id for _, ids in texts for id in ids])
+        labels.add(np.where(patchy.hidden[gold], -1, gold), number, worth)
+        reading = Reading.of(block, patchy)
+        yield reading, named(reading)
+
+
 def _train_texts(
     learner: _Learner,
-    sets: list[LabelledSet],
+    batches: list[tuple[Reading, pa.Table]],
     method: type[StagedMethod],
     rules: list[str],
-    rng: random.Random,
 ) -> None:
-    drafts = []
-    for number, labelled in enumerate(sets):
-        worth = _HYPERLINK_WORTH[method.NAME] if labelled.labels == HYPERLINKS else 1
-        for texts, index in text_batches(labelled):
-            texts = with_places_for_teams(texts, index, rng)
-            if method is Kauri:
-                texts = [post for t in texts for post in ([t] if t.text.user else as_posts(t))]
-                texts = [post for post in texts if post.entities or labelled.labels != HYPERLINKS]
-            block = to_arrow([part for text, _ in texts for part in passages(text)])
-            patchy = _patchy(index, rng, _HIDDEN_IF_OBSCURE * obscurity(index, slice(None)))
-            reading = Reading.of(block, patchy)
-            drafts.append(Draft(reading, reading.named()))
-            gold = index.find([None if id == NIL else id for _, ids in texts for id in ids])
-            learner.add(np.where(patchy.hidden[gold], -1, gold), number, worth)
-
-    def learned(stage: str, drafts: list[Draft]) -> list[Draft]:
-        scorer = learner.learn(stage, map(Draft.by_mention, drafts))
-        return [Draft(reading, scorer.judge(candidates)) for reading, candidates in drafts]
-
-    drafts = [draft.narrowed(rules) for draft in learned("names", drafts)]
+    scorer = learner.learn("names", (of_mentions(*batch) for batch in batches))
+    drafts = [Draft.of(reading, scorer.judge(table), rules) for reading, table in batches]
     for stage, step in method.STEPS.items():
-        drafts = learned(stage, [Draft(draft.reading, step(*draft)) for draft in drafts])
+        drafts = list(map(step, drafts))
+        scorer = learner.learn(stage, (of_mentions(*draft[:2]) for draft in drafts))
+        drafts = [draft.judged(scorer) for draft in drafts]
     if method is Kauri:
         learner.learn("user", map(_with_interest, drafts))
 
 
+def _text_lessons(
+    sets: list[LabelledSet], rng: random.Random
+) -> Iterator[tuple[int, float, list[LabelledText], Index]]:
+    """Batches of texts, each with the number of its set, its labels' worth, and its KB."""
+    mentions: Counter[Index] = Counter()
+    for number, labelled in enumerate(sets):
+        worth = _HYPERLINK_WORTH if labelled.labels == HYPERLINKS else 1
+        for texts, index in text_batches(labelled):
+            mentions[labelled.index] += sum(len(entities) for _, entities in texts)
+            yield number, worth, rewritten(texts, index, rng), index
+    for number, generate in enumerate((sports_reports, local_news, shorthand), len(sets)):
+        for index, count in mentions.items():
+            if texts := generate(index, min(count // 5, _MOST_GENERATED), rng):
+                yield number, _GENERATED_WORTH, texts, index
+
+
 def _with_interest(draft: Draft) -> pa.Table:
-    candidates = draft.by_mention()
+    candidates = of_mentions(draft.reading, draft.candidates)
     nodes = nodes_of(posted(draft.reading, candidates, np.zeros(len(candidates))))
     interests = Interests.of(draft.reading.index, [nodes])
     return with_columns(candidates, interest=interests.received(nodes))

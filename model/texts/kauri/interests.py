@@ -55,6 +55,11 @@ class Interests:
         users, sizes = np.unique(user, return_counts=True)
         nodes = Ragged.of_lengths(sizes, np.arange(len(user)))
         nodes = nodes.where(nodes.mapped(local).ranks(MOST_NODES) < MOST_NODES)
+        # A user with one name has no edges.
+        several = (
+            np.bincount(nodes.rows, np.diff(name[nodes.values], prepend=-1) != 0, len(users)) > 1
+        )
+        nodes = nodes.where(several[nodes.rows])
         name, entity, local, count = (part[nodes.values] for part in (name, entity, local, count))
         nodes = Ragged(nodes.offsets, np.arange(len(name)))
         flow = np.zeros(len(name))

@@ -5,26 +5,30 @@ from typing import ClassVar
 
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged
+from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.index import Index
-from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.weights import with_columns
 from tablelink.model.texts.kauri.interests import Interests
 from tablelink.model.texts.kauri.posts import candidates_of, nodes_of, posted
 from tablelink.model.texts.kauri.surnames import Surnames
-from tablelink.model.texts.passages import TEXT_NAME_FEATURES, WORD_FEATURES, Reading
-from tablelink.model.texts.staged_method import PLACE, SHORT_NAMES, StagedMethod, records
+from tablelink.model.texts.passages import Reading
+from tablelink.model.texts.shortlist import TEXT_NAME_FEATURES
+from tablelink.model.texts.staged_method import (
+    CONTEXT_FEATURES,
+    PLACE,
+    SHORT_NAMES,
+    Draft,
+    StagedMethod,
+    of_mentions,
+    records,
+)
 
 SURNAMES = "surnames_across_posts"
-_LOCAL = (*TEXT_NAME_FEATURES, *WORD_FEATURES, "coherence")
+_LOCAL = (*CONTEXT_FEATURES, "coherence")
 
 
-def tweet_features(reading: Reading, candidates: pa.Table) -> pa.Table:
-    coherence = Coherence.of(candidates, reading.firsts.text)
-    return with_columns(
-        reading.worded(candidates),
-        coherence=coherence.relatedness(reading.index, coherence.probability * coherence.is_best()),
-    )
+def tweet_features(draft: Draft) -> Draft:
+    return draft.adding(**draft.concepts.features(), coherence=draft.concepts.answers_relatedness())
 
 
 class Kauri(StagedMethod):
@@ -44,10 +48,11 @@ class Kauri(StagedMethod):
 
     def post(self, texts: pa.Table, index: Index) -> pa.Table:
         """POSTED for the mentions of TEXTS, from each tweet alone."""
-        draft = self.draft(Reading.of(texts, index))
-        candidates = draft.by_mention()
+        reading, candidates, _ = self.draft(Reading.of(texts, index))
         own = self.weights.stages["user"].only(_LOCAL).scores(candidates)
-        return posted(draft.reading, candidates, own)
+        scored = with_columns(candidates.select(["mention", "entity", "probability"]), own=own)
+        scored = of_mentions(reading, scored)
+        return posted(reading, scored, numbers(scored["own"]))
 
     def link_users(self, parts: Iterable[pa.Table], index: Index) -> Iterator[pa.Table]:
         """TEXT_LINKS for each part. The parts hold whole users' POSTED, and are read thrice."""

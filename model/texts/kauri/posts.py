@@ -7,10 +7,10 @@ import pyarrow as pa
 from xxhash import xxh3_64_intdigest
 
 from tablelink.common.ragged import Ragged, numbers, whole
-from tablelink.model.texts.expansion import surname
 from tablelink.model.texts.kauri.interests import NODES
 from tablelink.model.texts.passages import Reading
 from tablelink.model.texts.staged_method import PLACE, entities_of, places
+from tablelink.model.texts.variants import surname
 
 # `own` is the part of the final score that the post alone gives.
 _CANDIDATE = pa.struct(

@@ -5,41 +5,44 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, kernel, numbers
 from tablelink.kb.index import Index
 from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.type_similarity import Taxonomy, Typings, compare_types
 from tablelink.model.features.weights import with_columns
-from tablelink.model.texts.passages import TEXT_NAME_FEATURES, WORD_FEATURES, Reading
-from tablelink.model.texts.staged_method import StagedMethod, entities_of, places, records
+from tablelink.model.texts.passages import Reading
+from tablelink.model.texts.shortlist import TEXT_NAME_FEATURES
+from tablelink.model.texts.staged_method import (
+    CONTEXT_FEATURES,
+    Draft,
+    StagedMethod,
+    entities_of,
+    of_mentions,
+    places,
+    records,
+)
 
-_CONCEPT_FEATURES = ("semantic_associativity", "semantic_similarity")
-_DOCUMENT_FEATURES = (*TEXT_NAME_FEATURES, *WORD_FEATURES, *_CONCEPT_FEATURES)
+_DOCUMENT_FEATURES = (*CONTEXT_FEATURES, "semantic_associativity", "semantic_similarity")
 # Semantic similarity is to this many of the concepts, the most alike.
 TOP_CONCEPTS = 3
 
 
-def concept_features(reading: Reading, candidates: pa.Table) -> pa.Table:
-    """The concepts are the entities that the document's names mean on their face."""
-    coherence = Coherence.of(candidates, reading.firsts.text)
-    concepts = coherence.probability * (coherence.probability > 0.5)
-    return with_columns(
-        reading.worded(candidates),
-        semantic_associativity=coherence.relatedness(reading.index, concepts),
-        semantic_similarity=semantic_similarity(
-            reading.index, coherence, coherence.voters(concepts)
-        ),
+def concept_features(draft: Draft) -> Draft:
+    """The paper's concepts are the entities that the document's names mean on their face."""
+    concepts, everyone = draft.concepts, draft.concepts.everyone
+    sure = everyone.probability * (everyone.probability > 0.5)
+    similarity = semantic_similarity(draft.reading.index, everyone, everyone.voters(sure))
+    return draft.adding(
+        **concepts.features(),
+        semantic_associativity=concepts.relatedness(sure),
+        semantic_similarity=similarity[concepts.judged],
     )
 
 
-def coherence_features(reading: Reading, candidates: pa.Table) -> pa.Table:
+def coherence_features(draft: Draft) -> Draft:
     """The other mentions' entities are those that the concepts have pointed to."""
-    coherence = Coherence.of(candidates, reading.firsts.text)
-    answers = coherence.probability * coherence.is_best()
-    return with_columns(
-        candidates,
-        global_coherence=coherence.relatedness(reading.index, answers),
-    )
+    concepts = draft.concepts
+    return draft.adding(**concepts.features(), global_coherence=concepts.answers_relatedness())
 
 
 class Linden(StagedMethod):
@@ -52,11 +55,15 @@ class Linden(StagedMethod):
     STEPS: ClassVar = {"concepts": concept_features, "document": coherence_features}
 
     def link(self, texts: pa.Table, index: Index) -> pa.Table:
-        draft, scorer = self.draft(Reading.of(texts, index)), self.weights.stages["document"]
-        candidates = draft.by_mention()
-        entities = entities_of(candidates, len(draft.reading.name))
-        decision = scorer.decide(Ragged(entities.offsets, scorer.scores(candidates)))
-        return records(index, places(draft.reading), entities, decision)
+        reading, candidates, _ = self.draft(Reading.of(texts, index))
+        scorer = self.weights.stages["document"]
+        scored = with_columns(
+            candidates.select(["mention", "entity"]), own=scorer.scores(candidates)
+        )
+        scored = of_mentions(reading, scored)
+        entities = entities_of(scored, len(reading.name))
+        decision = scorer.decide(Ragged(entities.offsets, numbers(scored["own"])))
+        return records(index, places(reading), entities, decision)
 
 
 def semantic_similarity(index: Index, coherence: Coherence, concepts: Ragged) -> np.ndarray:

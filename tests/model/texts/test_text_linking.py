@@ -1,6 +1,7 @@
 """The shipped models for texts, on the example KB."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -36,11 +37,15 @@ def ids(method, index, *texts):
     return link(method, index, *texts)["entity_id"].to_pylist()
 
 
+@pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize("method", ["linden", "kauri"])
-def test_the_rest_of_a_text_decides_between_namesakes(index, method):
+def test_the_rest_of_a_text_decides_between_namesakes(index, method, released):
+    """`released` has the weights that version 0.1.0 trained."""
+    model = str(Path(__file__).parent / "released" / method) if released else None
     sky = marked("[Mercury] is the planet nearest to the Sun, and smaller than Venus or Mars.")
     metal = marked("[Mercury] is a chemical element, a liquid metal that dissolves Gold and Lead.")
-    assert ids(method, index, sky, metal) == ["Mercury_(planet)", "Mercury_(element)"]
+    links = load_text_method(method, model).link(to_arrow([sky, metal]), index)
+    assert links["entity_id"].to_pylist() == ["Mercury_(planet)", "Mercury_(element)"]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +55,7 @@ def test_the_rest_of_a_text_decides_between_namesakes(index, method):
         ("[Mercury] sang. Nobody sang like Freddie Mercury.", "Freddie_Mercury"),
         ("Our neighbour Quentin Pippen bakes. [Pippen] is up early.", None),
         ("Paris Hilton flew to [Paris].", "Paris"),
+        ("Our neighbour Quentin Berlin bakes. It is hard work, [Berlin] said.", None),
     ],
 )
 def test_a_short_name_stands_for_the_full_name_in_its_document(index, text, expected):

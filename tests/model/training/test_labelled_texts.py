@@ -31,6 +31,16 @@ def test_hyperlinks_are_labels_that_do_not_vouch_for_themselves(tmp_path):
     assert found == [[0, 1], [1]]
 
 
+def test_a_link_that_may_be_a_redirect_to_an_entity_is_no_label(news_index, tmp_path):
+    links = {"Leeds": "Leeds", "Rwandan": "Rwandan", "Tacoma,_Virginia": "Tacoma"}
+    anchors = [f'<a href="{WIKI}/{page}">{text}</a>' for page, text in links.items()]
+    (tmp_path / "page.html").write_text("<p>" + " and a long way further on ".join(anchors))
+    labelled = LabelledSet(str(tmp_path / "page.html"), HYPERLINKS, news_index)
+    for doubtful, expected in ((False, ["Leeds", "NIL"]), (True, ["Leeds", "NIL", "NIL"])):
+        [([text], _)] = text_batches(labelled, doubtful)
+        assert text.entities == expected
+
+
 def test_pages_without_links_cannot_train(example_index, tmp_path):
     (tmp_path / "page.html").write_text("<p>Paris</p>")
     labelled = LabelledSet(str(tmp_path / "page.html"), HYPERLINKS, Index.open(example_index))

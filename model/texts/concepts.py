@@ -1,0 +1,202 @@
+"""How well a candidate fits the concepts of its text: the likely entities of the other names."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers
+from tablelink.kb.vectors import SCALE
+from tablelink.model.features.coherence import Coherence
+from tablelink.model.features.relatedness import Pairs, related_pairs
+from tablelink.model.texts.kinds import PLACE, REGION, kinds_of
+from tablelink.model.texts.passages import LEAST_SPORT, Reading
+from tablelink.model.texts.sports import sports_of
+
+# Each also has a `_gap`: how far it is below that of the name's best candidate by that measure.
+_COMPARED = (
+    "relatedness",
+    "closest_relatedness",
+    "near_relatedness",
+    "links",
+    "concepts_topic",
+    "neighbours_kind",
+    "concepts_sport",
+)
+CONCEPT_FEATURES = (*_COMPARED, *(f"{name}_gap" for name in _COMPARED))
+# These describe the text, or may count against a candidate.
+SETTING_FEATURES = ("concepts", "coverage", "usual_relatedness", "placed_here", "placed_elsewhere")
+_LEAST_CONCEPT = 0.1
+# A concept this many characters away is half as near as can be.
+_NEAR = 60
+
+
+@dataclass(frozen=True)
+class Concepts:
+    """The pairs are found once, and each stage weighs them by its own probabilities."""
+
+    reading: Reading
+    # The candidates of all names, and the positions of those that are to be judged.
+    everyone: Coherence
+    judged: np.ndarray
+    # Positions in `everyone`, by text.
+    voters: Ragged
+    # From a position in `judged` to one in `everyone`.
+    related: Pairs
+    linked: Pairs
+
+    @classmethod
+    def of(cls, reading: Reading, candidates: pa.Table) -> Self:
+        everyone, index = Coherence.of(candidates, reading.firsts.text), reading.index
+        is_judged, likely = reading.asked[everyone.mention], everyone.probability
+        # Where there are too many, those that were given and that recur come first.
+        merit = likely * (1 + is_judged) * np.sqrt(reading.repeats[everyone.mention])
+        # A text's only name has nobody to vote for.
+        rivalled = np.bincount(reading.firsts.text, np.diff(everyone.mentions) > 0) > 1
+        voters = everyone.voters(merit * (likely >= _LEAST_CONCEPT) * rivalled[everyone.group])
+        judged = everyone.by_group(np.arange(len(likely))).where(is_judged)
+        spelling = reading.spelling[everyone.mention]
+
+        def of_others(pairs: Pairs) -> Pairs:
+            pairs = pairs._replace(right=voters.values[pairs.right])
+            return pairs.where(spelling[judged.values[pairs.left]] != spelling[pairs.right])
+
+        sides = judged.mapped(everyone.entity), voters.mapped(everyone.entity)
+        bits = _link_bits(index.out_links, *sides, np.zeros((len(index), 2), "u8")).view(np.uint8)
+        left, bit = np.divmod(np.flatnonzero(np.unpackbits(bits, bitorder="little")), 64)
+        linked = Pairs(left, voters.offsets[judged.rows[left]] + bit, np.ones(len(left)))
+        related = related_pairs(index, *sides)
+        return cls(reading, everyone, judged.values, voters, of_others(related), of_others(linked))
+
+    def given(self, candidates: pa.Table) -> Self:
+        """With the latest probabilities of the judged candidates."""
+        likely = self.everyone.probability.copy()
+        likely[self.judged] = numbers(candidates["probability"])
+        return replace(self, everyone=replace(self.everyone, probability=likely))
+
+    def relatedness(self, votes: np.ndarray) -> np.ndarray:
+        """The mean relatedness to the other names' candidates, weighted by `votes`."""
+        heard = np.bincount(self.voters.values, votes[self.voters.values], len(votes))
+        sums = np.zeros(len(votes))
+        sums[self.judged] = self._sums(self.related, votes[self.related.right])
+        return self.everyone.mean(sums, heard)[self.judged]
+
+    def answers_relatedness(self) -> np.ndarray:
+        return self.relatedness(self.everyone.probability * self.everyone.is_best())
+
+    def features(self) -> dict[str, np.ndarray]:
+        """CONCEPT_FEATURES and SETTING_FEATURES."""
+        reading, everyone, judged, related = self.reading, self.everyone, self.judged, self.related
+        index, likely, start = reading.index, everyone.probability, reading.firsts.start
+        name, text = everyone.mention[judged], everyone.group[judged]
+        votes, closest = likely[related.right], np.zeros(len(judged))
+        np.maximum.at(closest, related.left, related.value * votes)
+        distance = np.abs(start[name[related.left]] - start[everyone.mention[related.right]])
+        in_sport = reading.sport.amount[everyone.group] >= LEAST_SPORT
+        sports = np.zeros((len(likely), reading.sport.shares.shape[1]), np.int16)
+        sports[in_sport] = SCALE * sports_of(index, everyone.entity[in_sport])
+        kind_vectors = index.kind_vectors[everyone.entity]
+        features = {
+            "relatedness": self.relatedness(likely),
+            "closest_relatedness": closest,
+            "near_relatedness": np.log1p(self._sums(related, votes / (1 + distance / _NEAR))),
+            "links": np.log1p(self._sums(self.linked, likely[self.linked.right])),
+            "concepts_topic": everyone.closeness(index.topic_vectors[everyone.entity])[judged],
+            "neighbours_kind": _likeness_to_neighbours(
+                kind_vectors, likely, everyone.mentions, reading.firsts.text, start
+            )[judged],
+            "concepts_sport": everyone.closeness(sports)[judged].clip(0, 1),
+        }
+        offsets = Ragged.of_lengths(np.bincount(name), name).offsets
+        for measure in _COMPARED:
+            best = Ragged(offsets, features[measure]).maxima(0)
+            features[f"{measure}_gap"] = features[measure] - best[name]
+        concepts = np.bincount(everyone.group, likely)[text]
+        usual = np.bincount(text, features["relatedness"] * likely[judged])
+        return features | {
+            "concepts": np.log1p(concepts),
+            "coverage": (concepts + 2) / (np.bincount(reading.firsts.text)[text] + 4),
+            "usual_relatedness": (usual / (np.bincount(text, likely[judged]) + 0.5))[text],
+            **self._placed(),
+        }
+
+    def _sums(self, pairs: Pairs, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(pairs.left, pairs.value * weights, len(self.judged))
+
+    def _placed(self) -> dict[str, np.ndarray]:
+        """For a town before a region's name, as in "Paris, Texas": whether it lies there."""
+        reading, everyone, index = self.reading, self.everyone, self.reading.index
+        best = np.flatnonzero(everyone.is_best() & (everyone.probability > 0.3))
+        # The last place is that of "no qualifier".
+        answer = np.full(len(reading.written) + 1, -1)
+        answer[everyone.mention[best]] = everyone.entity[best]
+        region = answer[reading.qualifier[everyone.mention[self.judged]]]
+        at = np.flatnonzero(region >= 0)
+        at = at[kinds_of(index, region[at]) == REGION]
+        region, entity = region[at], everyone.entity[self.judged[at]]
+        described = index.title_words.take(entity).then(index.text_words.take(entity))
+        words = index.title_words.take(region)
+        here = words.without(described).lengths < words.lengths
+        here |= index.out_links.find(entity, region) >= 0
+        placed = np.zeros((2, len(self.judged)))
+        placed[:, at] = here & (kinds_of(index, entity) & PLACE > 0), ~here
+        # A region before a region is more likely a list of them.
+        placed[1, at] *= kinds_of(index, entity) != REGION
+        return {"placed_here": placed[0], "placed_elsewhere": placed[1]}
+
+
+@kernel
+def _link_bits(links: Ragged, left: Ragged, right: Ragged, marks: np.ndarray) -> np.ndarray:
+    """For each entity on the left, a bit for each in that row of `right` with a link either way.
+
+    `marks` are zeros by entity, for the bits of those that it is and of those that link to it.
+    """
+    bits = np.zeros(len(left.values), np.uint64)
+    for row in range(len(left.offsets) - 1):
+        others = right.values[right.offsets[row] : right.offsets[row + 1]]
+        _flip_marks(marks, links, others)
+        for at in range(left.offsets[row], left.offsets[row + 1]):
+            entity = left.values[at]
+            bits[at] = marks[entity, 1]
+            for link in range(links.offsets[entity], links.offsets[entity + 1]):
+                if links.values[link] < len(marks):
+                    bits[at] |= marks[links.values[link], 0]
+        _flip_marks(marks, links, others)
+    return bits
+
+
+@bare_kernel
+def _flip_marks(marks: np.ndarray, links: Ragged, entities: np.ndarray) -> None:
+    for at in range(len(entities)):
+        entity, bit, last = entities[at], np.uint64(1) << np.uint64(at), -1
+        marks[entity, 0] ^= bit
+        for link in range(links.offsets[entity], links.offsets[entity + 1]):
+            # Several properties may link the same two.
+            if last != links.values[link] < len(marks):
+                last = links.values[link]
+                marks[last, 1] ^= bit
+
+
+@kernel
+def _likeness_to_neighbours(
+    vectors: np.ndarray, votes: np.ndarray, names: np.ndarray, text: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """The mean cosine with the candidates of the two names on each side, by votes and nearness."""
+    likeness = np.zeros(len(votes))
+    for name in range(len(text)):
+        for at in range(names[name], names[name + 1]):
+            heard = 0.25
+            for other in range(max(name - 2, 0), min(name + 3, len(text))):
+                if other == name or text[other] != text[name]:
+                    continue
+                for voter in range(names[other], names[other + 1]):
+                    if votes[voter] >= _LEAST_CONCEPT:
+                        vote = votes[voter] / (1 + 2 * abs(start[name] - start[other]) / _NEAR)
+                        product = 0
+                        for axis in range(vectors.shape[1]):
+                            product += np.int32(vectors[at, axis]) * np.int32(vectors[voter, axis])
+                        likeness[at] += vote * product / SCALE**2
+                        heard += vote
+            likeness[at] /= heard
+    return likeness

@@ -1,0 +1,66 @@
+"""The compiled measures of a candidate's context, against the same written plainly."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from tablelink.common.ragged import numbers
+from tablelink.corpus.formats.running_text import Text, to_arrow
+from tablelink.kb.index import Index
+from tablelink.model.features.bags import descriptions
+from tablelink.model.features.coherence import Coherence
+from tablelink.model.features.surroundings import Surroundings
+from tablelink.model.texts.concepts import Concepts
+from tablelink.model.texts.passages import Reading
+
+TEXTS = [
+    "Mercury is the planet nearest to the Sun, and smaller than Venus or Mars.",
+    "Paris",
+    "Michael Jordan of the Chicago Bulls flew from Chicago to Paris, France, and then to Berlin.",
+]
+
+
+@pytest.fixture(scope="module")
+def reading(example_index):
+    return Reading.of(to_arrow([Text(text=text) for text in TEXTS]), Index.open(example_index))
+
+
+@pytest.fixture(scope="module")
+def candidates(reading):
+    rng, size = np.random.default_rng(0), 5 * len(reading.written)
+    linked = np.flatnonzero(reading.index.out_links.lengths + reading.index.in_links.lengths)
+    columns = {"mention": np.arange(size) // 5, "entity": rng.choice(linked, size).astype("i4")}
+    return pa.table(columns | {"probability": rng.uniform(0.1, 0.2, size).astype("f4")})
+
+
+def test_overlap_sums_the_squared_idf_of_words_by_where_they_are(reading, candidates):
+    words, index = reading.words, reading.index
+    name, entity = numbers(candidates["mention"]), numbers(candidates["entity"])
+    found = np.array(words.overlap(index.text_words, name, entity))
+    assert found.any(axis=1).all()
+    for at, sums in enumerate(found.T):
+        bag, text = set(index.text_words.row(entity[at])), words.text[name[at]]
+        others = bag - set(words.own.row(name[at]))
+        places = words.in_text.row(text), words.in_names.row(text), words.nearby.row(name[at])
+        parts = [bag, others, *(others & set(place) for place in places)]
+        assert sums == pytest.approx([sum(index.word_idf[w] ** 2 for w in p) for p in parts], 1e-4)
+
+
+def test_context_similarity_is_the_tf_idf_cosine(reading, candidates):
+    words, bags = reading.words, descriptions(reading.index, numbers(candidates["entity"]))
+    around = Surroundings(reading.index, candidates, words.own)
+    expected = around.cosine(bags, (words.in_text, words.text))
+    assert words.features(candidates)["context_similarity"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_concepts_are_the_candidates_of_a_texts_other_names(reading, candidates):
+    index, everyone = reading.index, Coherence.of(candidates, reading.firsts.text)
+    features, likely = Concepts.of(reading, candidates).features(), everyone.probability
+    assert features["relatedness"] == pytest.approx(everyone.relatedness(index, likely), abs=1e-5)
+    assert features["links"].any()
+    for at, entity in enumerate(everyone.entity):
+        others = (everyone.group == everyone.group[at]) & (everyone.mention != everyone.mention[at])
+        linked = np.isin(
+            everyone.entity, [*index.out_links.row(entity), *index.in_links.row(entity)]
+        )
+        assert features["links"][at] == pytest.approx(np.log1p(likely[others & linked].sum()), 1e-4)
