@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from tablelink.common.errors import JobFailed, StorageError
+from tablelink.common.errors import JobFailed, StorageError, TablelinkError
 from tablelink.kb.workspace import Workspace
 
 _MEGABYTES, _MEGABYTES_PER_THREAD = 1280, 128
@@ -65,7 +65,10 @@ def open_database(work: Workspace) -> Iterator[Database]:
         except Exception as error:
             if database.failure:
                 raise database.failure from None
-            cause = str(error).partition("\n")[0]
+            # A result that is read as Arrow batches raises no class of DuckDB's, but has its text.
+            cause = "" if isinstance(error, TablelinkError) else str(error).partition("\n")[0]
+            if "interrupt" in cause.lower():
+                raise KeyboardInterrupt from None
             if "Out of Memory" in cause:
                 raise JobFailed(f"cannot merge the KB in {work.folder}: {cause}") from error
             if "IO Error" in cause:

@@ -1,5 +1,7 @@
 import json
 import random
+import signal
+import threading
 from graphlib import TopologicalSorter
 
 import pyarrow as pa
@@ -8,10 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablelink.common.errors import KbError
+from tablelink.common.errors import JobFailed, KbError
 from tablelink.kb.sources import merged as schemas
+from tablelink.kb.sources.merge.database import open_database
 from tablelink.kb.sources.source import read_source
 from tablelink.kb.sources.tables.source_schemas import TABLES
+from tablelink.kb.workspace import workspace
 
 
 def write(folder, **tables):
@@ -183,3 +187,19 @@ def test_a_bad_row_far_into_a_joined_table_is_named(tmp_path):
     (tmp_path / "aliases-2.csv").write_text("alias,entity,count\ny,a,1\nz,a,many\n")
     with pytest.raises(KbError, match=r"aliases-2.csv, row 3: count holds 'many'"):
         read_source([str(tmp_path)])
+
+
+def test_ctrl_c_during_a_query_is_an_interrupt():
+    with pytest.raises(KeyboardInterrupt), workspace() as work, open_database(work) as db:
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        db.run("SELECT count(*) FROM range(1e15::BIGINT) WHERE hash(range) = 1")
+
+
+def test_a_merge_that_lacks_memory_says_so_in_one_line():
+    with (
+        pytest.raises(JobFailed, match=r"cannot merge the KB .*Out of Memory.*\Z"),
+        workspace() as work,
+        open_database(work) as db,
+    ):
+        db.run("SET memory_limit = '1MB'")
+        list(db.query("SELECT DISTINCT range FROM range(1000000)"))
