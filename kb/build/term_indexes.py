@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, offsets_of
+from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.build.steps import Build, Part
 from tablelink.kb.lookup.inverted import idf_of
 from tablelink.kb.lookup.postings import top_bits
@@ -18,8 +18,9 @@ from tablelink.kb.workspace import Buckets
 # Keys, a value for each, and how many values each key keeps.
 Entries: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
 _ENTRIES = pa.schema([("key", pa.uint64()), ("value", pa.int32()), ("limit", pa.uint8())])
+_TOPS = pa.schema([("top", pa.uint32())])
 _PAIRS = pa.schema([("pair", pa.int64())])
-_BUCKET_ENTRIES, _BUCKET_PAIRS = 1 << 22, 1 << 21
+_BUCKET_ROWS = 1 << 21
 
 
 def write_postings(
@@ -30,22 +31,40 @@ def write_postings(
     `expected` is roughly how many entries there are.
     """
     _, store, work = build
-    bits = (expected // _BUCKET_ENTRIES).bit_length()
-    store.put(f"{name}.bits", np.array([bits]))
+    bits = (expected // _BUCKET_ROWS).bit_length()
     filed = Buckets(work, _ENTRIES, compress=False)
     for keys, values, limits in work.map(entries, parts, f"Listing {name}"):
         rows = pa.table([keys, values.astype(np.int32), limits.astype(np.uint8)], schema=_ENTRIES)
         filed.deal(rows, top_bits(keys, bits))
-    arranged = work.map(lambda n: _arrange(filed.read(n), bits), 1 << bits, f"Sorting {name}")
-    for shard, (buckets, table) in enumerate(arranged):
-        store.put(f"{name}.{shard}.buckets", buckets)
-        store.put(f"{name}.{shard}.table", table)
+    tops = Buckets(work, _TOPS, compress=False)
+
+    def table(part: int) -> Part:
+        keys, values = _kept(filed.read(part), bits)
+        tops.put(part, pa.table([top_bits(keys, 32).astype(np.uint32)], schema=_TOPS))
+        return {f"{name}.0.table": np.stack([keys.astype(np.int32), values], axis=1)}
+
+    def starts() -> Iterator[Part]:
+        """Where each of the table's buckets starts. They hold two to four entries on average."""
+        finer = max((tops.rows // 4).bit_length(), bits) - bits
+        kind, first = np.int32 if tops.rows < 1 << 31 else np.int64, 0
+        yield {f"{name}.0.buckets": np.zeros(1, kind)}
+        for rows in tops:
+            own = (numbers(rows[0]).astype(np.int64) >> 32 - bits - finer) & (1 << finer) - 1
+            yield {f"{name}.0.buckets": first + np.bincount(own, minlength=1 << finer).cumsum()}
+            first += len(rows)
+
+    # One table, however large: each file that linking maps takes a file descriptor.
+    store.put(f"{name}.bits", np.array([0]))
+    build.write(table, f"Sorting {name}", 1 << bits)
     filed.close()
+    store.put_parts(starts(), work.folder)
+    tops.close()
 
 
-def _arrange(entries: pa.Table, shard_bits: int) -> tuple[np.ndarray, np.ndarray]:
+def _kept(entries: pa.Table, shared_bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """The keys in order, with their first values. The top `shared_bits` of all are the same."""
     keys, values, limits = (column.to_numpy() for column in entries.columns)
-    order = _stable_order(keys << np.uint64(shard_bits))
+    order = _stable_order(keys << np.uint64(shared_bits))
     keys, values = keys[order], values[order]
     first, fresh = np.ones((2, len(keys)), bool)
     first[1:] = keys[1:] != keys[:-1]
@@ -54,11 +73,7 @@ def _arrange(entries: pa.Table, shard_bits: int) -> tuple[np.ndarray, np.ndarray
     earlier = np.cumsum(fresh, dtype=np.int32)
     earlier -= np.maximum.accumulate(earlier * first)
     kept = fresh & (earlier < limits[order])
-    keys, values = keys[kept], values[kept]
-    bits = (len(keys) // 4).bit_length()
-    buckets = top_bits(keys << np.uint64(shard_bits), bits)
-    starts = offsets_of(np.bincount(buckets, minlength=1 << bits)).astype(np.int32)
-    return starts, np.stack([keys.astype(np.int32), values], axis=1)
+    return keys[kept], values[kept]
 
 
 def _stable_order(keys: np.ndarray) -> np.ndarray:
@@ -77,7 +92,7 @@ class Inversion:
 
     def __init__(self, build: Build, expected: int) -> None:
         self._build, self._size = build, 0
-        self._bits = (expected // _BUCKET_PAIRS).bit_length()
+        self._bits = (expected // _BUCKET_ROWS).bit_length()
         self._pairs = Buckets(build.work, _PAIRS, compress=False)
 
     def add(self, terms: Ragged) -> None:

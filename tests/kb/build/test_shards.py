@@ -72,7 +72,7 @@ def small_shards(monkeypatch):
             monkeypatch.setattr(module, "SHARD", 8)
     monkeypatch.setattr(workspace, "_KEPT_BYTES", 100)
     monkeypatch.setattr(workspace, "_RUN_BYTES", 1000)
-    monkeypatch.setattr(term_indexes, "_BUCKET_PAIRS", 300)
+    monkeypatch.setattr(term_indexes, "_BUCKET_ROWS", 300)
     monkeypatch.setattr(value_table, "_BUCKET_USES", 20)
     monkeypatch.setattr(value_table, "_BUCKET_VALUES", 2)
     monkeypatch.setattr(StoreWriter, "_most_held", 64)

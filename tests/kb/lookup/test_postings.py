@@ -12,7 +12,7 @@ from tablelink.kb.workspace import workspace
 
 
 @pytest.mark.parametrize("expected", [0, 30_000_000])
-def test_a_key_gives_its_first_values_whatever_the_number_of_shards(tmp_path, expected):
+def test_a_key_gives_its_first_values_whatever_the_number_of_parts_sorted(tmp_path, expected):
     rng = np.random.default_rng(0)
     distinct = rng.integers(2**64, size=600, dtype=np.uint64)
     keys, values = rng.choice(distinct[:500], 3000), np.arange(3000)
@@ -28,4 +28,4 @@ def test_a_key_gives_its_first_values_whatever_the_number_of_shards(tmp_path, ex
     found = Postings(Store(str(tmp_path)), "test").get(distinct)
 
     assert [found.row(at).tolist() for at in range(600)] == [filed[key][:4] for key in distinct]
-    assert len(list(tmp_path.glob("*.table-*"))) == (8 if expected else 1)
+    assert len(list(tmp_path.glob("*.table-*"))) == 1
