@@ -8,7 +8,7 @@ branch. It is faster than XGBoost, which linking then need not import.
 import json
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,19 @@ MISSING = -12
 _BLOCK = 256
 
 
+class _Splits(NamedTuple):
+    """Each tree's splits, every one after those below it, so that few scores wait at a time."""
+
+    feature: np.ndarray
+    # The least value that goes right.
+    least: np.ndarray
+    depth: np.ndarray
+    # 1 for its parent's right child.
+    side: np.ndarray
+    # [split, side]: a child's score if it is a leaf, else NaN.
+    leaves: np.ndarray
+
+
 class Forest:
     def __init__(self, saved: bytes, renamed: Callable[[Sequence[str]], Sequence[str]] = tuple):
         """From XGBoost's JSON, or its UBJSON. `renamed` gives the features' names of today."""
@@ -35,8 +48,8 @@ class Forest:
             return np.concatenate([np.array(tree[field], kind) for tree in trees])
 
         self.saved, self.names = saved, tuple(renamed(learner["feature_names"]))
-        self._offsets = offsets_of(np.array([len(tree["left_children"]) for tree in trees]))
-        self._nodes = (
+        self._splits = _in_order(
+            offsets_of(np.array([len(tree["left_children"]) for tree in trees])),
             nodes("split_indices", np.int32),
             nodes("split_conditions", np.float32),
             nodes("left_children", np.int32),
@@ -54,16 +67,8 @@ class Forest:
         used = places_of(self.names, names)
         margins = np.zeros(features.shape[1], np.float32)
         block = np.zeros((len(used), _BLOCK), np.float32)
-        scores = np.empty((np.diff(self._offsets).max(), _BLOCK), np.float32)
-        _add_trees(
-            self._offsets,
-            *self._nodes,
-            np.ascontiguousarray(features),
-            used,
-            block,
-            scores,
-            margins,
-        )
+        scores = np.empty((self._splits.depth.max() + 2, 2, _BLOCK), np.float32)
+        _add_trees(self._splits, np.ascontiguousarray(features), used, block, scores, margins)
         return margins
 
 
@@ -80,48 +85,61 @@ def _booster(saved: bytes) -> "xgboost.Booster":
     return xgboost.Booster({"nthread": 1}, model_file=bytearray(saved))
 
 
+def _in_order(
+    offsets: np.ndarray, feature: np.ndarray, value: np.ndarray, left: np.ndarray
+) -> _Splits:
+    """From XGBoost's nodes, where `value` is a leaf's score, and a right child follows the left."""
+    tree = np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+    is_leaf = left < 0
+    # A tree that is one leaf is a split with that leaf on both sides.
+    children = np.arange(len(left)).repeat(2).reshape(-1, 2)
+    children[~is_leaf] = (offsets[tree] + left)[~is_leaf, None] + np.arange(2)
+    depth, side, end = np.zeros(len(left), np.int32), np.zeros(len(left), np.int32), tree + 1.0
+    parents = offsets[:-1]
+    while len(parents := parents[~is_leaf[parents]]):
+        for right, child in enumerate(children[parents].T):
+            depth[child], side[child] = depth[parents] + 1, right
+            # Each node has a stretch of the number line, which its children halve.
+            end[child] = end[parents] - (1 - right) * 0.5 ** depth[child]
+        parents = children[parents].ravel()
+    order = np.lexsort((-depth, end))
+    order = order[~is_leaf[order] | (depth[order] == 0)]
+    leaves = np.where(is_leaf, value, np.nan).astype(np.float32)[children[order]]
+    return _Splits(feature[order], value[order], depth[order], side[order], leaves)
+
+
 @bare_kernel
 def _add_trees(
-    offsets: np.ndarray,
-    feature: np.ndarray,
-    value: np.ndarray,
-    left: np.ndarray,
+    splits: _Splits,
     features: np.ndarray,
     used: np.ndarray,
     block: np.ndarray,
     scores: np.ndarray,
     margins: np.ndarray,
 ) -> None:
-    """A node has a feature, the least value that goes right or else a leaf's score, and a left
-    child, which comes later in its tree, just before the right one.
-
-    `block` and `scores` are room for some rows' features, and for their score at each node.
-    """
+    """`block` is room for some rows' features, and `scores` for theirs by depth and side."""
     for start in range(0, len(margins), _BLOCK):
         totals = margins[start : start + _BLOCK]
         for at in range(len(used)):
             stored = features[used[at], start:]
             for row in range(len(totals)):
                 block[at, row] = stored[row]
-        for tree in range(len(offsets) - 1):
-            first = offsets[tree]
-            scores[0] = value[first]
-            for node in range(offsets[tree + 1] - first - 1, -1, -1):
-                child = left[first + node]
-                if child < 0:
-                    continue
-                given, least, own = block[feature[first + node]], value[first + node], scores[node]
-                low, high = scores[child], scores[child + 1]
-                if left[first + child] < 0 and left[first + child + 1] < 0:
-                    below, above = value[first + child], value[first + child + 1]
-                    for row in range(len(totals)):
-                        own[row] = above if given[row] >= least else below
-                    continue
-                for side in range(child, child + 2):
-                    if left[first + side] < 0:
-                        scores[side] = value[first + side]
+        for at, depth in enumerate(splits.depth):
+            given, least = block[splits.feature[at]], splits.least[at]
+            own, low, high = (
+                scores[depth, splits.side[at]],
+                scores[depth + 1, 0],
+                scores[depth + 1, 1],
+            )
+            below, above = splits.leaves[at, 0], splits.leaves[at, 1]
+            if np.isnan(below) or np.isnan(above):
                 for row in range(len(totals)):
-                    lower, upper = low[row], high[row]
+                    lower = low[row] if np.isnan(below) else below
+                    upper = high[row] if np.isnan(above) else above
                     own[row] = upper if given[row] >= least else lower
-            for row in range(len(totals)):
-                totals[row] += scores[0, row]
+            else:
+                for row in range(len(totals)):
+                    own[row] = above if given[row] >= least else below
+            if depth == 0:
+                for row in range(len(totals)):
+                    totals[row] += own[row]

@@ -163,14 +163,13 @@ class Comparison:
             [np.where(has_text, described, -1), np.where(could_be_cited, EQUAL * cited, -1)], axis=1
         )
         room = len(linked.values) + (self.facts.listed.lengths_at(places) + 2).sum()
-        found = Levels(
-            *np.empty((3, room), np.int32), np.empty(room, "i1"), np.full(room, -1, "i4")
-        )
+        pairs, unused, kinds = np.empty((3, room), np.int32)
+        found = Levels(pairs, unused, kinds, np.empty(room, np.int8), np.full(room, -1, np.int32))
         texts, facts = self.cell_texts, self.facts
         count = _compare(
             texts, self.spread, cell, facts, places, linked, built_in, new_marks(), found
         )
-        pair = found.candidate[:count]
+        pair = pairs[:count]
         return Levels(candidate[pair], cell[pair], *(column[:count] for column in found[2:]))
 
     def displaced(self, levels: Levels, size: int) -> np.ndarray:

@@ -76,7 +76,7 @@ def local_features(
 
 
 def _qualifier_features(groups: Ragged, known: Features) -> Features:
-    """Beside "Indiana", "Oxford" is all of "Oxford, Indiana", which speaks against other Oxfords."""
+    """Beside "Indiana", "Oxford" is all of "Oxford, Indiana", and speaks against other Oxfords."""
     qualified = known["exact"] & (known["row_in_title"] > 0) & (known["title_unexplained"] > -0.01)
     best = Ragged(groups.offsets, known["facts_terms"] * qualified).maxima(0)[groups.rows]
     return {

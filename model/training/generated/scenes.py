@@ -2,40 +2,22 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import replace
-
-import numpy as np
 
 from tablelink.kb.index import Index
-from tablelink.model.linking import NIL
-from tablelink.model.training.generated.catalogues import (
-    QUALIFIER,
-    catalogue,
-    narrowed,
-    next_in_series,
-    unspaced,
-    with_codes,
-    with_compounds,
-    with_few_names,
-    with_neighbours,
-    with_qualifiers,
-    with_special_cases,
+from tablelink.model.training.generated.catalogue_scenes import (
+    about_a_catalogue,
+    about_a_gazetteer,
+    about_near_misses,
+    about_two_kinds,
 )
-from tablelink.model.training.generated.pools import Pools, Record
-from tablelink.model.training.generated.products import products
-from tablelink.model.training.generated.writing import common_properties, tabulated
-from tablelink.model.training.noise import misspell
+from tablelink.model.training.generated.kb_scenes import about_namesakes, about_the_kb
+from tablelink.model.training.generated.pools import Pools
 from tablelink.model.training.sets import Labelled
 
-Scene = tuple[list[Labelled], Index]
-
-# The shares of a table's entities that its KB lacks.
-_ABSENT = [0, 0, 0, 0, 0.02, 0.02, 0.05, 0.1, 0.2, 0.35, 0.35, 0.5, 0.7]
-_ROWS = [1, 1, 2, 3, 5, 6, 10, 20, 40, 100]
 _CATALOGUES_PER_ROUND = 24
 _NEAR_MISSES_PER_ROUND = 12
 _TWO_KINDS_PER_ROUND = 5
-_ROUNDS_PER_GAZETTEER, _GAZETTEER_SIZE = 6, 110_000
+_ROUNDS_PER_GAZETTEER = 6
 
 
 def scenes(
@@ -48,288 +30,13 @@ def scenes(
     pools = Pools(index, rng)
     words = [word for word in index.word_text[:30_000].to_pylist() if word.isalpha()]
     for number in range(1, rounds + 1):
-        yield *_about_the_kb(pools, rng), 1
-        yield *_about_namesakes(pools, rng), 3
+        yield *about_the_kb(pools, rng), 1
+        yield *about_namesakes(pools, rng), 3
         for _ in range(_CATALOGUES_PER_ROUND):
-            yield *_about_a_catalogue(pools, words, rng), 1
+            yield *about_a_catalogue(pools, words, rng), 1
         for _ in range(_NEAR_MISSES_PER_ROUND):
-            yield *_about_near_misses(pools, rng), 1
+            yield *about_near_misses(pools, rng), 1
         for _ in range(_TWO_KINDS_PER_ROUND):
-            yield *_about_two_kinds(pools, rng), 2
+            yield *about_two_kinds(pools, rng), 2
         if number % _ROUNDS_PER_GAZETTEER == 0:
-            yield *_about_a_gazetteer(pools, number // _ROUNDS_PER_GAZETTEER % 2 == 1, rng), 0.8
-
-
-def _about_the_kb(pools: Pools, rng: random.Random) -> Scene:
-    tables, hidden = [], np.zeros(len(pools.index), bool)
-    for _ in range(60):
-        entities = pools.draw(rng.choice(_ROWS), rng.random() < 0.6, rng.random() < 0.6)
-        records = pools.records(entities)
-        properties = common_properties(records)
-        if properties or any(record.abstract for record in records):
-            aliases, label_others = rng.choice([0, 0.1, 0.3]), rng.random() < 0.4
-            tables.append(tabulated(records, properties, rng, aliases, label_others))
-            absent = rng.choice(_ABSENT) * rng.choice([0.3, 1])
-            hidden[[entity for entity in entities if rng.random() < absent]] = True
-    for _ in range(4):
-        records = pools.records(pools.draw(rng.choice([6, 12, 30]), False, True))
-        tables.append(tabulated(with_compounds(records, rng), [], rng, 0, care=1))
-    for _ in range(8):
-        tables += _league_table(pools, rng)
-    return tables, pools.index.without(hidden)
-
-
-def _league_table(pools: Pools, rng: random.Random) -> list[Labelled]:
-    """A group's members, in full or by a word each, as clubs go by the names of their towns."""
-    entities, name = pools.league()
-    records = sorted(pools.records(entities), key=lambda record: -record.popularity)[:24]
-    if rng.random() < 0.6:
-        brief = pools.brief_names(records)
-        records = [
-            replace(record, title=word if rng.random() < 0.85 else record.name)
-            for record, word in zip(records, brief, strict=True)
-            if word and word != record.name
-        ]
-    if len(records) < 6:
-        return []
-    records = [replace(record, abstract="") for record in records]
-    labelled = tabulated(records, [], rng, 0, care=0.9)
-    labelled.table.caption = name * (rng.random() < 0.8)
-    return [labelled]
-
-
-def _about_namesakes(pools: Pools, rng: random.Random) -> Scene:
-    """Short tables of things that share a famous name, which only their rows tell apart."""
-    tables, hidden = [], np.zeros(len(pools.index), bool)
-    for _ in range(120):
-        rows, famous = rng.choice([1, 1, 2, 3, 4, 6, 10]), rng.random() < 0.35
-        entities = pools.draw(
-            rows + 6, not famous, famous or rng.random() < 0.5, overshadowed=not famous
-        )
-        records = with_qualifiers(pools.records(entities))
-        records = [replace(record, title=record.name, abstract="") for record in records]
-        properties = common_properties(records)
-        shown = set(rng.sample(properties, min(len(properties), rng.choice([1, 2, 2, 3]))))
-        if QUALIFIER in properties and rng.random() < 0.8:
-            shown = {QUALIFIER, *sorted(shown)[: rng.choice([0, 0, 1])]}
-        if not shown:
-            continue
-        chosen = records[:rows]
-        if famous:
-            chosen = _with_impostors(chosen, records, sorted(shown), rng.choice([0.1, 0.5]), rng)
-        tables.append(tabulated(chosen, sorted(shown), rng, 0, rng.random() < 0.5, care=0.9))
-        absent = rng.choice([0, 0, 0.3, 0.6]) * (not famous)
-        hidden[[entity for entity in entities[:rows] if rng.random() < absent]] = True
-    return tables, pools.index.without(hidden)
-
-
-def _about_a_gazetteer(pools: Pools, respelled: bool, rng: random.Random) -> Scene:
-    """So large a catalogue that most names have a near one in it by chance, and most facts too.
-
-    If `respelled`, it lists each name in several spellings, as a gazetteer of the world does.
-    """
-    records = pools.records(pools.crowd(_GAZETTEER_SIZE))
-    for record in records if respelled else []:
-        record.broader = [misspell(record.name, rng) for _ in range(rng.choice([0, 2, 4, 8]))]
-    wanted = sorted(records[:4000], key=lambda record: record.kind)
-    properties = common_properties(records)[:6]
-    strangers = pools.records(np.concatenate([pools.draw(20, False, True) for _ in range(40)]))
-    strangers = [replace(record, id=NIL, facts={}) for record in strangers]
-    absent = {record.id for record in wanted[1::2] if rng.random() < 0.3}
-    kept = [record for record in records if record.id not in absent]
-    index = catalogue(kept, properties, pools.index.vectors, True, rng.choice([0, 0.8]), rng)
-    taken = {record.name for record in kept}
-    strangers = [record for record in strangers if record.name not in taken]
-    tables, start = [], 0
-    while start < len(wanted):
-        rows = wanted[start : (start := start + rng.choice(_ROWS) + 1)]
-        if shown := [p for p in common_properties(rows) if p in properties and rng.random() < 0.6]:
-            tables.append(tabulated(rows, shown, rng, rng.choice([0, 0.2]), care=0.6))
-        else:
-            mixed = rng.sample(
-                strangers, min(len(strangers), rng.choice([0, len(rows) // 3, len(rows)]))
-            )
-            tables.append(tabulated(rows + mixed, [], rng, rng.choice([0, 0.2]), care=0.6))
-    return tables, index
-
-
-def _about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Scene:
-    size = rng.choice([12, 16, 25, 60, 150, 400, 1000, 1000, 3000, 6000])
-    [kind] = rng.choices(["cut", "goods", "thesaurus", "unspaced"], [58, 20, 15, 7])
-    # The shares of aliases that the catalogue lists, and of rows that go by one.
-    aliased, aliases = rng.choice([0, 0, 0, 0.5, 0.8]), rng.choice([0, 0.2, 0.5, 1, 1])
-    if kind == "goods" and len(words) > 100:
-        records, aliased, aliases = products(words, size, rng), 0, 1
-        properties = [name for name in common_properties(records) if rng.random() < 0.4]
-    elif kind == "thesaurus":
-        records = with_special_cases(
-            pools.records(pools.draw(size // 2, False, True, True)), words, rng
-        )
-        properties, aliased, aliases = [], rng.choice([0.5, 0.7, 0.9]), rng.choice([0.5, 0.8])
-    else:
-        records, properties = _cut(pools, size, aliases > 0.3, rng)
-    if kind == "unspaced":
-        records, aliased, aliases = [unspaced(record, rng) for record in records], 0, rng.random()
-    if crowded := kind == "cut" and bool(properties) and rng.random() < 0.15:
-        records = with_few_names(records, rng)
-    elif kind == "cut" and properties and rng.random() < 0.2:
-        records = with_neighbours(records, rng)
-    if properties and rng.random() < 0.12:
-        records, properties = with_codes(records, rng), [*properties, "code"]
-    absent, ranked = rng.choice(_ABSENT), kind == "cut" and rng.random() < 0.3
-    if kind == "thesaurus":
-        # It is meant to cover its field, and takes a narrower phrase as the nearest term.
-        absent *= rng.choice([0, 0.5, 1])
-    kept = [record for record in records if rng.random() >= absent] or records[:1]
-    index = catalogue(kept, properties, pools.index.vectors, ranked, aliased, rng)
-
-    renamed = [record for record in records if record.aliases]
-    wanted = renamed if aliases == 1 and len(renamed) >= 10 else records
-    tables: list[Labelled] = []
-    titles = {name for record in records for name in (record.title, *record.aliases)}
-    left = min(4 * len(wanted), 300)
-    while left > 0 and len(tables) < 30:
-        rows = min(rng.choice([*_ROWS, 100, 300, 300, 1200]), len(wanted))
-        chosen = _rows(wanted, rows, properties, ranked or kind == "thesaurus", rng)
-        shown = properties if crowded or rng.random() < (0.6 if ranked else 0.92) else []
-        if shown and not crowded:
-            chosen = _with_impostors(chosen, records, shown, rng.choice([0, 0, 0.05, 0.2]), rng)
-        label_others = rng.random() < (0.35 if rows <= 100 else 0.15)
-        if kind == "thesaurus":
-            chosen = narrowed(chosen, words, titles, rng)
-        tables.append(tabulated(chosen, shown, rng, aliases, label_others, titles))
-        left -= rows
-    return tables, index
-
-
-def _about_near_misses(pools: Pools, rng: random.Random) -> Scene:
-    """A small catalogue of names, and short tables that also name things that are almost in it."""
-    size = rng.choice([12, 12, 20, 40, 100])
-    seeds = pools.draw(rng.choice([3, 10]) * size, False, True)
-    kept, absent = [], []
-    for pair in pools.near_misses(seeds, size // 2):
-        records = pools.records(np.array(pair))
-        if rng.random() < 0.2:
-            records[1] = next_in_series(records[0], rng)
-        rng.shuffle(records)
-        kept.append(records[0])
-        absent.append(replace(records[1], aliases=[]))
-    taken = {record.name.casefold() for record in kept + absent}
-    others = [r for r in pools.records(seeds[: 2 * size]) if r.name.casefold() not in taken]
-    kept += others[: size - len(kept)]
-    if rng.random() < 0.15:
-        kept, absent = (
-            [replace(unspaced(r, rng), aliases=[]) for r in rs] for rs in (kept, absent)
-        )
-    names = {record.name.casefold() for record in kept}
-    absent = [record for record in absent if record.name.casefold() not in names]
-    index = catalogue(kept, [], pools.index.vectors, False, 0, rng)
-    tables, titles = [], {record.title for record in kept}
-    for _ in range(6):
-        rows, share = rng.choice([3, 5, 8, size]), rng.choice([0, 0.3, 0.5, 0.8])
-        chosen = rng.sample(absent, min(len(absent), round(share * rows)))
-        chosen += rng.sample(kept, min(len(kept), max(rows - len(chosen), 1)))
-        rng.shuffle(chosen)
-        tables.append(tabulated(chosen, [], rng, rng.choice([0, 0.3]), titles=titles))
-    return tables, index
-
-
-def _about_two_kinds(pools: Pools, rng: random.Random) -> Scene:
-    """A catalogue in which things of another kind bear some names, as firms do those of fruit."""
-    size = rng.choice([8, 12, 20, 60])
-    own, others = (pools.records(pools.draw(n, False, True)) for n in (size, 3 * size))
-    own = list(
-        {record.name.casefold(): replace(record, title=record.name) for record in own}.values()
-    )
-    others = [r for r in others if r.kind != own[0].kind and r.id not in {o.id for o in own}]
-    others, strangers = others[: len(others) // 2], others[len(others) // 2 :]
-    shared = min(len(others) // 2, round(len(own) * rng.choice([0.15, 0.3, 0.5])))
-    namesakes = [
-        replace(other, title=record.name, abstract=other.abstract.replace(other.name, record.name))
-        for record, other in zip(own[:shared], others, strict=False)
-    ]
-    lacking, others = (
-        rng.choice([0, 0.7, 1, 1]),
-        others[shared : shared + rng.choice([3, size, size])],
-    )
-    kept = [r for at, r in enumerate(own) if at >= shared or rng.random() >= lacking]
-    if others and namesakes and rng.random() < 0.35:
-        # The catalogue is of the other kind alone.
-        kept = []
-    index = catalogue(kept + namesakes + others, [], pools.index.vectors, False, 0, rng, True)
-    tables = []
-    for number in range(4):
-        # The last table is of both kinds, and its header says nothing.
-        listed = own if number < 3 else own[shared:] * bool(kept) + others
-        if number == 2 and not kept:
-            listed = namesakes + others + strangers
-        rows = rng.sample(listed, min(len(listed), rng.choice([4, 6, 10, 30])))
-        labelled = tabulated([replace(r, abstract="") for r in rows], [], rng, 0, care=0.8)
-        header = rng.choice([rows[0].kind] * 3 + ["name"] * bool(kept)) if number < 3 else "name"
-        labelled.table.grid[0][labelled.labels[0].col] = header
-        if labelled.table.header:
-            labelled.table.header = labelled.table.grid[0]
-        tables.append(labelled)
-    return tables, index
-
-
-def _with_impostors(
-    chosen: list[Record],
-    records: list[Record],
-    properties: list[str],
-    share: float,
-    rng: random.Random,
-) -> list[Record]:
-    """Some rows become namesakes that the catalogue lacks: its name, and other records' facts."""
-    rows = []
-    for record in chosen:
-        other = rng.choice(records)
-        facts = {n: other.facts[n] for n in properties if n in other.facts and n in record.facts}
-        differs = any(values != record.facts[name] for name, values in facts.items())
-        is_impostor = differs and rng.random() < share
-        rows.append(replace(record, id=NIL, facts=facts, abstract="") if is_impostor else record)
-    return rows
-
-
-def _rows(
-    records: list[Record], count: int, properties: list[str], ranked: bool, rng: random.Random
-) -> list[Record]:
-    """The better known if the catalogue says which those are, at times with a fact in common."""
-    name = rng.choice(properties) if properties and rng.random() < 0.4 else ""
-    shared = rng.choice(records).facts.get(name)
-
-    def key(record: Record) -> float:
-        weight = (0.3 + record.popularity) ** ranked
-        return rng.expovariate(weight * (300 if shared and record.facts.get(name) == shared else 1))
-
-    chosen = sorted(records, key=key)[:count]
-    rng.shuffle(chosen)
-    # Most tables list each thing once. Others name a few things again and again.
-    if rng.random() < 0.25:
-        return rng.choices(chosen[: 1 + count // rng.choice([2, 5])], k=count)
-    return chosen
-
-
-def _cut(
-    pools: Pools, size: int, renamed: bool, rng: random.Random
-) -> tuple[list[Record], list[str]]:
-    """Records of one kind, some with names that are alike, and the properties that are kept."""
-    with_facts, crowded = rng.random() < (0.5 if renamed else 0.75), rng.random() < 0.6
-    with_namesakes = with_facts and rng.random() < 0.5
-    seeds = pools.draw(size // (1 + crowded), with_namesakes, rng.random() < 0.5, renamed)
-    parts = [seeds]
-    if crowded:
-        near = pools.near_namesakes(seeds[:400])
-        parts.append(np.array(rng.sample(near.tolist(), min(len(near), size)), np.int64))
-    records = pools.records(seeds)
-    properties = common_properties(records) if with_facts else []
-    properties = rng.sample(properties, min(len(properties), rng.choice([1, 2, 4, 8])))
-    if with_namesakes and properties:
-        parts.append(pools.namesakes(seeds[: size // 3], rng.choice([3, 8, 60])))
-    others = np.setdiff1d(np.concatenate(parts), seeds)
-    records += pools.records(others)
-    if not properties:
-        # With names alone, nothing could tell two of one title apart.
-        records += pools.records(np.setdiff1d(pools.namesakes(seeds[: size // 8], 4), seeds))
-        records = list({record.title.casefold(): record for record in reversed(records)}.values())
-    return records, properties
+            yield *about_a_gazetteer(pools, number // _ROUNDS_PER_GAZETTEER % 2 == 1, rng), 0.8

@@ -9,12 +9,18 @@ from collections.abc import Callable, Collection, Sequence
 
 from tablelink.corpus.table import Table
 from tablelink.kb.build.abstracts import split_title
+from tablelink.kb.index import Index
 from tablelink.model.linking import NIL
 from tablelink.model.tables.field_matching import property_words
 from tablelink.model.training.generated.pools import Record, Value
 from tablelink.model.training.noise import garble, misspell, reword
 from tablelink.model.training.sets import Label, Labelled
 
+Scene = tuple[list[Labelled], Index]
+
+# The shares of a table's entities that its KB lacks.
+ABSENT = [0, 0, 0, 0, 0.02, 0.02, 0.05, 0.1, 0.2, 0.35, 0.35, 0.5, 0.7]
+ROWS = [1, 1, 2, 3, 5, 6, 10, 20, 40, 100]
 _UNITS = {"km": 1e3, "km2": 1e6, "ft": 0.3048, "cm": 0.01, "lb": 0.4536, "mi": 1609.344}
 _DATE_FORMS = ["%Y-%m-%d", "%Y-%m-%d", "%d %B %Y", "%B %d, %Y", "%m/%d/%Y", "%d.%m.%Y", "%Y", "%Y"]
 _ABSTRACT = "description"
@@ -99,7 +105,7 @@ def _names(
         plain = rng.random() < unqualified and record.name not in taken
         name = record.name if plain else record.title
         if abbreviated and not plain and (qualifier := name[len(record.name) :].strip(" ,()")):
-            name = f"{record.name}, {abbreviation(qualifier)}"
+            name = f"{record.name}, {_abbreviation(qualifier)}"
         if is_alias := bool(record.aliases) and rng.random() < aliases:
             name = rng.choice(record.aliases)
         if rng.random() < liberties / (1 + 2 * is_alias):
@@ -171,7 +177,7 @@ def _writer(rng: random.Random) -> tuple[Callable[[str], str], str]:
     place = rng.choice(["cell", "cell", "header", "nowhere"])
     digits, grouping = rng.choice([3, 4, 9, 9]), rng.choice(["", "", ",", ",", "."])
     loosely = rng.choices([0, 0.2, 0.7], [6, 3, 1])[0]
-    coded = rng.choices([str, abbreviation, _arbitrary_code], [86, 8, 6])[0]
+    coded = rng.choices([None, _abbreviation, _arbitrary_code], [86, 8, 6])[0]
 
     def number(value: float) -> str:
         if value.is_integer() and 1000 <= value <= 2100:
@@ -190,7 +196,7 @@ def _writer(rng: random.Random) -> tuple[Callable[[str], str], str]:
             return datetime.date.fromisoformat(text).strftime(date_form)
         except ValueError:
             text = split_title(text)[0] or text
-            if coded is not str:
+            if coded:
                 return coded(text)
             text = reword(text, [], rng) if rng.random() < loosely else text
             return misspell(text, rng) if rng.random() < typos else text
@@ -198,7 +204,7 @@ def _writer(rng: random.Random) -> tuple[Callable[[str], str], str]:
     return write, unit if place == "header" else ""
 
 
-def abbreviation(text: str) -> str:
+def _abbreviation(text: str) -> str:
     """Always the same for one text: its initials, or two or three of its letters."""
     words, hashed = re.findall(r"[^\W\d]+", text), zlib.crc32(text.encode())
     if len(words) != 1 or len(word := words[0]) < 4:

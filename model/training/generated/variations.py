@@ -1,0 +1,176 @@
+"""Records changed to have the difficulties of one kind of catalogue or another."""
+
+import random
+import re
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from tablelink.model.linking import NIL
+from tablelink.model.training.generated.pools import Record, Value
+
+QUALIFIER = "region"
+_FIRST_HAN, _HAN_USED = 0x4E00, 900
+
+
+def with_codes(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """With a register number each. Neighbours' numbers are alike."""
+    form, start = rng.choice(["{}", "{}", "AB-{}", "X{}-0"]), rng.randint(100, 10**7)
+    step = rng.choice([1, 7, 113])
+    ordered = sorted(records, key=lambda record: record.title)
+    as_alias, coded = rng.random() < 0.3, []
+    for number, record in enumerate(ordered):
+        code = form.format(start + step * number)
+        facts = record.facts | {"code": [Value(code)]}
+        coded.append(replace(record, facts=facts, broader=[code] * as_alias))
+    return coded
+
+
+def next_in_series(record: Record, rng: random.Random) -> Record:
+    """Another thing, whose name differs only in a number: a sequel, or a later model."""
+    name = record.name
+    if digits := list(re.finditer(r"\d", name)):
+        at = rng.choice(digits).start()
+        name = f"{name[:at]}{(int(name[at]) + rng.randint(1, 9)) % 10}{name[at + 1 :]}"
+    else:
+        name = f"{name} {rng.choice([2, 2, 3, 4, 'II', 'III'])}"
+    return Record(f"{record.id}/next", name, kind=record.kind)
+
+
+def with_compounds(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """Some become things that are named after two others, as districts and merged firms are."""
+
+    def compound(record: Record) -> Record:
+        joint = rng.choice([" and ", " and ", "-", " & "])
+        return Record(NIL, record.name + joint + rng.choice(records).name, kind=record.kind)
+
+    return [compound(r) if rng.random() < 0.4 else replace(r, abstract="") for r in records]
+
+
+def with_few_names(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """As churches or streets are: many of each name, which only their facts tell apart."""
+    names = [record.name for record in records[: rng.choice([1, 3, 1 + len(records) // 3])]]
+    return [replace(r, title=rng.choice(names), abstract="", aliases=[]) for r in records]
+
+
+def with_neighbours(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """As suburbs are: others with nearly the same facts, under other names or longer ones."""
+
+    def near(value: Value) -> Value:
+        if not re.fullmatch(r"-?\d+\.\d+", value.text):
+            return value
+        return Value(f"{float(value.text) * (1 + rng.gauss(0, 0.002)):.4f}")
+
+    varied = list(records[: 1 + len(records) // 3])
+    for other in records[len(varied) :]:
+        centre = rng.choice(varied[: 1 + len(records) // 3])
+        facts = {
+            name: [near(value) for value in values]
+            for name, values in (centre.facts if rng.random() < 0.8 else other.facts).items()
+        }
+        facts |= {n: values for n, values in other.facts.items() if rng.random() < 0.25}
+        word = rng.choice(other.name.split() or [""])
+        name = f"{word} {centre.name}" if rng.random() < 0.2 else other.name
+        varied.append(replace(other, title=name, facts=facts, abstract="", aliases=[]))
+    return varied
+
+
+def with_qualifiers(records: Sequence[Record]) -> list[Record]:
+    """With what follows the comma in "Oxford, Indiana" as a fact, if several titles have one."""
+    places = [record.title.partition(", ")[2] * (record.title != record.name) for record in records]
+    if 3 * sum(map(bool, places)) < len(records):
+        return list(records)
+    return [
+        replace(record, facts=record.facts | {QUALIFIER: [Value(place.rpartition(", ")[2])]})
+        for record, place in zip(records, places, strict=True)
+    ]
+
+
+def with_special_cases(
+    records: Sequence[Record], words: Sequence[str], rng: random.Random
+) -> list[Record]:
+    """As a thesaurus: terms with several names, and narrower terms that add a word to one."""
+    modifiers = [word.title() for word in rng.sample(words, min(40, len(words)))]
+    terms: dict[str, Record] = {}
+    plurals = rng.choice([0, 0.8, 1])
+    for record in records:
+        names = [record.name, *record.aliases]
+        if rng.random() < 0.3:
+            rng.shuffle(names)
+        inverted = [", ".join(name.rsplit(" ", 1)[::-1]) for name in names if " " in name]
+        others = [name for name in names[1:] + inverted if rng.random() < 0.8]
+        others += [f"{name}s" for name in [names[0], *others] if rng.random() < plurals]
+        uses = 3.0 * (1 + len(others))
+        terms[record.id] = replace(record, title=names[0], aliases=others, popularity=uses)
+        for number in range(rng.choice([0, 0, 1, 2, 5])):
+            form = rng.choice(["{0}, {1}", "{0}, {1}", "{0}, {1}, {2}", "{1} {0}", "{0} {2}"])
+            title = form.format(rng.choice(names), modifier := rng.choice(modifiers), number + 1)
+            aliases = [f"{modifier} {name}" for name in names if rng.random() < 0.4]
+            aliases += [f"{name}s" for name in [title, *aliases] if rng.random() < plurals]
+            # Its row of the catalogue may list the broader term too.
+            listed = names[:1] * (rng.random() < 0.15)
+            identifier = f"{record.id}/{number}"
+            terms[identifier] = Record(identifier, title, aliases=aliases, broader=listed)
+    return list(terms.values())
+
+
+def narrowed(
+    records: Sequence[Record], words: Sequence[str], taken: Collection[str], rng: random.Random
+) -> list[Record]:
+    """Some terms as running text has them: with a common word or two that the thesaurus lacks."""
+    share, common = rng.choice([0, 0.2, 0.4]), words[: 1 + len(words) // 8]
+
+    def phrase(name: str) -> str:
+        added = " ".join(rng.choices(common, k=rng.choice([1, 1, 2]))).title()
+        longer = rng.choice(["{1} {0}", "{1} {0}", "{0} of the {1}", "{0} {1}"]).format(name, added)
+        return name if longer in taken else longer
+
+    return [
+        replace(r, title=phrase(r.name), aliases=[phrase(name) for name in r.aliases])
+        if words and rng.random() < share
+        else r
+        for r in records
+    ]
+
+
+def unspaced(record: Record, rng: random.Random) -> Record:
+    """In a made-up language without spaces. Its aliases are the title as a scanner misread it."""
+
+    def han(text: str) -> str:
+        def word(match: re.Match[str]) -> str:
+            hashed = zlib.crc32(match[0].lower().encode())
+            return "".join(chr(_FIRST_HAN + (hashed >> by) % _HAN_USED) for by in (0, 12))
+
+        return re.sub(r"[^\W\d]+\W*", word, text)
+
+    rate = rng.choice([0.1, 0.2, 0.35])
+
+    def misread(text: str) -> str:
+        return "".join(
+            chr(_FIRST_HAN + rng.randrange(_HAN_USED)) * (rng.random() < 0.8)
+            if rng.random() < rate
+            else character
+            for character in text
+        )
+
+    facts = {name: [Value(han(v.text)) for v in values] for name, values in record.facts.items()}
+    title = han(record.name) or record.title
+    return Record(record.id, title, aliases=[misread(title) or title], facts=facts)
+
+
+def with_impostors(
+    chosen: list[Record],
+    records: list[Record],
+    properties: list[str],
+    share: float,
+    rng: random.Random,
+) -> list[Record]:
+    """Some rows become namesakes that the catalogue lacks: its name, and other records' facts."""
+    rows = []
+    for record in chosen:
+        other = rng.choice(records)
+        facts = {n: other.facts[n] for n in properties if n in other.facts and n in record.facts}
+        differs = any(values != record.facts[name] for name, values in facts.items())
+        is_impostor = differs and rng.random() < share
+        rows.append(replace(record, id=NIL, facts=facts, abstract="") if is_impostor else record)
+    return rows
