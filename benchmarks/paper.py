@@ -1,117 +1,109 @@
 """The paper's experiments (its section 4.3), trained on wikitables/train and scored on its dev set.
 
-    python benchmarks/paper.py
+    python benchmarks/paper.py [--train MENTIONS] [--dev MENTIONS] [--epochs N] [--rate R]
 
-Intervals are 95%, from resampling tables, for the difference from the pruner alone.
+As in the paper, only mentions that have an entity are used, and each gets its best candidate. The
+shipped pruner picks the five candidates, and the networks never see its scores. Intervals are 95%,
+from resampling tables.
 """
 
+import argparse
+import random
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import torch
 
 from common import index, labelled
 from tablelink.kb.index import Index
-from tablelink.model.answers import answer_columns
-from tablelink.model.tables.jhstabel.model import Model, decision
+from tablelink.model.tables.jhstabel.absence import UNTRAINED
+from tablelink.model.tables.jhstabel.jhstabel import Jhstabel
+from tablelink.model.tables.jhstabel.model import Model
 from tablelink.model.tables.jhstabel.networks import Networks
-from tablelink.model.tables.jhstabel.settings import Settings
-from tablelink.model.training.examples import Example, make_examples
-from tablelink.model.training.sets import LabelledSet, batches, read_labelled
-from tablelink.model.training.table_model import fit_networks
-from tablelink.model.training.trees import fit_pruner, fit_trees
+from tablelink.model.tables.jhstabel.paper_decision import PaperDecision
+from tablelink.model.tables.jhstabel.settings import PRESETS
+from tablelink.model.training.examples import FOLDS, Example
+from tablelink.model.training.sets import LabelledSet, batch_of, grouped, read_labelled
+from tablelink.model.training.table_model import global_examples, train_decider, train_matcher
 
-SETTINGS = Settings(noisy_passes=0)
 MATCHERS = {
-    "the pruner's features in an MLP": {"representation": False, "interaction": False},
-    "representation only": {"interaction": False},
-    "interaction only": {"representation": False},
-    "hybrid": {},
+    "Hybrid": {},
+    "Representation only": {"interaction": False},
+    "Interaction only": {"representation": False},
 }
 
 
-class Scoreboard:
-    def __init__(self, train: list[Example], dev: list[Example]) -> None:
-        self.dev, self.base = dev, np.zeros(0)
-        keys = [e.context.layout.table + 100_000 * at for at, e in enumerate(dev)]
-        self.table = np.unique(np.concatenate(keys), return_inverse=True)[1]
-        self.sizes = np.bincount(self.table)
-        self.draws = np.random.default_rng(0).integers(
-            len(self.sizes), size=(2000, len(self.sizes))
-        )
-        # Without the global model, NIL's share of what the candidates leave is as in training.
-        unmatched = [np.bincount(e.shortlist.groups.rows, e.right, len(e.gold)) == 0 for e in train]
-        self.absent = np.mean(
-            np.concatenate([e.gold[u] for e, u in zip(train, unmatched, strict=True)]) < 0
-        )
+def examples(name: str, most: int, pruner: Model) -> list[Example]:
+    """About `most` mentions, in whole tables, each with the pruner's top K."""
+    kb = Index.open(index("wikipedia"))
+    tables = read_labelled(LabelledSet(*map(str, labelled(f"wikitables/{name}")), kb))
+    random.Random(0).shuffle(tables)
+    for table in tables:
+        known = kb.find([label.entity for label in table.labels]) >= 0
+        table.labels[:] = compress(table.labels, known)
+    tables = tables[: 1 + np.searchsorted(np.cumsum([len(t.labels) for t in tables]), most)]
+    made = []
+    for fold in range(FOLDS):
+        for group in grouped(tables[fold::FOLDS]):
+            b = batch_of(group, kb)
+            [(_, context, top, _)] = pruner.shortlists(b.tables, b.mentions, b.candidates, kb)
+            made.append(Example(fold, kb, b.gold, np.ones(len(b.gold), "f4"), context, top))
+    return made
 
-    def add(self, name: str, model: Model, matched: bool = True, decided: bool = True) -> None:
-        right = np.concatenate([self._right(e, model, matched, decided) for e in self.dev])
-        by_table = np.bincount(self.table, right)
-        self.base = self.base if len(self.base) else by_table
-        gains = (by_table - self.base)[self.draws].sum(axis=1) / self.sizes[self.draws].sum(axis=1)
-        low, high = np.percentile(gains, [2.5, 97.5])
-        macro = (by_table / self.sizes).mean()
-        print(
-            f"| {name} | {right.mean():.4f} | {macro:.4f} | {low:+.4f} to {high:+.4f} |", flush=True
-        )
 
-    def _right(self, e: Example, model: Model, matched: bool, decided: bool) -> np.ndarray:
-        kept = e.shortlist.scored(model.joint).pruned(model.settings.top_k, model.settings.hopeless)
-        unsettled = kept.unsettled(model.settings) & matched
-        logits, hybrid = model.match(e.context, kept, unsettled, e.index)
-        absent = np.full(len(e.gold), self.absent)
-        if decided:
-            logits, absent = model.decide_columns(
-                e.context.layout, kept.groups, logits, hybrid, e.index
-            )
-        probabilities, nil = decision(kept.groups, logits, absent)
-        answers = answer_columns(e.index, kept.groups, probabilities, nil=nil)["entity_id"]
-        return e.index.find(answers.to_pylist()) == e.gold
+def report(name: str, dev: list[Example], scores: list[np.ndarray]) -> None:
+    tables = []
+    for e, logits in zip(dev, scores, strict=True):
+        groups, table = e.shortlist.groups, e.context.layout.table
+        best = groups._replace(values=logits).ranks(1) == 0
+        right = np.bincount(groups.rows, best & e.right, groups.size)
+        tables.append(np.stack([np.bincount(table, right), np.bincount(table)]))
+    right, sizes = np.hstack(tables)
+    draws = np.random.default_rng(0).integers(len(sizes), size=(2000, len(sizes)))
+    low, high = np.percentile(right[draws].sum(axis=1) / sizes[draws].sum(axis=1), [2.5, 97.5])
+    micro, macro = right.sum() / sizes.sum(), (right / sizes).mean()
+    print(f"| {name} | {micro:.3f} | {low:.3f} to {high:.3f} | {macro:.3f} |", flush=True)
 
 
 def main() -> None:
-    kb = Index.open(index("wikipedia"))
-    train_set, dev_set = (
-        LabelledSet(*map(str, labelled(f"wikitables/{n}")), kb) for n in ("train", "dev")
-    )
-    train = list(make_examples([train_set], SETTINGS))
-    first, joint = fit_pruner(train, SETTINGS)
-    dev = [Example.of(batch) for batch in batches(read_labelled(dev_set), kb)]
-    for example in dev:
-        scored = example.shortlist.scored(first)
-        example.shortlist = scored.joined(example.context, kb, SETTINGS.joint_candidates)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--train", type=int, default=10**9)
+    parser.add_argument("--dev", type=int, default=10**9)
+    parser.add_argument("--epochs", type=int, default=PRESETS["paper"].matcher_epochs)
+    parser.add_argument("--rate", type=float, default=PRESETS["paper"].learning_rate)
+    args = parser.parse_args()
+    settings = replace(PRESETS["paper"], matcher_epochs=args.epochs, learning_rate=args.rate)
+    pruner = replace(Jhstabel().model, settings=settings)
+    train, dev = examples("train", args.train, pruner), examples("dev", args.dev, pruner)
+    seen, unseen = ([e for e in train if (e.fold < FOLDS - 2) == own] for own in (True, False))
+    print("Mentions:", *(sum(len(e.gold) for e in part) for part in (seen, unseen, dev)))
 
-    def untrained(**changes: object) -> Model:
-        torch.manual_seed(0)
-        settings = replace(SETTINGS, **changes)
-        return Model(settings, first, joint, Networks(settings, joint.num_features()))
-
-    def trained(checkpoints: dict[str, bytes], **changes: object) -> Model:
-        model = untrained(**changes)
-        fit_networks(
-            model,
-            train,
-            lambda name, make: checkpoints.get(name) or checkpoints.setdefault(name, make()),
-        )
-        return model
-
-    board = Scoreboard(train, dev)
-    print("| Model | Micro | Macro | Gain in micro |\n|---|---|---|---|")
-    board.add("pruner alone", untrained(), matched=False, decided=False)
-    larger = fit_trees(train, 1000, 9, seed=0)
-    board.add(
-        "pruner alone, 1,000 trees of depth 9", replace(untrained(), joint=larger), False, False
-    )
+    print("| Model | Micro | Interval | Macro |\n|---|---|---|---|")
+    rng = np.random.default_rng(0)
+    report("Any of the five", dev, [rng.random(len(e.right)) for e in dev])
+    report("The pruner's best", dev, [e.shortlist.logits for e in dev])
     for name, changes in MATCHERS.items():
-        checkpoints: dict[str, bytes] = {}
-        model = trained(checkpoints, **changes)
-        board.add(name, model, decided=False)
-        board.add(f"{name} + global", model)
-    for order in ("unranked", "both ways"):
-        board.add(f"hybrid + global, {order}", trained(checkpoints, order=order))
-    for k in (1, 2, 3, 8):
-        board.add(f"hybrid + global, K = {k}", replace(model, settings=replace(SETTINGS, top_k=k)))
+        torch.manual_seed(0)
+        own = replace(settings, **changes)
+        networks = Networks(own, len(pruner.joint.names))
+        model = replace(pruner, settings=own, networks=lambda n=networks: n, absence=UNTRAINED)
+        train_matcher(model, seen)
+        local = [
+            model.match(e.context, e.shortlist, e.shortlist.unsettled(own), e.index) for e in dev
+        ]
+        report(name, dev, [logits for logits, _ in local])
+        scored = list(global_examples(model, unseen))
+        for order in ("ranked",) if changes else ("ranked", "unranked", "both ways"):
+            networks.decider = PaperDecision(replace(own, order=order))
+            train_decider(model, scored)
+            decided = [
+                networks.decide(
+                    e.context.layout, e.shortlist.groups, *m, e.index, e.shortlist.unsettled(own)
+                )[0]
+                for e, m in zip(dev, local, strict=True)
+            ]
+            report(f"… and the global model, {order}", dev, decided)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from tablelink.model.tables.jhstabel.conv_knrm import CONTEXT_PARTS
 from tablelink.model.tables.jhstabel.global_decision import Columns, GlobalDecision
 from tablelink.model.tables.jhstabel.hybrid import HybridMatcher
 from tablelink.model.tables.jhstabel.pairs import Pairs, Texts
+from tablelink.model.tables.jhstabel.paper_decision import PaperDecision, select
 from tablelink.model.tables.jhstabel.settings import Settings
 
 _MARGIN = 0.1
@@ -62,7 +63,7 @@ def fit_matcher(matcher: HybridMatcher, pairs: Pairs, truth: Truth, settings: Se
         batch = pairs.take(mentions, part.values)
         context, description = (forgetful(t, settings.word_dropout, rng) for t in batch[:2])
         logits, _ = matcher(batch._replace(context=context, description=description))
-        return _loss(logits, batch.logits, part, mentions, truth, settings, _hinge_loss)
+        return _loss(logits, batch.logits, part, mentions, truth, settings, hinge_loss)
 
     steps = shuffled(groups.size, settings.matcher_batch, settings.matcher_epochs, rng)
     pretrained = [matcher.siamese, matcher.conv_knrm] if settings.pretraining else []
@@ -91,6 +92,26 @@ def fit_decider(
     descend(decider, steps, loss, settings)
 
 
+def fit_paper_decider(
+    decider: PaperDecision, columns: Columns, truth: Truth, settings: Settings
+) -> None:
+    members, groups = columns.groups()
+    rng = np.random.default_rng(settings.seed)
+
+    def loss(chosen: np.ndarray) -> Tensor:
+        mentions = members.take(chosen).values
+        at = groups.take(mentions).values
+        batch = columns.take(chosen, mentions, at)
+        selected = select(batch, rng)
+        logits = decider(batch, selected)[0][selected]
+        return _binary_loss(
+            logits, logits.new_tensor(truth.right[at[selected]])
+        ).mean()  # equation 9
+
+    steps = shuffled(members.size, settings.global_batch, settings.global_epochs, rng)
+    descend(decider, steps, loss, settings)
+
+
 def _loss(
     logits: Tensor,
     before: np.ndarray,
@@ -112,13 +133,14 @@ def _loss(
     return (losses * weights).sum() / (weights.sum() + 1e-6) + settings.restraint * moved
 
 
-def _hinge_loss(scores: Tensor, answers: Tensor) -> Tensor:
-    """Equation 8, with NIL as one more candidate."""
-    return (_MARGIN - scores.gather(1, answers[:, None]) + scores).relu().sum(dim=1) - _MARGIN
+def hinge_loss(scores: Tensor, answers: Tensor) -> Tensor:
+    """Equation 8. A mention whose entity is no candidate has no pairs; NIL is judged later."""
+    gaps = _MARGIN - scores.gather(1, answers[:, None]) + scores[:, 1:]
+    return (gaps.relu().sum(dim=1) - _MARGIN) * (answers > 0)
 
 
 def _label_loss(scores: Tensor, answers: Tensor) -> Tensor:
-    """Equation 9."""
+    """Equation 9 for every candidate, as the paper's preset of format 1 had it."""
     labels = functional.one_hot(answers, scores.shape[1])
     return _binary_loss(scores[:, 1:], labels[:, 1:]).sum(dim=1)
 

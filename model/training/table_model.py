@@ -20,9 +20,16 @@ from tablelink.model.tables.jhstabel.model import Model
 from tablelink.model.tables.jhstabel.model_folder import write_model
 from tablelink.model.tables.jhstabel.networks import Networks, torch_device
 from tablelink.model.tables.jhstabel.pairs import Pairs
+from tablelink.model.tables.jhstabel.paper_decision import PaperDecision
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Checkpoints, Saved, unsaved
-from tablelink.model.training.descent import Truth, fit_decider, fit_matcher, table_biases
+from tablelink.model.training.descent import (
+    Truth,
+    fit_decider,
+    fit_matcher,
+    fit_paper_decider,
+    table_biases,
+)
 from tablelink.model.training.examples import FOLDS, Example, generated_examples, make_examples
 from tablelink.model.training.pretraining import pretrain
 from tablelink.model.training.sets import LabelledSet
@@ -97,27 +104,36 @@ def fit_networks(
             _LOG.info("Pre-training the hybrid matcher on the KBs")
             pretrain(matcher, pretrain_on, settings)
         _LOG.info("Training the hybrid matcher")
-        if drawn := list(_matcher_examples(seen, settings)):
-            pairs, truth = (
-                Pairs.stacked([p for p, _ in drawn]),
-                Truth.stacked([t for _, t in drawn]),
-            )
-            drawn.clear()
-            if fresh:
-                matcher.standardise(pairs.features[:: 1 + len(pairs.features) // 100_000])
-            fit_matcher(matcher, pairs, truth, settings)
+        train_matcher(model, seen, fresh)
         return safetensors.torch.save(matcher.state_dict())
 
     matcher.load_state_dict(safetensors.torch.load(saved("matcher.safetensors", fitted_matcher)))
     matcher.eval()
     _LOG.info("Training the global decision model")
     torch.manual_seed(settings.seed)
-    if read := list(_global_examples(model, unseen)):
-        columns, truth = Columns.stacked([c for c, _ in read]), Truth.stacked([t for _, t in read])
-        fit_decider(model.networks().decider, columns, truth, settings)
+    train_decider(model, list(global_examples(model, unseen)))
     if model.absence is None:
         return model
     return replace(model, absence=_fitted_absence(examples, model.absence))
+
+
+def train_matcher(model: Model, examples: Sequence[Example], fresh: bool = True) -> None:
+    if drawn := list(_matcher_examples(examples, model.settings)):
+        pairs, truth = Pairs.stacked([p for p, _ in drawn]), Truth.stacked([t for _, t in drawn])
+        drawn.clear()
+        matcher = model.networks().matcher
+        if fresh:
+            matcher.standardise(pairs.features[:: 1 + len(pairs.features) // 100_000])
+        fit_matcher(matcher, pairs, truth, model.settings)
+
+
+def train_decider(model: Model, read: Sequence[tuple[Columns, Truth]]) -> None:
+    if read:
+        columns, truth = Columns.stacked([c for c, _ in read]), Truth.stacked([t for _, t in read])
+        if isinstance(decider := model.networks().decider, PaperDecision):
+            fit_paper_decider(decider, columns, truth, model.settings)
+        else:
+            fit_decider(decider, columns, truth, model.settings)
 
 
 def _unsettled(example: Example, settings: Settings) -> np.ndarray:
@@ -145,7 +161,8 @@ def _matcher_examples(
             yield pairs, _truth(drawn, e.shortlist.logits, mentions, settings)
 
 
-def _global_examples(model: Model, examples: Sequence[Example]) -> Iterator[tuple[Columns, Truth]]:
+def global_examples(model: Model, examples: Sequence[Example]) -> Iterator[tuple[Columns, Truth]]:
+    """Columns as the model's matcher scores them."""
     for e in examples:
         unsettled = _unsettled(e, model.settings)
         if (judged := model.judged(unsettled)).any():

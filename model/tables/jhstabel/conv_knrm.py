@@ -10,13 +10,15 @@ from tablelink.model.tables.jhstabel.settings import Settings
 
 # The mention itself, its header, its page, its row and its column.
 CONTEXT_PARTS = 5
+# Equation 4 would take the logarithm of 0 where no n-gram is near a kernel.
+_LEAST_COUNT = 1e-5
 
 
 class ConvKnrm(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.ngrams, self.kernels = settings.ngrams, settings.kernels
-        self.weighted = settings.informed
+        self.weighted, self.as_published = settings.informed, settings.inputs == "paper"
         self.parts = CONTEXT_PARTS if settings.informed and settings.inputs == "bags" else 1
         self.filters = nn.ModuleList(
             nn.Linear(h * DIMENSIONS, settings.filters) for h in self.ngrams
@@ -44,7 +46,10 @@ class ConvKnrm(nn.Module):
         cosines = entity.flatten(1, 2) @ mention.flatten(1, 2).transpose(1, 2)  # equation 3
         cosines = cosines.view(pairs, grams, -1, grams * words)
         counts = soft_counts(cosines, lengths, self.kernels)  # equations 5 and 6
-        # Equation 4, summed for each part of the context, with a floor under the logarithm.
+        if self.as_published:
+            logarithms = counts.clamp(min=_LEAST_COUNT).log().view(pairs, -1, words)
+            return (logarithms @ (weights > 0).float()[..., None])[..., 0]  # equation 4
+        # Equation 4 with a smooth floor, weighted by word and summed for each part of the context.
         weights = weights if self.weighted else (weights > 0) / 8
         shares = functional.one_hot(parts.long() % self.parts, self.parts) * weights[..., None]
         return ((counts * 10 + 1).log().view(pairs, -1, words) @ shares).flatten(1) / 4

@@ -124,11 +124,11 @@ class GlobalDecision(nn.Module):
         members, groups = columns.groups()
         likely, rows = probabilities(Ragged(groups.offsets, columns.logits)), groups.rows
         none = 1 - np.bincount(rows, likely, groups.size).astype(np.float32)
-        best = _choose(groups, columns.logits, np.zeros(groups.size))
+        best = choose(groups, columns.logits, np.zeros(groups.size))
         chosen = best
         if rng:
             drawn = columns.logits + rng.gumbel(size=len(rows))
-            chosen = _choose(groups, drawn, rng.gumbel(size=groups.size))
+            chosen = choose(groups, drawn, rng.gumbel(size=groups.size))
         top = np.append(likely, 0)[best].astype(np.float32)
         sure = np.where(chosen < 0, none, np.append(likely, 0)[chosen])
         signs = np.column_stack([chosen < 0, sure, none, columns.coverage]).astype(np.float32)
@@ -141,7 +141,7 @@ class GlobalDecision(nn.Module):
         entities = self.describe(described).tanh()
         padded = nn.functional.pad(entities, (0, 0, 0, 1))
         steps = torch.cat([padded[tensor(chosen)], tensor(signs)], dim=1)
-        orders = self._orders(members, top)
+        orders = reading_orders(self.order, members, top)
         memory = [_read(lstm, steps, order) for lstm, order in zip(self.lstms, orders, strict=True)]
         expected = self.expect(torch.cat(memory, dim=1))
 
@@ -157,16 +157,18 @@ class GlobalDecision(nn.Module):
         absence = self.judge_absence(torch.cat([expected, nearest, own], dim=1))
         return judged, absence_trust * absence[:, 0]
 
-    def _orders(self, members: Ragged, ease: np.ndarray) -> list[Ragged]:
-        if self.order == "unranked":
-            return [members]
-        if self.order == "both ways":
-            return [members, Ragged(members.offsets, np.lexsort((-members.values, members.rows)))]
-        # Rounded, so that mentions that are alike keep their order on any processor.
-        return [Ragged(members.offsets, np.lexsort((-ease.round(2), members.rows)))]
+
+def reading_orders(order: str, members: Ragged, ease: np.ndarray) -> list[Ragged]:
+    """For each LSTM, the mentions of each column in the order in which it reads them."""
+    if order == "unranked":
+        return [members]
+    if order == "both ways":
+        return [members, Ragged(members.offsets, np.lexsort((-members.values, members.rows)))]
+    # Rounded, so that mentions that are alike keep their order on any processor.
+    return [Ragged(members.offsets, np.lexsort((-ease.round(2), members.rows)))]
 
 
-def _choose(groups: Ragged, scores: np.ndarray, nil: np.ndarray) -> np.ndarray:
+def choose(groups: Ragged, scores: np.ndarray, nil: np.ndarray) -> np.ndarray:
     """The position of each mention's best candidate, or -1 where none beats NIL."""
     firsts = np.flatnonzero(
         (Ragged(groups.offsets, scores).ranks(1) == 0) & (scores > nil[groups.rows])

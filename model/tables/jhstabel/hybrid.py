@@ -13,6 +13,8 @@ from tablelink.model.tables.jhstabel.siamese import SiameseLstm, perceptron
 
 # Bounds Conv-KNRM's translation matrices. With the default sizes a whole slice is one step.
 _COSINES_AT_ONCE = 1 << 20
+# Equation 4's sums run to hundreds. The next layer is linear, so their unit changes only training.
+_CONCRETE_UNIT = 0.01
 
 
 def as_floats(stored: Tensor) -> Tensor:
@@ -27,7 +29,8 @@ class HybridMatcher(nn.Module):
 
     def __init__(self, settings: Settings, features: int) -> None:
         super().__init__()
-        self.informed, self.size = settings.informed, settings.hybrid
+        self.informed, self.size = settings.informed, settings.hybrid_size
+        self.as_published = settings.inputs == "paper"
         self.siamese = SiameseLstm(settings) if settings.representation else None
         self.conv_knrm = ConvKnrm(settings) if settings.interaction else None
         self.grams = len(settings.ngrams)
@@ -35,8 +38,11 @@ class HybridMatcher(nn.Module):
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         size = sum(part.size for part in (self.siamese, self.conv_knrm) if part)
-        self.fuse = perceptron(size + self.informed * (features + 1), self.size, settings)
-        self.similarity = nn.Linear(self.size, 1)
+        if self.as_published:
+            self.similarity: nn.Module = perceptron(size, 1, settings)
+        else:
+            self.fuse = perceptron(size + self.informed * (features + 1), self.size, settings)
+            self.similarity = nn.Linear(self.size, 1)
         # The weights of the pruner's logit and of this network's. Format 1 learned them.
         self.register_buffer("trust", torch.tensor([float(self.informed), 1]))
 
@@ -50,7 +56,10 @@ class HybridMatcher(nn.Module):
         return torch.from_numpy(array).to(self.centre.device)
 
     def _encoded(self, model: SiameseLstm | ConvKnrm, texts: Texts) -> Tensor:
-        encoded = model.encode(as_floats(self._tensor(texts.words)))
+        words, lengths = as_floats(self._tensor(texts.words)), self._tensor(texts.lengths)
+        encoded = (
+            model.encode(words, lengths) if isinstance(model, SiameseLstm) else model.encode(words)
+        )
         return encoded.index_select(0, self._tensor(texts.of_pair))
 
     def abstract(self, context: Texts, description: Texts) -> Tensor:
@@ -73,6 +82,11 @@ class HybridMatcher(nn.Module):
             evidence.append(self.abstract(pairs.context, pairs.description))
         if self.conv_knrm:
             evidence.append(self.concrete(pairs.mention, pairs.name))
+        if self.as_published:
+            if self.conv_knrm:
+                evidence[-1] = evidence[-1] * _CONCRETE_UNIT
+            hybrid = torch.cat(evidence, dim=1)
+            return self.similarity(hybrid)[:, 0], hybrid
         if self.informed:
             features = (self._tensor(np.arcsinh(pairs.features)) - self.centre) / self.spread
             evidence += [features.nan_to_num().clamp(-4, 4), logits[:, None] / 3]

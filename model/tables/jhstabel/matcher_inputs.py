@@ -6,6 +6,8 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
+from tablelink.kb.lookup.lexicon import Lexicon
+from tablelink.kb.words import fold_all, split_words
 from tablelink.model.tables.jhstabel.context import Context
 from tablelink.model.tables.jhstabel.kernels import cosines
 from tablelink.model.tables.jhstabel.pairs import Pairs, Texts
@@ -38,6 +40,11 @@ def read_pairs(
         names = shortlist.matched_names[chosen.values]
         texts, near = _pieces(context, mentions, chosen, entities, entity, names, index, settings)
         features = np.hstack([features, near])
+    elif settings.inputs == "paper":
+        texts = 2 * [
+            _other_mentions(context, mentions, index, settings.mention_words, chosen.rows),
+            _abstracts(index, entities, settings.entity_words, entity),
+        ]
     else:
         texts = 2 * [
             _context_bags(context, mentions, settings.mention_words, chosen.rows),
@@ -111,6 +118,35 @@ def _pieces(
         piece_texts([named], NAME_PIECES, name),
     ]
     return texts, np.hstack([near, lags], dtype=np.float32)
+
+
+def _sentences(folded: pa.Array, index: Index) -> tuple[Ragged, np.ndarray, np.ndarray]:
+    """Every word of each text in its order; the words' vectors; and their weights, all alike."""
+    split, words = split_words(folded)
+    # The word that is added gives an empty vocabulary something to pad with.
+    vectors = Lexicon.of(index, pa.concat_arrays([words, index.word_text[:1]])).vectors(index)
+    return split, vectors, np.ones(len(vectors), np.float32)
+
+
+def _other_mentions(
+    context: Context, mentions: np.ndarray, index: Index, width: int, of_pair: np.ndarray
+) -> Texts:
+    """The paper's X_M: the other mentions of the row, and then those of the column."""
+    layout, parts = context.layout, []
+    split, vectors, weights = _sentences(context.folded, index)
+    for group in (layout.record, layout.column):
+        members = Ragged.grouped(group, np.arange(len(group)), group.max() + 1)
+        members = members.take(group[mentions], width + 1)
+        others = members.where(members.values != mentions[members.rows])
+        parts.append(split.gather(others.mapped(layout.query)))
+    return Texts.of(parts, vectors, weights, width, of_pair)
+
+
+def _abstracts(index: Index, entities: np.ndarray, width: int, of_pair: np.ndarray) -> Texts:
+    """The paper's X_e."""
+    openings = pc.utf8_slice_codeunits(index.entity_abstract.take(entities), 0, 12 * width)
+    split, vectors, weights = _sentences(fold_all(openings.to_pylist()), index)
+    return Texts.of([split], vectors, weights, width, of_pair)
 
 
 def _context_bags(context: Context, mentions: np.ndarray, width: int, of_pair: np.ndarray) -> Texts:

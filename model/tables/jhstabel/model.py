@@ -95,7 +95,7 @@ class Model:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Local scores and hybrid features. A settled mention keeps the pruner's score."""
         logits = shortlist.logits.copy()
-        hybrid = np.zeros((len(logits), self.settings.hybrid), np.float32)
+        hybrid = np.zeros((len(logits), self.settings.hybrid_size), np.float32)
         if len(mentions := np.flatnonzero(unsettled)):
             pairs = read_pairs(context, shortlist, mentions, index, self.settings)
             at = contenders(shortlist, mentions, self.settings).values
@@ -131,7 +131,9 @@ class Model:
         for _, part, listed in _sliced(mentions, candidates):
             groups = by_mention(listed, len(part)).mapped(numbers(listed["entity"]))
             local = numbers(listed["local"])
-            hybrid = numbers(whole(listed["hybrid"]).flatten()).reshape(-1, self.settings.hybrid)
+            hybrid = numbers(whole(listed["hybrid"]).flatten()).reshape(
+                -1, self.settings.hybrid_size
+            )
             unsettled = np.bincount(groups.rows, numbers(listed["unsettled"]), len(part)) > 0
             logits, absent = self.decide_columns(
                 Layout.of(tables, part), groups, local, hybrid, index, unsettled

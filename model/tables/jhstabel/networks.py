@@ -13,6 +13,7 @@ from tablelink.kb.index import Index
 from tablelink.model.tables.jhstabel.global_decision import Columns, GlobalDecision
 from tablelink.model.tables.jhstabel.hybrid import HybridMatcher
 from tablelink.model.tables.jhstabel.pairs import Pairs
+from tablelink.model.tables.jhstabel.paper_decision import PaperDecision
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.tables.layout import Layout
 
@@ -41,7 +42,9 @@ class Networks(torch.nn.Module):
     def __init__(self, settings: Settings, features: int) -> None:
         super().__init__()
         self.matcher = HybridMatcher(settings, features)
-        self.decider = GlobalDecision(settings)
+        self.decider = (
+            PaperDecision(settings) if settings.inputs == "paper" else GlobalDecision(settings)
+        )
 
     @classmethod
     def load(

@@ -25,8 +25,9 @@ class Settings:
     # The hybrid matcher.
     representation: bool = True
     interaction: bool = True
-    # What it reads (matcher_inputs.py). Models of format 1 read "bags" of distinct words.
-    inputs: Literal["pieces", "bags"] = "pieces"
+    # What it reads (matcher_inputs.py). With "paper" every part is as published, and models of
+    # format 1 read "bags" of distinct words.
+    inputs: Literal["pieces", "paper", "bags"] = "pieces"
     # Whether it corrects the pruner's score from the pruner's features, or stands alone.
     informed: bool = True
     mention_words: int = 12
@@ -62,6 +63,14 @@ class Settings:
     weight_decay: float = 0.5
     seed: int = 0
 
+    @property
+    def hybrid_size(self) -> int:
+        """The number of hybrid features. The paper's are V_abs and V_con themselves."""
+        if self.inputs != "paper":
+            return self.hybrid
+        concrete = len(self.ngrams) ** 2 * self.kernels
+        return self.representation * self.lstm_units + self.interaction * concrete
+
 
 PRESETS = {
     "default": Settings(),
@@ -70,7 +79,7 @@ PRESETS = {
         hopeless=0.0,
         settled=2.0,
         settled_in_training=2.0,
-        inputs="bags",
+        inputs="paper",
         contending=0.0,
         informed=False,
         mention_words=64,
@@ -81,13 +90,13 @@ PRESETS = {
         kernels=11,
         layers=3,
         hidden=128,
-        hybrid=128,
         global_units=256,
         noisy_passes=0,
         loss="paper",
         pretraining=0,
         restraint=0.0,
         weight_decay=0.0,
+        global_epochs=10,
         matcher_batch=64,
         global_batch=32,
         learning_rate=1e-4,

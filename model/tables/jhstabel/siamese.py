@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tablelink.kb.vectors import DIMENSIONS
 from tablelink.model.tables.jhstabel.settings import Settings
@@ -20,17 +21,22 @@ def perceptron(inputs: int, outputs: int, settings: Settings) -> nn.Sequential:
 class SiameseLstm(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
+        self.as_published = settings.inputs == "paper"
         self.size = settings.lstm_units
         self.lstm = nn.LSTM(DIMENSIONS, self.size, batch_first=True)
-        self.compare = perceptron(3 * self.size, self.size, settings)
+        self.compare = perceptron((2 if self.as_published else 3) * self.size, self.size, settings)
 
-    def encode(self, words: Tensor) -> Tensor:
+    def encode(self, words: Tensor, lengths: Tensor) -> Tensor:
         """[texts, words, dimensions] -> [texts, units], with the same weights for both sides.
 
-        Texts are read backwards, so padding comes first and the most telling words last.
+        The paper takes the state after the last word. Otherwise texts are read backwards, so
+        padding comes first and the most telling words last.
         """
+        if self.as_published:
+            return functional.pad(self.lstm(words)[0], (0, 0, 1, 0))[range(len(words)), lengths]
         return self.lstm(words.flip(1))[1][0][0]
 
     def forward(self, mention: Tensor, entity: Tensor) -> Tensor:
         """V_abs of equation 1, [pairs, units]. The product spares the MLP learning to multiply."""
-        return self.compare(torch.cat([mention, entity, mention * entity], dim=1))
+        product = [] if self.as_published else [mention * entity]
+        return self.compare(torch.cat([mention, entity, *product], dim=1))
