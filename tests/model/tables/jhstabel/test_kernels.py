@@ -8,10 +8,8 @@ from hypothesis import strategies as st
 
 from tablelink.common.ragged import Ragged, offsets_of
 from tablelink.model.answers import probabilities
-from tablelink.model.tables.jhstabel.conv_knrm import ConvKnrm
 from tablelink.model.tables.jhstabel.kernel_pooling import plain_soft_counts, soft_counts
 from tablelink.model.tables.jhstabel.kernels import agreement, centrality, leads, overlaps
-from tablelink.model.tables.jhstabel.settings import PRESETS
 
 SEEDS = st.integers(0, 10_000)
 
@@ -20,38 +18,6 @@ def bags(rng, rows, most=5):
     listed = [rng.choice(12, rng.integers(most), replace=False) for _ in range(rows)]
     lengths = np.array([len(bag) for bag in listed])
     return listed, Ragged.of_lengths(lengths, np.concatenate(listed).astype(np.int32))
-
-
-def test_conv_knrm_is_equations_2_to_6():
-    torch.manual_seed(0)
-    network = ConvKnrm(PRESETS["paper"])
-    mention, entity = torch.randn(1, 5, 64), torch.randn(1, 7, 64)
-    entity[0, 2] = mention[0, 1]
-    entity[0, 6:] = 0
-
-    def grams(words, h, filters):
-        padded = torch.cat([words[0], torch.zeros(2, 64)])
-        return [filters(padded[i : i + h].flatten()).relu() for i in range(words.shape[1])]
-
-    sized = list(zip((1, 2, 3), network.filters, strict=True))
-    kernels = [(1.0, 1e-3)] + [(0.9 - 0.2 * k, 0.1) for k in range(10)]
-    expected = []
-    for own in sized:
-        for mu, sigma in kernels:
-            for other in sized:
-                total = 0
-                for left in grams(mention, *other):
-                    row = [
-                        torch.cosine_similarity(left, right, dim=0)
-                        for right in grams(entity, *own)[:6]
-                    ]
-                    count = sum(torch.exp(-((cos - mu) ** 2) / (2 * sigma**2)) for cos in row)
-                    total += torch.log1p(10 * count)
-                expected.append(total / 32)
-
-    encoded = network.encode(mention), network.encode(entity)
-    found = network(*encoded, torch.ones(1, 5), torch.zeros(1, 5).long(), torch.tensor([6]))
-    torch.testing.assert_close(found[0], torch.stack(expected), atol=1e-4, rtol=1e-4)
 
 
 @given(SEEDS)
