@@ -112,12 +112,13 @@ def _search(
             unread, size = unread + 1, size + length
         items, scores = np.empty(size, np.int32), np.zeros((size, 2), np.float32)
         count = _read_lists(lists, query, first, unread, hidden, items, scores)
+        lows = np.empty(count, np.uint32)
         for decisive in (True, False):
             for at in range(unread, last):
                 if query.decisive[at] == decisive:
                     if not decisive or count > 32 * _LIVE:
                         count = _keep_best(items, scores, count)
-                    _probe(lists, query, at, items[:count], scores)
+                    _probe(lists, query, at, items[:count], scores, lows)
         start = end = offsets[row]
         for at in range(count):
             score = scores[at, 0] / np.sqrt(norms[items[at]]) if cosine else scores[at, 0]
@@ -165,16 +166,24 @@ def _read_lists(
 
 
 @bare_kernel
-def _probe(lists: Ragged, query: Query, at: int, items: np.ndarray, scores: np.ndarray) -> None:
-    """Add a term's weight for the items that binary search finds in its list."""
+def _probe(
+    lists: Ragged, query: Query, at: int, items: np.ndarray, scores: np.ndarray, lows: np.ndarray
+) -> None:
+    """Add a term's weight for the items that binary search finds in its list.
+
+    All the searches take each step together, so that their waits for memory overlap.
+    """
     term, weight = query.terms.values[at], query.weights[at]
-    for place, item in enumerate(items):
-        low, length = lists.offsets[term], lists.offsets[term + 1] - lists.offsets[term]
-        while length > 1:
-            half = length // 2
-            low += half * (lists.values[low + half] <= item)
-            length -= half
-        if lists.values[low] == item:
+    listed = lists.values[lists.offsets[term] : lists.offsets[term + 1]]
+    length = len(listed)
+    lows[: len(items)] = 0
+    while length > 1:
+        half = np.uint32(length // 2)
+        for place in range(len(items)):
+            lows[place] += half * np.uint32(listed[np.uint32(lows[place] + half)] <= items[place])
+        length -= half
+    for place in range(len(items)):
+        if listed[lows[place]] == items[place]:
             scores[place, 0] += weight
             scores[place, 1] += weight * query.decisive[at]
 
