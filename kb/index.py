@@ -67,7 +67,7 @@ class Index:
     # The different words of its abstract, then those of its neighbours' titles.
     text_words, topic_vectors = _Lists(), _Array()
     own_types, all_types = _Lists(), _Lists()
-    # Sorted. A page that is no entity has a number past the last entity's.
+    # Sorted. In `in_links`, a page that is no entity has a number past the last entity's.
     out_links, in_links = _Lists(), _Lists()
     # The property of each value of out_links.
     out_properties = _Array()

@@ -99,8 +99,9 @@ _FOLDING = _Folding()
 # The same for bytes.translate, which is several times as fast.
 _ASCII = bytes(ord(_FOLDING[code][:1] or " ") for code in range(128)) * 2
 _ASCII_DROPPED = bytes(code for code in range(128) if not _FOLDING[code])
-# And for a kernel, by code point: the bytes of its form, the first in the lowest bits; or that it
-# has not been met yet; or that only `fold` can tell. The last slot stands for all that are higher.
+# The same for a kernel, by code point: the bytes of its form, the first in the lowest bits. It is
+# _UNKNOWN until the character is met, and _SPECIAL where its neighbours matter, so that the text is
+# left to `fold`. The last slot stands for all higher code points.
 _UNKNOWN, _SPECIAL = -2, -1
 _FORMS = np.full(0x10000, _UNKNOWN)
 _FORM_BYTES = 7
@@ -214,6 +215,7 @@ def _unpack(packed: np.uint64, text: np.ndarray, at: int) -> int:
 def _fold_plain(
     texts: Ragged, forms: np.ndarray, respelled: np.ndarray, folded: Ragged, special: np.ndarray
 ) -> None:
+    """Fills `folded` from each text's code points, and marks those that are left to `fold`."""
     size = 0
     for row in range(len(special)):
         start, word, hashed, end = size, size, np.uint64(0), texts.offsets[row + 1]

@@ -1,12 +1,12 @@
 """The other cells of each mention's row, read as the KB's values are."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.index import Index
@@ -15,6 +15,8 @@ from tablelink.kb.lookup.terms import text_terms
 from tablelink.model.tables.layout import Layout, number_groups, places_across, record_cells
 
 _MOST_TERMS = 96
+_MOST_KEPT = 6
+_KEPT: dict[tuple[object, ...], tuple[pa.Array, Literals, Ragged, np.ndarray]] = {}
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,8 @@ class RowCells:
         texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_VALUE)
         cell, distinct = number_groups(field, numbers(whole(texts).dictionary_encode().indices))
         text = texts.take(distinct)
-        units = tuple(map(header_unit, headers))
-        read = _read(index, tuple(text.to_pylist()), field[distinct].tobytes(), units)
-        folded, literals, terms, counts = read
+        units = [header_unit(header) for header in headers]
+        folded, literals, terms, counts = _read(index, text, field[distinct], units)
         place = records.values[field_firsts]
         cells = Ragged(records.offsets, cell).take(layout.record)
         other = place[field[distinct]][cells.values] != places_across(tables, mentions)[cells.rows]
@@ -65,14 +66,19 @@ class RowCells:
         return places.mapped(self.terms.values).without(own).as_sets()
 
 
-# A slice's cells are read for its candidates, and soon after for their features.
-@lru_cache(maxsize=16)
 def _read(
-    index: Index, texts: tuple[str, ...], fields: bytes, units: tuple[str, ...]
+    index: Index, text: pa.Array, field: np.ndarray, units: list[str]
 ) -> tuple[pa.Array, Literals, Ragged, np.ndarray]:
-    text = pa.array(texts, pa.string())
-    unit = pa.array(units, pa.string()).take(np.frombuffer(fields, np.int64))
+    """A slice's cells are read for its candidates, and kept until its features need them."""
+    parts = (*Ragged.of_strings(text), field, repr(units).encode())
+    key = index.fingerprint, *(xxhash.xxh3_128_digest(bytes(part)) for part in parts)
+    if kept := _KEPT.pop(key, None):
+        return kept
+    unit = pa.array(units, pa.string()).take(field)
     literals = read_literals(text, unit, quick=not len(index.value_text))
     folded = canonical(text, literals)
     terms = text_terms(folded)
-    return folded, literals, terms, index.entities_by_term.find(terms.values)[1]
+    _KEPT[key] = read = folded, literals, terms, index.entities_by_term.find(terms.values)[1]
+    for stale in list(_KEPT)[:-_MOST_KEPT]:
+        _KEPT.pop(stale, None)
+    return read

@@ -91,7 +91,7 @@ def _coverage(
 ) -> np.ndarray:
     """[2, item]: the largest w s, and Σ w s², over its bag.
 
-    s is the share of its column's other voters that have a fitting item with that value.
+    s is the share of its column's voters, less one, that have a fitting item with that value.
     """
     result = np.zeros((2, len(fitting)), np.float32)
     slots = np.empty(len(bags.values), np.int64)
