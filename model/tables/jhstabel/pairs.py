@@ -81,4 +81,6 @@ class Pairs(NamedTuple):
     def take(self, mentions: np.ndarray, pairs: np.ndarray) -> "Pairs":
         """These mentions, whose pairs are `pairs`."""
         texts = (texts.take(pairs) for texts in self[:4])
-        return self._make([*texts, self.counts[mentions], self.features[pairs], self.logits[pairs]])
+        return Pairs._make(
+            [*texts, self.counts[mentions], self.features[pairs], self.logits[pairs]]
+        )

@@ -56,11 +56,12 @@ def _read(
 ) -> Tensor:
     """The LSTM's output for each candidate, [candidates, units]. All columns advance together."""
     columns = columns.take(np.argsort(-columns.lengths, kind="stable"))
-    outputs, places, state = [], [], None
+    outputs, places = [], []
+    state: tuple[Tensor, ...] | None = None
     for step in range(columns.lengths[0]):
         mentions = columns.values[columns.offsets[:-1][columns.lengths > step] + step]
         tried = groups.take(mentions)
-        before = state and tuple(part[tried.rows.astype(np.int64)] for part in state)
+        before = tuple(part[tried.rows.astype(np.int64)] for part in state) if state else None
         output, memory = cell(hybrid[tried.values], before)
         kept = np.flatnonzero(tried.values == selected[mentions][tried.rows])
         state = output[kept], memory[kept]
