@@ -18,12 +18,11 @@ def build_from(
     threads: int | None = None,
 ) -> dict[str, int]:
     """Returns the repairs. The default word vectors are those of the first index among `files`."""
-    store = StoreWriter(path)
     if files.indexes and not vectors:
         word_vectors = stored_vectors(files.indexes[0].store)
     else:
         word_vectors = load_vectors(vectors or DEFAULT_VECTORS)
-    with workspace(path, threads) as work:
+    with StoreWriter(path) as store, workspace(path, threads) as work:
         source = merge_files(files, catalogue or Catalogue(), work)
         write_index(Build(source, store, work), word_vectors)
     return source.repairs

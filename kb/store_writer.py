@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
 import xxhash
@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from fsspec.implementations.local import LocalFileSystem
 
 from tablelink.common.cache import checksum
-from tablelink.common.errors import FolderInUse, KbError
+from tablelink.common.errors import FolderInUse, KbError, TablelinkError
 from tablelink.common.files import file_system, is_hidden, local_path, open_output, storage_failures
 from tablelink.common.ragged import Ragged
 from tablelink.kb.store import CONTENTS, FORMAT, Store, file_name, is_shard, list_files, save_array
@@ -107,6 +107,15 @@ class StoreWriter:
         self._shards: dict[str, dict[str, Any]] = {}
         self._earlier = list_files(path)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        """A build that failed takes its files away, which may be what filled the disk."""
+        if failure:
+            with suppress(TablelinkError):
+                self._remove(self._listed() - self._earlier.keys())
+
     def put(self, name: str, array: np.ndarray | Ragged) -> None:
         if isinstance(array, Ragged):
             self.put(f"{name}.offsets", array.offsets)
@@ -178,7 +187,7 @@ class StoreWriter:
         return False
 
     def finish(self, info: dict[str, Any]) -> None:
-        listed = {file_name(name, shard["checksum"]) for name, shard in self._shards.items()}
+        listed = self._listed()
         self._check_present(listed)
         # Files that another build is writing are not this one's to remove.
         stale = {name for name in self._earlier if is_shard(name) or name.endswith(".partial")}
@@ -186,15 +195,21 @@ class StoreWriter:
         contents = {"format": FORMAT, "info": info, "shards": self._shards}
         with open_output(f"{self._path}/{CONTENTS}") as file:
             file.write(json.dumps(contents, indent=1).encode())
+        self._remove(stale - listed)
+        self._check_present(listed)
+
+    def _listed(self) -> set[str]:
+        return {file_name(name, shard["checksum"]) for name, shard in self._shards.items()}
+
+    def _remove(self, files: set[str]) -> None:
         filesystem, root = file_system(self._path)
-        for name in stale - listed - self._files_in_use():
+        for name in files - self._files_in_use():
             # On Windows a file that a running job has mapped stays, until the next build.
             with (
                 storage_failures("write", self._path),
                 suppress(FileNotFoundError, PermissionError),
             ):
                 filesystem.rm_file(f"{root}/{name}")
-        self._check_present(listed)
 
     def _files_in_use(self) -> set[str]:
         with suppress(KbError):

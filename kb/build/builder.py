@@ -28,8 +28,7 @@ from tablelink.kb.workspace import workspace
 def build_index(source: Source, path: str, vectors: str | WordVectors = DEFAULT_VECTORS) -> None:
     """Write the index of a source in memory to `path`, in place of any index that is there."""
     word_vectors = load_vectors(vectors) if isinstance(vectors, str) else vectors
-    store = StoreWriter(path)
-    with workspace(path) as work:
+    with StoreWriter(path) as store, workspace(path) as work:
         write_index(Build(source.sharded(work), store, work), word_vectors)
 
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tablelink.common.ragged import Ragged, numbers
+from tablelink.kb.buckets import Buckets, ShardLists, to_ragged
 from tablelink.kb.build.entity_types import Types
 from tablelink.kb.build.steps import Build, Part
 from tablelink.kb.build.term_indexes import Inversion
 from tablelink.kb.build.vocabulary import TEXT_WORDS, Vocabulary, Words
 from tablelink.kb.lookup import terms
 from tablelink.kb.vectors import pool
-from tablelink.kb.workspace import SHARD, Buckets, ShardLists, to_ragged
+from tablelink.kb.workspace import SHARD
 
 _KIND_WORDS = 12
 _KIND_TYPES = 4

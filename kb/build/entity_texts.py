@@ -6,11 +6,12 @@ import pyarrow.compute as pc
 
 from tablelink.common.errors import KbError
 from tablelink.common.ragged import Ragged, numbers, whole
+from tablelink.kb.buckets import Buckets
 from tablelink.kb.build.abstracts import definition, split_titles
 from tablelink.kb.build.name_table import NAMES, list_names
 from tablelink.kb.build.steps import Build, Part, written_lists
 from tablelink.kb.sources.stored.current import ENTITY_TEXTS
-from tablelink.kb.workspace import SHARD, Buckets, shard_rows
+from tablelink.kb.workspace import SHARD, shard_rows
 
 # What is said of each entity, as written. Words are numbered in the order of these columns.
 TEXTS = pa.schema(

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.added import MARK
+from tablelink.kb.buckets import Buckets, ShardLists
 from tablelink.kb.build.numbering import Numbering
 from tablelink.kb.build.steps import Build, Part
-from tablelink.kb.workspace import Buckets, ShardLists
 
 _MOST_TYPES = 32
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")

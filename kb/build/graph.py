@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.added import MARK
+from tablelink.kb.buckets import Buckets, ShardLists
 from tablelink.kb.build.steps import Build, Part
-from tablelink.kb.workspace import SHARD, Buckets, ShardLists, shard_rows
+from tablelink.kb.workspace import SHARD, shard_rows
 
 _MOST_ROLES = 16
 _NUMBERED = pa.schema([("source", pa.int32()), ("target", pa.int32()), ("kind", pa.int32())])

@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, numbers
+from tablelink.kb.buckets import LISTS, Buckets, to_lists
 from tablelink.kb.build.steps import Build, Part
 from tablelink.kb.build.term_indexes import Entries, Inversion, write_postings
 from tablelink.kb.build.vocabulary import Vocabulary, Words
 from tablelink.kb.lookup import keys, terms
 from tablelink.kb.lookup.grams import joined_grams, trigrams
 from tablelink.kb.lookup.inverted import idf_of
-from tablelink.kb.workspace import LISTS, SHARD, Buckets, to_lists
+from tablelink.kb.workspace import SHARD
 
 _GRAM_BITS = 14, 20
 _OWN_NAMES = pa.schema([("entity", pa.int32()), ("name", pa.int32()), ("words", LISTS)])

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, numbers
+from tablelink.kb.buckets import Buckets
 from tablelink.kb.build.steps import Build, Part
 from tablelink.kb.lookup.inverted import idf_of
 from tablelink.kb.lookup.postings import top_bits
-from tablelink.kb.workspace import Buckets
 
 # Keys, a value for each, and how many values each key keeps.
 Entries: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]

@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.added import MARK
+from tablelink.kb.buckets import Buckets, ShardLists
 from tablelink.kb.build.numbering import Numbering
 from tablelink.kb.build.steps import Build, Part, written_lists
 from tablelink.kb.literals import LONGEST_VALUE, canonical, header_unit, read_literals
 from tablelink.kb.lookup import keys, terms
 from tablelink.kb.words import spell
-from tablelink.kb.workspace import Buckets, ShardLists, shard_rows
+from tablelink.kb.workspace import shard_rows
 
 # A value that first appears after this many others is stored once for each shard that has it.
 # Those that many entities share have appeared by then, and memory stays bounded.
@@ -56,7 +57,7 @@ def _number_values(build: Build, properties: pa.Array) -> tuple[ShardLists, Buck
     """Returns each entity's own values, and the text and unit by which each value is compared."""
     source, store, work = build
     # A column such as "Height (ft)" names the unit of its values.
-    headed = pa.array([header_unit(name) for name in properties.to_pylist()], pa.string())
+    headed = pa.array([header_unit(name) for name in properties.to_pylist()], pa.large_string())
     is_added = numbers(pc.starts_with(properties, MARK))
     numbering, held, distinct = Numbering(_MOST_SHARED), ShardLists(work), Buckets(work, _COMPARED)
     uses, buckets = Buckets(work, _USES, compress=False), 1 + source["values"].rows // _BUCKET_USES
@@ -101,9 +102,9 @@ class _Shard(NamedTuple):
 
 def _read(rows: pa.Table, entities: np.ndarray, headed: pa.Array) -> _Shard:
     kinds, entity = numbers(whole(rows["property"]).indices), numbers(rows["entity"])
-    text, written = whole(rows["value"]), whole(rows["unit"])
-    unit = pc.if_else(pc.equal(written, ""), headed.take(kinds), written).cast(text.type)
-    joined = pc.binary_join_element_wise(text, unit, pa.scalar("\x1f", text.type))
+    text, written = whole(rows["value"]), whole(rows["unit"]).cast(pa.large_string())
+    unit = pc.if_else(pc.equal(written, ""), headed.take(kinds), written)
+    joined = pc.binary_join_element_wise(text, unit, written, pa.scalar("\x1f", text.type))
     coded = joined.dictionary_encode()
     value = numbers(coded.indices)
     # Values are numbered as they appear, so a new one raises the highest number so far.

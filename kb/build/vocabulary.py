@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged
+from tablelink.kb.buckets import ShardLists
 from tablelink.kb.build.numbering import Numbering, with_room
 from tablelink.kb.build.steps import Build, Part, written_lists
 from tablelink.kb.build.term_indexes import Entries, write_postings
@@ -14,7 +15,7 @@ from tablelink.kb.lookup import keys
 from tablelink.kb.lookup.inverted import idf_of
 from tablelink.kb.vectors import WordVectors
 from tablelink.kb.words import Spellings, spell, split_words
-from tablelink.kb.workspace import ShardLists, Workspace, shard_count, shard_rows
+from tablelink.kb.workspace import Workspace, shard_count, shard_rows
 
 TEXT_WORDS = 64
 

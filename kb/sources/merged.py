@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import numbers, whole
+from tablelink.kb.buckets import Buckets
 from tablelink.kb.sources.tables.source_schemas import TABLES, TEXT, TEXTS
-from tablelink.kb.workspace import SHARD, Buckets, Workspace, shard_count
+from tablelink.kb.workspace import SHARD, Workspace, shard_count
 
 PROPERTY = pa.dictionary(pa.int32(), pa.string())
 # Sorted by id, each id once. No nulls: a missing field is "", [] or 0.

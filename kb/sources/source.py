@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from tablelink.common.errors import KbError
 from tablelink.common.ragged import numbers
+from tablelink.kb.buckets import Buckets
 from tablelink.kb.sources.merge.database import Database, open_database
 from tablelink.kb.sources.merge.entities import merge_entities
 from tablelink.kb.sources.merge.ids import CONFIRMED, OWN, Repairs, find, number_entities
@@ -29,7 +30,7 @@ from tablelink.kb.sources.stored.index_source import IndexSource
 from tablelink.kb.sources.tables.discovery import SourceFiles, find_tables
 from tablelink.kb.sources.tables.source_schemas import TABLES
 from tablelink.kb.sources.tables.table_reader import Catalogue, read_table
-from tablelink.kb.workspace import SHARD, Buckets, Workspace, shard_count, workspace
+from tablelink.kb.workspace import SHARD, Workspace, shard_count, workspace
 
 _NO_ID = "entities without an id dropped"
 _UNCONFIRMED = "items without an article, and unused labels, dropped"

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers, run_starts, whole
+from tablelink.kb.buckets import Buckets
 from tablelink.kb.sources.merge.database import Database
 from tablelink.kb.sources.merge.ids import ITEM, Repairs, find
 from tablelink.kb.sources.merged import ALIASES, LINKS, VALUES
 from tablelink.kb.sources.tables.source_schemas import TABLES, TEXT
-from tablelink.kb.workspace import SHARD, Buckets, Workspace
+from tablelink.kb.workspace import SHARD, Workspace
 
 # What spreadsheets, databases and pandas write for no value. Kept, each would contradict a row's
 # true value. "NA", "None" and "Nan" can be codes and names.
@@ -93,6 +94,7 @@ class Statements:
 
     def values(self, tables: Iterable[pa.Table], entities: Buckets) -> Buckets:
         units: set[str] = set()
+        titles: dict[str, str] = {}
 
         def numbered() -> Iterator[pa.Table]:
             for rows in find(self._db, tables, "entity"):
@@ -112,7 +114,6 @@ class Statements:
             named = [titles.get(name, name) for name in unit.dictionary.to_pylist()]
             return rows.set_column(3, "unit", pa.array(named, pa.string()).take(unit.indices))
 
-        titles: dict[str, str] = {}
         return self._distinct("values", VALUES, numbered(), with_titles)
 
     def _unit_titles(self, units: pa.Array, entities: Buckets) -> Iterator[tuple[str, str]]:

@@ -56,6 +56,14 @@ def _arrow_batches(
     row = 1
     for batch in batches:
         columns = list(zip(schema.names, batch.columns, strict=True))
+        for name, column in columns:
+            try:
+                column.validate(full=True)
+            except pa.ArrowInvalid as error:
+                raise KbError(
+                    f"{path}: the column {name} holds text that is not UTF-8, or is damaged; "
+                    "write it again as UTF-8"
+                ) from error
         yield Batch(columns, range(row, row := row + len(batch)))
 
 

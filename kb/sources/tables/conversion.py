@@ -1,7 +1,6 @@
 """Values as files hold them, converted to the text, lists and numbers of a KB source."""
 
 import ast
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,8 @@ _NO_NUMBER = re.compile(r"|-|#?n/?a|nan|null|none", re.I)
 # Only one reading of these is possible: 1,234,567 and 1.234.567 and 1 234, but not 1,234.
 _GROUPED = re.compile(r"\d{1,3}(?:([,.])\d{3}(?:\1\d{3})+|(?:[\s'’]\d{3})+)")
 _DECIMAL_COMMA = re.compile(r"\d+,(?:\d{1,2}|\d{4,})")
+# Sums of counts are stored as 32-bit floats.
+_LARGEST = 1e24
 _NOT_OF_THAT_TYPE = (pa.ArrowException, TypeError, OverflowError)
 
 
@@ -122,7 +123,7 @@ def to_number(values: Values) -> pa.Array:
         if array.type == pa.string():
             _check_points(array)
         found = array.cast(NUMBER, safe=False)
-        if not pc.or_(pc.less(found, 0), pc.invert(pc.is_finite(found))).true_count:
+        if not pc.and_(pc.greater_equal(found, 0), pc.less(found, _LARGEST)).false_count:
             return found
     return pa.array([_number(at, value) for at, value in enumerate(_plain(values))], NUMBER)
 
@@ -180,6 +181,6 @@ def _number(position: int, value: object) -> float | None:
     plain = re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text
     with suppress(ValueError):
         number = float(plain.replace(",", ".") if _DECIMAL_COMMA.fullmatch(plain) else plain)
-        if 0 <= number < math.inf:
+        if 0 <= number < _LARGEST:
             return number
     raise BadValue(position, f"holds {text[:40]!r}; write a number from 0 up, such as 1234 or 0.5")

@@ -86,3 +86,11 @@ def test_unreadable_vectors_are_named(tmp_path):
     (tmp_path / "vectors").write_text("these are not vectors\n")
     with pytest.raises(KbError, match=r"cannot read word vectors from .*vectors"):
         load_vectors(str(tmp_path / "vectors"))
+
+
+def test_a_written_unit_is_not_lost_to_a_header_that_implies_it(tmp_path):
+    (tmp_path / "entities.csv").write_text("id,title,Height (ft)\na,A,6\nb,B,\n")
+    (tmp_path / "values.csv").write_text("entity,property,value,unit\nb,Length,6,ft\n")
+    build_index(read_source([str(tmp_path)]), str(tmp_path / "index"))
+    values = Index.open(str(tmp_path / "index")).entity_values(np.arange(2))
+    assert values["unit"].to_pylist() == ["", "ft"]

@@ -1,4 +1,5 @@
 import random
+import shutil
 import sys
 
 import numpy as np
@@ -6,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tablelink.kb import workspace
+from tablelink.kb import buckets
 from tablelink.kb.build import term_indexes, value_table
 from tablelink.kb.build.builder import build_in_memory
 from tablelink.kb.building import build_from
@@ -70,8 +71,8 @@ def small_shards(monkeypatch):
     for name, module in list(sys.modules.items()):
         if name.startswith("tablelink.kb") and hasattr(module, "SHARD"):
             monkeypatch.setattr(module, "SHARD", 8)
-    monkeypatch.setattr(workspace, "_KEPT_BYTES", 100)
-    monkeypatch.setattr(workspace, "_RUN_BYTES", 1000)
+    monkeypatch.setattr(buckets, "_KEPT_BYTES", 100)
+    monkeypatch.setattr(buckets, "_RUN_BYTES", 1000)
     monkeypatch.setattr(term_indexes, "_BUCKET_ROWS", 300)
     monkeypatch.setattr(value_table, "_BUCKET_USES", 20)
     monkeypatch.setattr(value_table, "_BUCKET_VALUES", 2)
@@ -111,10 +112,14 @@ def test_values_past_those_remembered_are_stored_again(
     assert np.array_equal(repeating.value_uniqueness, sharing.value_uniqueness)
 
 
-def test_a_failure_in_a_thread_leaves_no_scratch_files(source, small_shards, tmp_path, monkeypatch):
-    (tmp_path / ".scratch").mkdir()
-    (tmp_path / ".scratch" / "left by a killed build").touch()
+def test_a_failed_rebuild_leaves_the_old_index_and_nothing_else(
+    source, example_index, small_shards, tmp_path, monkeypatch
+):
+    folder = shutil.copytree(example_index, tmp_path / "index")
+    before = sorted(folder.iterdir())
+    (folder / ".scratch").mkdir()
+    (folder / ".scratch" / "left by a killed build").touch()
     monkeypatch.setattr(value_table, "canonical", None)
     with pytest.raises(TypeError):
-        build_from(find_files([source]), str(tmp_path), threads=2)
-    assert not list(tmp_path.glob(".*"))
+        build_from(find_files([source]), str(folder), threads=2)
+    assert sorted(folder.iterdir()) == before

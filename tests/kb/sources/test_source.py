@@ -203,3 +203,16 @@ def test_a_merge_that_lacks_memory_says_so_in_one_line():
     ):
         db.run("SET memory_limit = '1MB'")
         list(db.query("SELECT DISTINCT range FROM range(1000000)"))
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        ({"abstract": pa.array([b"caf\xe9"]).view(pa.string())}, "abstract .* not UTF-8"),
+        ({"popularity": [1e308]}, "row 1: popularity holds"),
+    ],
+)
+def test_what_an_index_cannot_hold_is_refused_by_name(tmp_path, column, message):
+    pq.write_table(pa.table({"id": ["a"], "title": ["A"]} | column), tmp_path / "kb.parquet")
+    with pytest.raises(KbError, match=f"kb.parquet.*{message}"):
+        read_source([str(tmp_path)])

@@ -2,8 +2,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tablelink.kb import workspace as module
-from tablelink.kb.workspace import Buckets, workspace
+from tablelink.kb import buckets as module
+from tablelink.kb.buckets import Buckets
+from tablelink.kb.workspace import workspace
 
 ROWS = pa.table({"number": np.arange(100), "text": [f"row {n}" for n in range(100)]})
 
