@@ -6,7 +6,6 @@ Each line is one command on one worker. `serve` is timed until it has sent its f
 """
 
 import argparse
-import json
 import subprocess
 import tempfile
 from pathlib import Path
@@ -26,12 +25,11 @@ def timed(name: str, *arguments: str | Path) -> None:
 
 
 def serve(run: Path) -> None:
-    name = json.loads((run / "manifest.json").read_text())["run"]
     command = [*TABLELINK, "serve", str(run), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = next(line.split()[1] for line in server.stdout if line.startswith("Review"))
-            for path in ("", f"review/table?key=0&run={name}"):
+            for path in ("", "review/table?key=0"):
                 requests.get(url + path).raise_for_status()
             process = psutil.Process(server.pid)
             cpu, memory = sum(process.cpu_times()[:2]), process.memory_info()
