@@ -15,6 +15,7 @@ from tablelink.common.retries import storage_error
 from tablelink.pipeline import commands
 from tablelink.pipeline.startup import (
     expected_workers,
+    import_arrow_alone,
     spare_the_collector,
     start_lean,
     use_one_thread,
@@ -49,7 +50,9 @@ def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
         prog="tablelink", description="Link the cells of web tables to a knowledge base."
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    subparsers = parser.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").add_parser(subparsers)
     args, unknown = parser.parse_known_args(argv)
@@ -88,9 +91,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         use_one_thread()
     spare_the_collector()
     try:
-        # Only as a program, and only for the local runner: a caller may need all of Beam.
-        if argv is None and "quick_start" in args and not args.beam_args:
-            start_lean(args.workers or expected_workers(getattr(args, "inputs", ())))
+        # Only as a program, and not for a cluster: a caller or a runner may need any library.
+        if argv is None and not getattr(args, "beam_args", ()):
+            if args.command in ("link", "link-text", "populate"):
+                start_lean(args.workers or expected_workers(getattr(args, "inputs", ())))
+            elif args.command != "extract":
+                import_arrow_alone()
         args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from importlib import import_module
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 # Beam and Arrow import these if they are installed. A local job uses none of them.
 _UNUSED = (
@@ -24,6 +25,7 @@ _SMALL_BYTES = 250_000
 LEAN = "--lean"
 # The worker processes that have started, and that no pipeline has taken yet.
 WAITING: list["subprocess.Popen | _Fork"] = []
+_is_lean = False
 
 
 def cores() -> int:
@@ -44,6 +46,12 @@ def spare_the_collector() -> None:
     atexit.register(gc.freeze)
 
 
+def import_arrow_alone() -> None:
+    """Without pandas, which would double the time of a short command. Arrow does not look again."""
+    with _Hider():
+        import_module("pyarrow").array([0])
+
+
 def expected_workers(inputs: Sequence[str]) -> int:
     """A guess, before the job is planned. It may start more workers later, or leave some unused."""
     if any("://" in pattern for pattern in inputs):
@@ -58,7 +66,7 @@ def expected_workers(inputs: Sequence[str]) -> int:
 
 def start_workers(count: int) -> None:
     """Until so many are waiting. Each imports its libraries at once, and ends with this process."""
-    command = [sys.executable, "-P", "-m", "tablelink.pipeline.worker"] + [LEAN] * _Hider.was_used
+    command = [sys.executable, "-P", "-m", "tablelink.pipeline.worker"] + [LEAN] * _is_lean
     while len(WAITING) < count:
         pipe = subprocess.PIPE
         WAITING.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0))
@@ -69,23 +77,34 @@ def start_lean(workers: int = 1) -> None:
 
     They stay without, so this is only for the start of tablelink's own processes.
     """
-    _Hider.was_used = True
+    global _is_lean
+    _is_lean = True
     # On macOS the system's libraries do not survive a fork.
     if workers > 1 and sys.platform != "linux":
         start_workers(workers)
-    sys.meta_path.insert(0, hider := _Hider())
-    try:
+    with _Hider():
         import_module("apache_beam")
-        # Arrow looks for pandas once, at its first array.
-        import_module("pyarrow").array([0])
-    finally:
-        sys.meta_path.remove(hider)
+    import_arrow_alone()
     if workers > 1 and sys.platform == "linux":
         import_module("tablelink.pipeline.worker").import_libraries()
         # The collector would write to every object, and so copy the pages that the workers share.
         gc.freeze()
         while len(WAITING) < workers:
             WAITING.append(_Fork())
+
+
+def start_helper() -> None:
+    """For a process of `multiprocessing`: it ends with its parent, and leaves Ctrl-C to it."""
+
+    def follow(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = import_module("multiprocessing").parent_process()
+    threading.Thread(target=follow, args=(parent,), daemon=True).start()
+    spare_the_collector()
+    import_arrow_alone()
 
 
 class _Fork:
@@ -126,7 +145,13 @@ class _Fork:
 
 
 class _Hider:
-    was_used = False
+    """While it is entered, the unused libraries seem not to be installed."""
+
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *_: object) -> None:
+        sys.meta_path.remove(self)
 
     def find_spec(self, name: str, path: object, target: object = None) -> None:
         if name in _UNUSED:

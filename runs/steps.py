@@ -55,7 +55,7 @@ def explode(
     block = replace(block, windows=count + 1)
     for number, window in enumerate(windows, 1):
         files = block.with_counts("tables", tables=np.array(window.positions)).counts
-        keys = pa.table({"line": list(window.row_keys), "key": list(window.row_keys.values())})
+        keys = pa.Table.from_pylist([{"line": n, "key": key} for n, key in window.row_keys])
         parts = {"tables": window.tables, "mentions": window.mentions, "row_keys": keys}
         yield replace(
             block,
@@ -73,7 +73,7 @@ def join(block: Block, kb: Resource[Index], constraints: Constraints) -> Block:
     # The windows have linked the tables of their whole block.
     tables = block["tables"] if block.window or block.windows == 1 else block["tables"][:0]
     mentions, candidates = join_candidates(tables, block["mentions"], kb.get(), constraints)
-    whole = dict(zip(*block["row_keys"].to_pydict().values(), strict=True)) if block.window else {}
+    whole = {r["line"]: r["key"] for r in block["row_keys"].to_pylist()} if block.window else {}
     met = met_rows(tables, mentions)
     notes = (f"{line} {whole.get(line, key) or ''}" for line, key in met.items())
     return block.with_parts(mentions=mentions, candidates=candidates).with_notes(APPLIED, notes)

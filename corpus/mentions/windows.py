@@ -5,9 +5,8 @@ table is cut depends only on its shape, so the records do not depend on the work
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +32,8 @@ class Window(NamedTuple):
     positions: Sequence[int]
     # What to add to the number of a row here to get its number in the whole table.
     offset: int = 0
-    # By the line of a correction, the key that its row has in the whole table.
-    row_keys: Mapping[int, str] = MappingProxyType({})
+    # The line of each correction, with the key that its row has in the whole table.
+    row_keys: Sequence[tuple[int, str]] = ()
 
 
 def row_cuts(tables: pa.Table) -> list[list[int]]:
@@ -131,7 +130,7 @@ def _cut(table: pa.Table, position: int, cuts: list[int], given: _Given) -> Iter
         else:
             mentions = explode_mentions(window, targets, None, given.columns)
             mentions = with_pins(mentions, moved(within(given.pins), -offset))
-        yield Window(window, mentions, [position], offset, row_keys)
+        yield Window(window, mentions, [position], offset, list(row_keys.items()))
 
 
 def _rows(table: pa.Table, start: int, stop: int) -> tuple[pa.Table, int]:

@@ -87,7 +87,6 @@ def _add_job_options(parser: argparse.ArgumentParser, formats: str) -> None:
     )
     add_kb_columns(parser)
     add_beam_options(parser)
-    parser.set_defaults(quick_start=True)
 
 
 def run(args: argparse.Namespace) -> None:

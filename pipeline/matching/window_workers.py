@@ -1,14 +1,12 @@
 """Linking tables in this process, a window at a time, with helper processes where they pay."""
 
 import multiprocessing
-import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from tqdm import tqdm
@@ -27,13 +25,12 @@ from tablelink.model.linking import (
 from tablelink.model.records import LINKS
 from tablelink.model.tables.candidates import matched_columns
 from tablelink.model.tables.constraints import Constraints
-from tablelink.pipeline.startup import cores, spare_the_collector
+from tablelink.pipeline.startup import cores, start_helper
 
 # A helper takes about as long to start as this many windows take to link.
 _WINDOWS_PER_WORKER = 3
 # The links of more windows than this wait on disk.
 _WINDOWS_IN_MEMORY = 8
-_helper: list["Loaded"] = []
 
 
 class Loaded(NamedTuple):
@@ -91,12 +88,12 @@ def _with_helpers(
 ) -> Iterator[Linked]:
     """This process links a window itself whenever the helpers have enough to go on with."""
     arguments = loaded.kb.store.path, loaded.method_arguments
-    pool = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), _start, arguments)
+    pool = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), start_helper)
     waiting: deque[Future[Linked]] = deque()
     try:
         for window in windows:
             if sum(not result.done() for result in waiting) < 2 * helpers:
-                waiting.append(pool.submit(_link, window._replace(row_keys={}), constraints))
+                waiting.append(pool.submit(_link, arguments, window, constraints))
             else:
                 waiting.append(Future())
                 waiting[-1].set_result(link_window(loaded, window, constraints))
@@ -111,18 +108,10 @@ def _with_helpers(
         pool.shutdown(cancel_futures=True)
 
 
-def _start(index: str, method: tuple[str, str | None, str]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    spare_the_collector()
-    _helper.append(Loaded(Index.open(index), load_method(*method), method))
+@cache
+def _load(index: str, method: tuple[str, str | None, str]) -> Loaded:
+    return Loaded(Index.open(index), load_method(*method), method)
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _link(window: Window, constraints: Constraints) -> Linked:
-    return link_window(_helper[0], window, constraints)
+def _link(arguments: tuple[Any, ...], window: Window, constraints: Constraints) -> Linked:
+    return link_window(_load(*arguments), window, constraints)

@@ -67,7 +67,7 @@ def test_a_correction_follows_its_row_into_another_window():
     tables, fixes = to_arrow([long]), Corrections.of([moved, by_value])
     found = rejoined(tables, None, fixes, [0, 1])
     assert {m["row"]: m["pinned"] for m in found if m["pinned"]} == {10: "E", 5: "F"}
-    assert all(w.row_keys[2] == key for w in windows.explode_windows(tables, None, fixes)[1])
+    assert all((2, key) in w.row_keys for w in windows.explode_windows(tables, None, fixes)[1])
 
 
 def test_a_table_stays_whole_if_it_runs_across_or_a_correction_has_only_numbers():
