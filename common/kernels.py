@@ -47,7 +47,8 @@ class _Kernel(CPUDispatcher):
     @cached_property
     def _inner(self) -> Any:
         """What other kernels call: a copy without the code that unpacks Python's arguments."""
-        return njit(self.py_func, **self._options | {"no_cpython_wrapper": True})
+        options: dict[str, Any] = self._options | {"no_cpython_wrapper": True}
+        return njit(self.py_func, **options)
 
     @property
     def _numba_type_(self) -> Any:

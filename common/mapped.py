@@ -7,6 +7,8 @@ from typing import IO
 
 import pyarrow as pa
 
+from tablelink.common.files import storage_failures
+
 _LARGE_BYTES = 8 << 20
 
 
@@ -17,7 +19,7 @@ def map_file(file: IO[bytes]) -> pa.Buffer:
 
 def on_disk(tables: Iterable[pa.Table], schema: pa.Schema) -> pa.Table:
     """The tables end to end."""
-    with tempfile.TemporaryFile() as file:
+    with storage_failures("write", tempfile.gettempdir()), tempfile.TemporaryFile() as file:
         with pa.ipc.new_stream(file, schema) as writer:
             for table in tables:
                 writer.write_table(table)

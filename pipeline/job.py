@@ -21,7 +21,9 @@ from tablelink.runs.sharing import shares_begun
 from tablelink.transforms.stages import ReadPlan
 
 # Estimated CPU seconds of work below which starting workers takes longer than it saves.
-WORTH_A_WORKER = 3.0
+WORTH_A_WORKER = 1.0
+# The least estimate for a block: a window of short names.
+_BLOCK_SECONDS = 0.1
 _log = logging.getLogger(__name__)
 
 
@@ -80,6 +82,7 @@ def _finished(run: Run) -> dict[str, float]:
 
 
 def _useful_workers(job: Job, runner: Runner, plan: Plan) -> int:
-    worthwhile = int(sum(plan.work.values()) / WORTH_A_WORKER)
-    most = max(len(plan.work), worthwhile if job.shares_units else 0)
-    return max(1, min(runner.requested_workers or min(runner.workers, worthwhile), most))
+    seconds = sum(plan.work.values())
+    wanted = runner.requested_workers or min(runner.workers, int(seconds / WORTH_A_WORKER))
+    blocks = int(seconds / _BLOCK_SECONDS) if job.shares_units else 0
+    return max(1, min(wanted, max(len(plan.work), blocks)))

@@ -89,6 +89,8 @@ def start_lean(workers: int = 1) -> None:
         import_module("tablelink.pipeline.worker").import_libraries()
         # The collector would write to every object, and so copy the pages that the workers share.
         gc.freeze()
+        # Some schedulers ignore this signal, and a worker's exit code would be lost.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         while len(WAITING) < workers:
             WAITING.append(_Fork())
 
@@ -110,7 +112,7 @@ def start_helper() -> None:
 class _Fork:
     """A worker that is a copy of this process, with as much of `Popen` as a job uses.
 
-    It need not import anything again. It is made before any thread, lock or connection is.
+    It need not import anything again. It is made before any Python thread, lock or connection.
     """
 
     def __init__(self) -> None:

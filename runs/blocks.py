@@ -27,7 +27,7 @@ _LENGTH_BYTES = 8
 
 @dataclass(frozen=True)
 class Block:
-    """Whole tables, a few thousand mentions, as named Arrow tables: `block["links"]`.
+    """Whole tables or a window of one, a few thousand mentions, as Arrow tables: `block["links"]`.
 
     A unit's blocks are numbered from 0, and there is at least one. `counts` holds the totals of
     each input file, in the order of its rows; a count that is named after a part counts that

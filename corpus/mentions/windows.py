@@ -16,7 +16,6 @@ from tablelink.corpus.mentions.columns import Column
 from tablelink.corpus.mentions.corrections import Corrections
 from tablelink.corpus.mentions.explode import explode_mentions, pinned_mentions, with_pins
 from tablelink.corpus.mentions.outcomes import applied_corrections
-from tablelink.corpus.mentions.pins import Basis
 from tablelink.corpus.mentions.targets import Targets
 
 # A window has about this many cells, within these numbers of rows.
@@ -62,9 +61,6 @@ def explode_windows(
         # These corrections follow their rows wherever in the table they have moved.
         if len(cuts[at]) > 2 and corrections and corrections.of_table(*name):
             pins[at] = pinned_mentions(tables.slice(at, 1), corrections)
-            # One that has nothing but a row's number is checked against all of its column.
-            if Basis.NUMBERS in pins[at]["basis"].to_pylist():
-                cuts[at] = [0, cuts[at][-1]]
     long = [at for at, own in enumerate(cuts) if len(own) > 2]
     groups = list(pairwise(sorted({0, *long, *(at + 1 for at in long), len(tables)}))) or [(0, 0)]
 

@@ -1,7 +1,10 @@
 import csv
+import signal
 from contextlib import nullcontext
+from functools import partial
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from tablelink.corpus.mentions import windows
@@ -25,13 +28,11 @@ def long(tmp_path):
     return tmp_path / "long.csv"
 
 
-def test_workers_share_a_long_table_and_store_it_whole(run_link, long, example_index):
-    options = long, "--columns", "Name", "--workers"
-    one, two = (run_link(*options, workers, output=workers) for workers in "12")
-    links = one.rows()
-    assert two.rows() == links and two.manifest["totals"] == one.manifest["totals"]
-    [table] = two.rows("tables")
-    assert len(table["grid"]) == HEIGHT and two.manifest["totals"]["tables"] == 1
+def test_a_long_table_is_linked_in_windows_and_stored_whole(run_link, long, example_index):
+    run = run_link(long, "--columns", "Name", "--workers", "1")
+    links = run.rows()
+    [table] = run.rows("tables")
+    assert len(table["grid"]) == HEIGHT and run.manifest["totals"]["tables"] == 1
     assert sorted(link["row"] for link in links) == list(range(1, HEIGHT))
     assert all(table["grid"][link["row"]][0] == link["mention"] for link in links)
     frame = Linker(example_index, method="prior").link(pd.read_csv(long), columns=["Name"])
@@ -39,7 +40,7 @@ def test_workers_share_a_long_table_and_store_it_whole(run_link, long, example_i
     assert sorted(tuple(map(link.get, key)) for link in links) == list(
         zip(*frame.select(key).to_pydict().values(), strict=True)
     )
-    review = Review(open_results(str(two.folder)), Index.open(example_index), Corrections())
+    review = Review(open_results(str(run.folder)), Index.open(example_index), Corrections())
     spans = review.ranking.parts["span"].to_pylist()
     assert sorted(spans) == [[1, 4095], [4096, 8191], [8192, 12287]]
     fixes = Corrections.of([Correction(mention="Nobody Known", entity="France")])
@@ -48,6 +49,21 @@ def test_workers_share_a_long_table_and_store_it_whole(run_link, long, example_i
         (8192, "Ridley_Scott"),
         (8193, "France"),
     ]
+
+
+def test_forked_workers_share_windows_and_write_what_one_does(
+    start_link, run_link, long, wait_until
+):
+    long.write_text(long.read_text() + long.read_text().partition("\n")[2] * 9)
+    options = long, "--columns", "Name", "--workers"
+    ignore = partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+    job = start_link(*options, "2", output="two", preexec_fn=ignore)
+    scratch = long.parent / "two/.tablelink/manifest/scratch"
+    wait_until(lambda: job.poll() is not None or any(scratch.glob("offers/*")))
+    assert job.poll() is None and job.wait() == 0
+    one = run_link(*options, "1", output="one")
+    for output in ("links", "tables"):
+        assert pq.read_table(long.parent / "two" / output) == pq.read_table(one.folder / output)
 
 
 def test_a_cluster_shares_a_long_table_through_its_shuffle(run_link, long, monkeypatch):

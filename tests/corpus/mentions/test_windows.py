@@ -70,10 +70,8 @@ def test_a_correction_follows_its_row_into_another_window():
     assert all((2, key) in w.row_keys for w in windows.explode_windows(tables, None, fixes)[1])
 
 
-def test_a_table_stays_whole_if_it_runs_across_or_a_correction_has_only_numbers():
+def test_a_table_stays_whole_if_it_runs_across():
     assert windows.explode_windows(to_arrow([table(12, across=True)]))[0] == 1
-    fixes = Corrections.of([Correction(table_id="t", row=1, col=0, entity="E")])
-    assert windows.explode_windows(to_arrow([table(12)]), None, fixes)[0] == 1
 
 
 def test_a_long_table_comes_back_packed_and_unchanged():
