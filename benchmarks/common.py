@@ -14,8 +14,6 @@ from pathlib import Path
 
 import psutil
 
-from tablelink.common.cache import cache_folder
-
 DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 KBS = {
     "wikipedia": ["kb-wikipedia"],
@@ -77,6 +75,9 @@ class Version:
     @cached_property
     def _home(self) -> Path:
         """Has its indexes, and in `src` links that show a checkout as the package."""
+        # Not at the top: linker.py also runs on the release, which lacks this module.
+        from tablelink.common.cache import cache_folder
+
         home = cache_folder() / "benchmarks"
         if self.checkout:
             home /= "other"
