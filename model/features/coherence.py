@@ -7,10 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, kernel, numbers, offsets_of
-from tablelink.kb.index import Index
 from tablelink.kb.vectors import SCALE
 from tablelink.model.features.bags import Bags, agreement
-from tablelink.model.features.relatedness import related_pairs
 
 _MOST_VOTERS = 64
 
@@ -53,15 +51,6 @@ class Coherence:
         """Sums over the other mentions' votes as means, which few votes pull towards 0."""
         own = np.bincount(self.mention, votes)[self.mention]
         return sums / (np.bincount(self.group, votes)[self.group] - own + 0.5)
-
-    def relatedness(self, index: Index, votes: np.ndarray) -> np.ndarray:
-        """The mean relatedness to the other mentions' candidates, weighted by `votes`."""
-        voters = self.voters(votes)
-        pairs = related_pairs(index, self.by_group(self.entity), voters.mapped(self.entity))
-        voter = voters.values[pairs.right]
-        weighted = pairs.value * votes[voter] * (self.mention[pairs.left] != self.mention[voter])
-        heard = np.bincount(voters.values, votes[voters.values], len(votes))
-        return self.mean(np.bincount(pairs.left, weighted, len(votes)), heard)
 
     def cosine(self, bags: Bags) -> np.ndarray:
         """The mean cosine with the other mentions' candidates, weighted by their probabilities."""

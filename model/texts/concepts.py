@@ -150,6 +150,7 @@ class Concepts:
 def _link_bits(links: Ragged, left: Ragged, right: Ragged, marks: np.ndarray) -> np.ndarray:
     """For each entity on the left, a bit for each in that row of `right` with a link either way.
 
+    A row of `right` has at most 64 entities, as `Coherence.voters` gives.
     `marks` are zeros by entity, for the bits of those that it is and of those that link to it.
     """
     bits = np.zeros(len(left.values), np.uint64)
@@ -160,8 +161,7 @@ def _link_bits(links: Ragged, left: Ragged, right: Ragged, marks: np.ndarray) ->
             entity = left.values[at]
             bits[at] = marks[entity, 1]
             for link in range(links.offsets[entity], links.offsets[entity + 1]):
-                if links.values[link] < len(marks):
-                    bits[at] |= marks[links.values[link], 0]
+                bits[at] |= marks[links.values[link], 0]
         _flip_marks(marks, links, others)
     return bits
 
@@ -173,7 +173,7 @@ def _flip_marks(marks: np.ndarray, links: Ragged, entities: np.ndarray) -> None:
         marks[entity, 0] ^= bit
         for link in range(links.offsets[entity], links.offsets[entity + 1]):
             # Several properties may link the same two.
-            if last != links.values[link] < len(marks):
+            if links.values[link] != last:
                 last = links.values[link]
                 marks[last, 1] ^= bit
 

@@ -119,7 +119,7 @@ class Reading:
 
     @cached_property
     def shortenings(self) -> np.ndarray:
-        return shortenings(self.firsts.text.tolist(), self.written)
+        return shortenings(self.firsts.text, self.written)
 
     @cached_property
     def words(self) -> ContextWords:

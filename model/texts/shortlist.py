@@ -102,7 +102,8 @@ def _looked_up(
     index, own = reading.index, reading.words.own
     form = numbers(pa.array(forms, pa.string()).dictionary_encode().indices)
     # A team is found by the words as written, so those must be the form's.
-    may_be_team = may_be_team & (own.lengths > 0) & np.equal(forms, reading.written, dtype=object)
+    as_written = np.array([a == b for a, b in zip(forms, reading.written, strict=True)], bool)
+    may_be_team = may_be_team & as_written & (own.lengths > 0)
     qualifier = np.where(reading.qualifier < 0, 0, 1 + form[reading.qualifier])
     query, firsts = number_groups(form[wanted], (2 * qualifier + may_be_team)[wanted])
     firsts = np.flatnonzero(wanted)[firsts]

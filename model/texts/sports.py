@@ -26,7 +26,7 @@ SPORTS = {
     "volleyball": "",
     "afl": "",
     # Those who play alone are listed with their countries, which are then no teams.
-    "tennis golf athletics cycling swimming skiing boxing": "metres seeded birdie marathon",
+    "tennis golf athletics cycling swimming skiing boxing": "metres seeded birdie medal medals",
 }
 # Either of the first two, where nothing says which.
 _FOOTBALL, _FOOTBALL_BITS = "football", 0b11
@@ -60,10 +60,14 @@ class Sport(NamedTuple):
         named, (football, general, contest) = counts[:, :-3], counts[:, -3:].T
         named[:, :2] += football[:, None] * [0.6, 0.4]
         # "Lyon 2 Nice 0" and "Boston 14 4", but not "Kenya 12 percent".
-        going_on = ~tokens.matching(r"^\p{Ll}") | ~tokens.follows("^ $")
-        scores = scored[np.append(going_on, True)[scored + 1]]
-        signs = named.sum(axis=1) + general + contest / 2
-        signs += np.bincount(tokens.text[scores], minlength=size) * 0.75
+        lower = tokens.matching(r"^\p{Ll}")
+        units = lower & tokens.follows("^ $") & (np.diff(tokens.text, prepend=-1) == 0)
+        scored = scored[~np.append(units, False)[scored + 1]]
+        scores = np.bincount(tokens.text[scored], minlength=size)
+        # Polls and sales are listed like scores, but under words that are not of sport.
+        signs = named.sum(axis=1) + general
+        scores *= (signs > 0) | (np.bincount(tokens.text[lower], minlength=size) == 0)
+        signs += contest / 2 + 0.75 * scores
         amount = signs / (2 + _SPORT_SHARE * np.bincount(tokens.text, minlength=size))
         return cls(amount.clip(0, 1), named / (named.sum(axis=1, keepdims=True) + 0.3))
 

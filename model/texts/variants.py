@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.lexicon import Lexicon
 from tablelink.kb.lookup.retrieval import knows
@@ -94,24 +95,26 @@ def surname(name: str) -> str | None:
     return words[-1] if is_full else None
 
 
-def shortenings(texts: list[int], names: list[str]) -> np.ndarray:
+def shortenings(text: np.ndarray, names: list[str]) -> np.ndarray:
     """Three rows: a name, a name in its text that it may be short for, and the way."""
-    present: dict[tuple[int, str], list[int]] = {}
-    for at, key in enumerate(zip(texts, names, strict=True)):
-        present.setdefault(key, []).append(at)
-    found = [
-        (short, full, way)
-        for full, name in enumerate(names)
-        if " " in name
-        for form, way in _short_forms(name)
-        for short in present.get((texts[full], form), ())
-    ]
-    return np.array(found, int).reshape(-1, 3).T
+    encoded = pa.array(names, pa.string()).dictionary_encode()
+    spelling, distinct = numbers(encoded.indices), encoded.dictionary
+    forms = [form for name in distinct.to_pylist() for form in _short_forms(name)]
+    shorter = numbers(pc.index_in(pa.array(forms, pa.string()), distinct).fill_null(-1))
+    shorter = shorter.reshape(-1, 3)[spelling]
+    full, way = np.nonzero(shorter >= 0)
+    keys, wanted = text << 32 | spelling, text[full] << 32 | shorter[full, way]
+    order = np.argsort(keys, kind="stable")
+    # A text may have a name in two senses.
+    bounds = [np.searchsorted(keys[order], wanted, side) for side in ("left", "right")]
+    short = Ragged(np.ravel(bounds, "F"), order).take(2 * np.arange(len(full)))
+    return np.stack([short.values, full[short.rows], way[short.rows]])
 
 
-@lru_cache(maxsize=1 << 14)
-def _short_forms(name: str) -> list[tuple[str, int]]:
-    words = name.split()
+def _short_forms(name: str) -> tuple[str | None, str | None, str | None]:
+    """By way."""
+    if " " not in name:
+        return None, None, None
+    words, last = name.split(), surname(name)
     initials = "".join(word[0] for word in words if word[0].isupper())
-    forms = [(initials, INITIALS)] if len(initials) > 1 else []
-    return [*forms, (last, LAST), (words[0], FIRST)] if (last := surname(name)) else forms
+    return last, last and words[0], initials if len(initials) > 1 else None

@@ -20,7 +20,7 @@ from tablelink.model.training.labelled_texts import LabelledText
 _TEAMS_RENAMED = 0.6
 _STRANGERS = 0.1
 # What follows a demonym in the id of its people.
-_PEOPLE = "s|[ _]peoples?"
+_PEOPLE = "s| peoples?"
 _LONGEST_PLACE = 3
 _SAMPLE = 2000
 # How fast a name gets less likely to be a stranger's with the IDF of its rarest word.
@@ -90,7 +90,8 @@ def _with_countries(labelled: LabelledText, index: Index) -> LabelledText:
     whole, entities = labelled.text, list(labelled.entities)
     for at, (start, end) in enumerate(whole.spans or ()):
         written = whole.text[start:end]
-        if re.search(DEMONYM, written) and re.fullmatch(_PEOPLE, entities[at][len(written) :]):
+        people = f"{re.escape(written)}({_PEOPLE})"
+        if re.search(DEMONYM, written) and re.fullmatch(people, entities[at].replace("_", " ")):
             found = index.name_entity[exact_names(index, [written]).values]
             if len(found := found[kinds_of(index, found) == REGION]):
                 entities[at] = index.entity_id[found[index.popularity[found].argmax()]].as_py()

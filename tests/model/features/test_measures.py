@@ -103,16 +103,12 @@ def test_relatedness_is_milne_and_wittens(random_index, rows):
 def test_coherence_is_a_mean_over_the_other_mentions_of_the_group(random_index, groups):
     coherence = coherence_of(groups)
     entity, probability = coherence.entity, coherence.probability
-    for measure, found in {
-        milne_witten: coherence.relatedness(random_index, probability),
-        context_similarity: coherence.cosine(descriptions(random_index, entity)),
-    }.items():
-        for at, value in enumerate(found):
-            others = others_of(coherence, at)
-            total = sum(
-                probability[o] * measure(random_index, entity[at], entity[o]) for o in others
-            )
-            assert value == pytest.approx(total / (probability[others].sum() + 0.5), abs=1e-5)
+    for at, value in enumerate(coherence.cosine(descriptions(random_index, entity))):
+        others = others_of(coherence, at)
+        total = sum(
+            probability[o] * context_similarity(random_index, entity[at], entity[o]) for o in others
+        )
+        assert value == pytest.approx(total / (probability[others].sum() + 0.5), abs=1e-5)
 
 
 @given(GROUPS)

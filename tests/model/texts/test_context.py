@@ -4,11 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tablelink.common.ragged import numbers
+from tablelink.common.ragged import Ragged, numbers
 from tablelink.corpus.formats.running_text import Text, to_arrow
 from tablelink.kb.index import Index
 from tablelink.model.features.bags import descriptions
 from tablelink.model.features.coherence import Coherence
+from tablelink.model.features.relatedness import related_pairs
 from tablelink.model.features.surroundings import Surroundings
 from tablelink.model.texts.concepts import Concepts
 from tablelink.model.texts.passages import Reading
@@ -56,10 +57,14 @@ def test_context_similarity_is_the_tf_idf_cosine(reading, candidates):
 def test_concepts_are_the_candidates_of_a_texts_other_names(reading, candidates):
     index, everyone = reading.index, Coherence.of(candidates, reading.firsts.text)
     features, likely = Concepts.of(reading, candidates).features(), everyone.probability
-    assert features["relatedness"] == pytest.approx(everyone.relatedness(index, likely), abs=1e-5)
-    assert features["links"].any()
+    assert features["links"].any() and features["relatedness"].any()
+    row = Ragged(np.array([0, len(likely)]), everyone.entity)
+    pairs, related = related_pairs(index, row, row), np.zeros((len(likely), len(likely)))
+    related[pairs.left, pairs.right] = pairs.value
     for at, entity in enumerate(everyone.entity):
         others = (everyone.group == everyone.group[at]) & (everyone.mention != everyone.mention[at])
+        mean = related[at, others] @ likely[others] / (likely[others].sum() + 0.5)
+        assert features["relatedness"][at] == pytest.approx(mean, abs=1e-5)
         linked = np.isin(
             everyone.entity, [*index.out_links.row(entity), *index.in_links.row(entity)]
         )

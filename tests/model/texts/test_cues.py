@@ -3,6 +3,7 @@
 import pytest
 
 from tablelink.corpus.formats.running_text import to_arrow
+from tablelink.model.texts.passages import Reading
 from tablelink.model.texts.text_methods import load_text_method
 from tablelink.model.training.labelled_texts import from_marked
 
@@ -17,6 +18,9 @@ TEAMS = [
     "[Tacoma|Tacoma_Rockets] won the hockey game, and their goaltender never saw the puck.",
     "Baseball\n[TACOMA|Tacoma_Tigers] 7 [Spokane|Spokane_Indians] 2",
     "[TACOMA|Tacoma] - The hockey season opens with two games, the league said.",
+    "Population in millions: [Denmark] 6 [Rwanda] 13 [England] 56 [Oregon] 4",
+    "[Tacoma|Tacoma_Tigers] 7 [Spokane|Spokane_Indians] 2\n"
+    "[Yakima|Yakima_Bears] 1 [Boise|Boise_Hawks] 0",
     "[Tacoma] beat its sales forecast by 12 percent.",
 ]
 DEMONYMS = [
@@ -47,3 +51,9 @@ def test_a_names_place_in_its_text_decides(news_index, method, marked):
     text, expected = from_marked(marked)
     links = load_text_method(method).link(to_arrow([text]), news_index)
     assert links["entity_id"].fill_null("NIL").to_pylist() == expected
+
+
+def test_a_score_that_ends_a_text_counts_whatever_text_follows(news_index):
+    texts = [from_marked(text).text for text in ("[Tacoma] 2 [Spokane] 0", " and so it went")]
+    alone, followed = (Reading.of(to_arrow(texts[:n]), news_index).sport.amount[0] for n in (1, 2))
+    assert alone == followed > 0.5
