@@ -2,7 +2,7 @@
 
     python benchmarks/text_speed.py
 
-Each real command runs in this process: once to start up, then again, timed, into a new folder.
+Each real command runs in this process, after a small one has started its method up.
 The news and tweets are the labelled ones over again, which flatters lookup: a block looks a name up
 once. No page is repeated. The list is of the KB's own titles.
 """
@@ -59,21 +59,24 @@ def main() -> None:
         cases = {
             ("liege", "tables"): [*web, f"{tables}.jsonl.gz", "--targets", f"{tables}.gold.csv.gz"],
             ("liege", "one list"): [*web, long_list(Index.open(index("web")), work / "list.jsonl")],
-            ("linden", "news"): [*news, repeated("msnbc", 1500, work / "news.jsonl")],
+            ("linden", "news"): [*news, repeated("msnbc", 800, work / "news.jsonl")],
             ("linden", "news, found"): [
                 *news,
-                repeated("msnbc", 1000, work / "bare.jsonl", mentions=None),
+                repeated("msnbc", 600, work / "bare.jsonl", mentions=None),
             ],
             ("linden", "pages, found"): ["link-text", "--kb", index("wikipedia"), pages],
-            ("kauri", "tweets"): [*news, repeated(tweets, 30_000, work / "tweets.jsonl")],
-            ("kauri", "one user"): [*news, repeated(tweets, 100_000, work / "one.jsonl", user="a")],
+            ("kauri", "tweets"): [*news, repeated(tweets, 16_000, work / "tweets.jsonl")],
+            ("kauri", "one user"): [*news, repeated(tweets, 25_000, work / "one.jsonl", user="a")],
         }
         print("| Method | Input | Mentions | Per CPU second | Of lookup's |\n|---|---|---|---|---|")
-        warm = set()
+        starts = {
+            "liege": cases["liege", "one list"],
+            "kauri": [*news, repeated(tweets, 99, work / "few.jsonl")],
+        }
+        starts["linden"] = ["link-text", "--kb", index("wikipedia"), work / "few.jsonl"]
+        for method, command in starts.items():
+            rate(*command, "--method", method)
         for (method, name), command in cases.items():
-            if method not in warm:
-                rate(*command, "--method", method)
-                warm.add(method)
             (mentions, own), (_, peer) = (rate(*command, "--method", m) for m in (method, "prior"))
             print(
                 f"| {method} | {name} | {mentions:,} | {own:,.0f} | {own / peer:.2f} |", flush=True
