@@ -15,14 +15,6 @@ def is_numeric(cell: str) -> bool:
     return len(cell) < 40 and _NUMERIC.fullmatch(cell) is not None
 
 
-def has_numbers(rows: list[list[str]]) -> bool:
-    """Whether some column is all short numbers."""
-    return len(rows) > 2 and any(
-        all(is_numeric(cell) and len(cell) < 8 and ":" not in cell for cell in column)
-        for column in zip(*rows, strict=True)
-    )
-
-
 def square(grid: list[list[str]]) -> list[list[str]]:
     """Pads short rows, and refuses a grid that is past the limits."""
     width = max(map(len, grid), default=0)

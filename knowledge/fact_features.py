@@ -91,7 +91,7 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
             others,
             usage.single_share,
             1 if usage.objects.count(right.entity) else once / (len(confirmed) + 1),
-            _are_joined(left.entity, right.entity, ontology),
+            are_joined(left.entity, right.entity, ontology),
             _names(left.entity, right.folded, ontology),
         )
         yield Fact(left, right, min(subject, object), features)
@@ -142,7 +142,7 @@ def _row_support(table: LinkedTable, record: int, subject: Cell, ontology: Ontol
     return len(values.intersection(cell.entity for cell in cells))
 
 
-def _are_joined(subject: int, object: int, ontology: Ontology) -> float:
+def are_joined(subject: int, object: int, ontology: Ontology) -> float:
     """1 for a link either way, 0.5 for a path of two links from the subject."""
     links = ontology.index.out_links
     near = links.row(subject)

@@ -62,10 +62,14 @@ class Column:
         return [cell for cells in self.records.values() for cell in cells]
 
     @cached_property
-    def entities(self) -> dict[int, float]:
-        """Each entity once, with the confidence of its surest link."""
+    def surest(self) -> dict[int, Cell]:
+        """Each entity once, with its surest link."""
         ranked = sorted(self.cells, key=lambda cell: cell.confidence)
-        return {cell.entity: cell.confidence for cell in ranked if cell.entity >= 0}
+        return {cell.entity: cell for cell in ranked if cell.entity >= 0}
+
+    @cached_property
+    def entities(self) -> dict[int, float]:
+        return {entity: cell.confidence for entity, cell in self.surest.items()}
 
     @cached_property
     def names(self) -> set[str]:

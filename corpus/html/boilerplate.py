@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import chain
 
 from tablelink.corpus.html.tree import Element
-from tablelink.corpus.shape import has_numbers
+from tablelink.corpus.shape import is_numeric
 from tablelink.corpus.table import Table
 
 _OVERLAY, _MARGIN = "overlay", "margin"
@@ -37,7 +37,7 @@ def is_boilerplate(element: Element, table: Table, places: dict[Element, frozens
     if table.header:
         return False
     # A sidebar's standings and facts are data, as its latest comments and offers are not.
-    if _MARGIN in place and not table.across and not has_numbers(rows):
+    if _MARGIN in place and not table.across and not _has_numbers(rows):
         return True
     return _lists_headlines(table, rows)
 
@@ -96,6 +96,14 @@ def _lists_cookies(table: Table) -> bool:
     """Whether a table speaks of cookies, as most languages call them, and gives one's name."""
     text = "\n".join(chain(*table.grid[:12], [table.section, table.caption]))
     return "cookie" in text.lower() and _COOKIE_NAME.search(text) is not None
+
+
+def _has_numbers(rows: list[list[str]]) -> bool:
+    """Whether some column is all short numbers."""
+    return len(rows) > 2 and any(
+        all(is_numeric(cell) and len(cell) < 8 and ":" not in cell for cell in column)
+        for column in zip(*rows, strict=True)
+    )
 
 
 def _lists_headlines(table: Table, rows: list[list[str]]) -> bool:

@@ -7,7 +7,6 @@ from lxml import etree
 from tablelink.corpus.html.menus import links_as_menu, reads_as_menu
 from tablelink.corpus.html.tree import Element
 from tablelink.corpus.html.visible_text import alternative_text, is_inset
-from tablelink.corpus.shape import has_numbers
 from tablelink.corpus.table import Table
 
 _PROSE_CHARACTERS = 600
@@ -18,7 +17,9 @@ _HAS_SPACERS = etree.XPath("count((tr|tbody/tr)/td/img[@width=1 or @height=1]) >
 def is_layout(element: Element, table: Table) -> bool:
     if not table.body or element.get("role") in ("presentation", "none"):
         return True
-    is_bare = len(table.grid) <= _MAX_LAYOUT_ROWS and next(element.iter("th"), None) is None
+    is_bare = (
+        len(table.grid) <= _MAX_LAYOUT_ROWS and next(element.iter("th", "thead"), None) is None
+    )
     if is_bare and (_is_spaced_out(element, table) or _is_mostly_icons(element, table)):
         return True
     if table.header or table.across:
@@ -59,6 +60,9 @@ def _is_mostly_icons(element: Element, table: Table) -> bool:
         return False
     worded = [cell for row in table.rows for cell in row if any(map(str.isalpha, cell))]
     shown = "".join(element.itertext())
-    icons = [cell for cell in worded if cell in alternatives and cell not in shown]
-    # Flags beside numbers are data.
-    return 2 * len(icons) > len(worded) and not has_numbers(table.rows)
+    icons = {text for text in alternatives if text not in shown}
+    if 2 * sum(cell in icons for cell in worded) <= len(worded):
+        return False
+    # Ticks beside a column of names are data, and so are flags beside scores.
+    columns = (set(column) - {""} for column in zip(*table.rows, strict=True))
+    return not any(len(texts) > 2 and texts.isdisjoint(icons) for texts in columns)

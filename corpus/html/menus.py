@@ -16,7 +16,7 @@ _MENU_NAME = re.compile(
     r"|mbox-small\S*)(?:\s|$)",
     re.IGNORECASE,
 )
-_FRONT_PAGE = re.compile(r"((?:https?://[^/]+)?)(?:/(?:[a-z]{2}/)?(?:index\.\w+)?)?")
+_FRONT_PAGE = re.compile(r"(?:https?://[^/]+)?(?:/(?:[a-z]{2}/)?(?:index\.\w+)?)?")
 _MENU_CHARACTERS = 30
 _MENU_ITEM = re.compile(
     r"home|(?:about|contact)(?: us)?|(?:log|sign) ?(?:in|up|out)|register|search|help|faq|blog"
@@ -45,8 +45,8 @@ def links_as_menu(table: Table) -> bool:
     if len(table.anchors) < len(cells) or any(len(cell) > _MENU_CHARACTERS for cell in cells):
         return False
     urls = {anchor[-1] for anchor in table.anchors}
-    sites = [front[1] for url in urls if (front := _FRONT_PAGE.fullmatch(url))]
-    return len(urls) > 1 and bool(sites) and all(url.startswith(sites[0]) for url in urls)
+    sites = {url.split("/")[2] if "//" in url[:8] else "" for url in urls}
+    return len(urls) > 1 and len(sites) == 1 and any(map(_FRONT_PAGE.fullmatch, urls))
 
 
 def is_menu(element: Element) -> bool:

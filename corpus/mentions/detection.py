@@ -137,12 +137,12 @@ def _are_words_of_prose(text: Characters, spans: np.ndarray, kb: KbNames) -> np.
     named = np.bincount(line, sizes)
     is_word = (sizes == 1) & (lengths_of(spans) < lengths_of(text.lines)[line])
     is_word[is_word] = kb.are_ordinary(text.strings(spans[:, is_word]))
-    is_word[is_word] = [
+    lines, at = np.unique(line[is_word], return_inverse=True)
+    is_prose = [
         is_sentence(whole) or len(_SMALL_WORD.findall(whole)) >= max(3, count)
-        for whole, count in zip(
-            text.strings(text.lines[:, line[is_word]]), named[line[is_word]], strict=True
-        )
+        for whole, count in zip(text.strings(text.lines[:, lines]), named[lines], strict=True)
     ]
+    is_word[is_word] = np.array(is_prose, bool)[at]
     return is_word
 
 

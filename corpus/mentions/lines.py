@@ -64,9 +64,9 @@ def names_in_lines(
     keys, entry = np.unique(column * len(texts) + encoded.indices.to_numpy(), return_inverse=True)
     examples = np.zeros(column.max(initial=-1) + 1, int)
     examples[column] = cell
-    is_last, is_whole, last_label = _standings(cells, cell, table, row, entry, len(keys))
     owner, text = np.divmod(keys, max(len(texts), 1))
     entries = Entries(owner, text, texts, found, is_value)
+    is_last, is_whole, last_label = _standings(cells, cell, table, row, entry, entries)
     revised, ends = as_spans(list(revise(entries, cells.headers(examples), is_last, kb).items()))
 
     # A revised entry has a row of its own, after the rows of the texts.
@@ -95,16 +95,23 @@ def names_in_lines(
 
 
 def _standings(
-    cells: Cells, cell: np.ndarray, table: np.ndarray, row: np.ndarray, entry: np.ndarray, size: int
+    cells: Cells,
+    cell: np.ndarray,
+    table: np.ndarray,
+    row: np.ndarray,
+    entry: np.ndarray,
+    entries: Entries,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each entry: if it is ever in a last row, if it is ever a cell's only line, and its cell
-    if it is a last row's only line, or else -1.
+    if it is a last row's only line with a name, or else -1.
     """
+    size = len(entries.text)
     is_last, is_whole = np.zeros((2, size), bool)
     last = np.flatnonzero(row == np.diff(cells.first_row)[table] - 1)
     is_last[entry[last]] = True
     is_new = np.diff(cell, prepend=-1, append=-1) != 0
     is_whole[entry[is_new[:-1] & is_new[1:]]] = True
+    last = last[entries.name_count[entry[last]] > 0]
     last = last[np.bincount(table[last])[table[last]] == 1]
     last_label = np.full(size, -1)
     last_label[entry[last]] = cell[last]

@@ -4,6 +4,8 @@ No rule here depends on the language of the table.
 """
 
 import re
+from collections import Counter
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +44,6 @@ def are_plain_words(names: list[str], places: Places, cells: Cells, kb: KbNames)
     is_ordinary[is_ordinary] = kb.are_ordinary(_at(names, places, is_ordinary))
     is_stray &= is_ordinary
     is_value, is_counter = _are_value_words(names, places, sizes), _are_counters(names, places)
-    is_counter &= 2 * _in_column(places, is_counter) > sizes
 
     asked = is_value | is_label | is_counter | (_in_column(places, is_stray) > 0)
     if not asked.any():
@@ -86,15 +87,17 @@ def _are_value_words(names: list[str], places: Places, sizes: np.ndarray) -> np.
 
 
 def _are_counters(names: list[str], places: Places) -> np.ndarray:
-    """One word with a number that counts from 1: "Runde 1", "Runde 2", "Runde 3" and so on."""
+    """A column mostly of one word with a number that counts from 1: "Runde 1", "Runde 2"."""
     found = np.zeros(len(places.name), bool)
     thirds = [n for n, name in enumerate(names) if "3" in name and _THIRD.fullmatch(name)]
-    for place in np.flatnonzero(np.isin(places.name, thirds)) if thirds else ():
-        third, column = names[places.name[place]], places.column[place]
+    for column in set(places.column[np.isin(places.name, thirds)].tolist()) if thirds else ():
         at = np.arange(*places.column.searchsorted([column, column + 1]))
         peers = _at(names, places, at)
-        if third.replace("3", "1") in peers and third.replace("3", "2") in peers:
-            found[at] |= [_NUMBER.sub("", peer) == _NUMBER.sub("", third) for peer in peers]
+        words = [_NUMBER.sub("", peer) for peer in peers]
+        [(word, count)] = Counter(words).most_common(1)
+        numbers = {_NOT_DIGIT.sub("", peer) for peer in compress(peers, map(word.__eq__, words))}
+        if 2 * count > len(peers) and numbers.issuperset("123"):
+            found[at] = list(map(word.__eq__, words))
     return found
 
 

@@ -25,7 +25,7 @@ def atlas(tmp_path_factory):
     """Land A to Z, whose capitals are Town A to T and unknown after that; people and films.
 
     Peak A to T have a height in metres, an area in square metres, a date and a code.
-    Ship A to T fly the flag of Land Z.
+    Ship A to T fly the flag of Land Z, where the port of Ship U lies. No Boat has a flag.
     """
     folder = tmp_path_factory.mktemp("atlas")
     entities, links = [], ["source,target,property", "Film_A,Person_A,director"]
@@ -45,6 +45,7 @@ def atlas(tmp_path_factory):
         add("Film", letter, abstract=f"Film {letter} is a 1990 drama film directed by somebody.")
         add("Peak", letter, "Mountain")
         add("Ship", letter, "Ship")
+        add("Boat", letter, "Ship")
         if letter <= "T":
             values += [
                 f"Peak_{letter},height,{900 + 137 * number},m",
@@ -56,6 +57,7 @@ def atlas(tmp_path_factory):
             tongues = letter, "Z" if letter < "H" or letter > "P" else "Y"
             links += [f"Land_{letter},Tongue_{tongue},language" for tongue in tongues]
             links.append(f"Ship_{letter},Land_Z,flag")
+    links += ["Ship_U,Town_U,port", "Town_U,Land_Z,"]
     (folder / "entities.jsonl").write_text("\n".join(map(json.dumps, entities)))
     (folder / "links.csv").write_text("\n".join(links))
     (folder / "values.csv").write_text("\n".join(values))

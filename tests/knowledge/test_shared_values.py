@@ -15,8 +15,15 @@ def test_what_a_column_shares_is_a_fact_of_those_of_its_kind_that_lack_it(popula
         ("Ship_V", "flag"),
     }
     assert facts["Ship_U"]["confidence"] == pytest.approx(0.99 * 20 / 21.5)
+    # Nothing else in the KB leads from Ship V to that land, so it may have no flag at all.
+    assert facts["Ship_V"]["confidence"] == pytest.approx(0.99 * 20 / 21.5 * 20 / 22)
     assert [source["mention"] for source in facts["Ship_U"]["sources"]] == ["Ship U"]
-    assert {link["source"] for link in found["additions/links"]} == {"Ship_U", "Ship_V"}
+    assert {link["source"] for link in found["additions/links"]} == {"Ship_U"}
+
+
+def test_a_property_that_most_of_the_column_lack_does_not_spread(populate, table):
+    boats = [[f"Boat {letter}"] for letter in ascii_uppercase]
+    assert implied(populate(table("Ship", "ABCDEFGHIJKLU", *boats))) == {}
 
 
 def test_a_short_column_implies_nothing(populate, table):

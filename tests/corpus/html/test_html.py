@@ -318,11 +318,14 @@ def test_boilerplate_is_layout(html):
         f"<aside>{HEADED}</aside>",
         f"<main><div class=widget><table>{ROWS}</table></div></main>",
         f"<table><tr>{'<td>' * 9}{PLACED}</table>",
-        f"<table>{'<tr><td><img alt=Italy><td>12' * 3}</table>",
+        "<table>" + "".join(f"<tr><td><img alt=Ajax><td>{n}:1<td><img alt=PSV>" for n in "123"),
+        "<table>" + "".join(f"<tr><td>{n}<td><img alt=Yes><td><img alt=No>" for n in "ABC"),
+        "<table><tr><td><a href=/>Acme</a><td><a href=https://p.example>Pfizer</a>"
+        "<tr><td><a href=https://b.example/>Boeing</a><td><a href=https://s.example>Sony</a>",
         "<table><tr><td><a href=/a>Ajax</a><td><a href=/p>PSV</a>"
         "<tr><td><a href=/t>Twente</a><td><a href=/z>AZ</a></table>",
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_data_that_looks_like_boilerplate_is_kept(html):
     assert [table.layout for table in every_table(html)] == [False]

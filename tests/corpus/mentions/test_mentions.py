@@ -124,6 +124,8 @@ def test_numbers_dates_and_stock_words_are_not_names(cell, found_in):
         ("1. Spieltag|2. Spieltag|3. Spieltag", ""),
         ("Soyuz 1|Soyuz 3|Soyuz 4", "Soyuz 1|Soyuz 3|Soyuz 4"),
         ("Ulm;1.200|Hof;90|Kiel;310|Gesamt;1.600", "Ulm|Hof|Kiel"),
+        ("Ulm;5000|Hof;5001|Kiel;5002|Summe;15003", "Ulm|Hof|Kiel"),
+        ("ABC1|ABC2|ABC3|DEF1|DEF2|DEF3", "ABC1|ABC2|ABC3|DEF1|DEF2|DEF3"),
         ("Ulm;1;2|Hof;2;2|Kiel;1;1|ИТОГО;4;5", "Ulm|Hof|Kiel"),
         ("Ulm;1|Hof;2|Kiel;1|Bonn;4", "Ulm|Hof|Kiel|Bonn"),
         ("Ulm;10|Hof;20|Kiel;10|France;40", "Ulm|Hof|Kiel|France"),
