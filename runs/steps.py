@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from tablelink.corpus.mentions.columns import Column
 from tablelink.corpus.mentions.corrections import Corrections
 from tablelink.corpus.mentions.targets import Targets
-from tablelink.corpus.mentions.windows import explode_windows, met_rows, moved
+from tablelink.corpus.mentions.windows import correction_row_keys, explode_windows, shift_rows
 from tablelink.corpus.schemas import MENTIONS, TABLES
 from tablelink.kb.index import Index
 from tablelink.model.linking import Method, decide_columns, join_candidates, score_candidates
@@ -74,7 +74,7 @@ def join(block: Block, kb: Resource[Index], constraints: Constraints) -> Block:
     tables = block["tables"] if block.window or block.windows == 1 else block["tables"][:0]
     mentions, candidates = join_candidates(tables, block["mentions"], kb.get(), constraints)
     whole = {r["line"]: r["key"] for r in block["row_keys"].to_pylist()} if block.window else {}
-    met = met_rows(tables, mentions)
+    met = correction_row_keys(tables, mentions)
     notes = (f"{line} {whole.get(line, key) or ''}" for line, key in met.items())
     return block.with_parts(mentions=mentions, candidates=candidates).with_notes(APPLIED, notes)
 
@@ -88,7 +88,7 @@ def score(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
 
 def decide(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
     parts = block["tables"], block["mentions"], block["candidates"]
-    links = moved(decide_columns(*parts, kb.get(), model.get()), block.offset)
+    links = shift_rows(decide_columns(*parts, kb.get(), model.get()), block.offset)
     block = _with_links(block, links, "tables", block["mentions"]["table"].to_numpy())
     if block.window:
         block = block.with_counts("tables", tables=np.zeros(0, int))

@@ -87,13 +87,13 @@ def window_of(table: pa.Table, row: int) -> tuple[pa.Table, int]:
     return _rows(table, cuts[end - 1], cuts[end]) if len(cuts) > 2 else (table, 0)
 
 
-def met_rows(tables: pa.Table, mentions: pa.Table) -> dict[int, str]:
+def correction_row_keys(tables: pa.Table, mentions: pa.Table) -> dict[int, str]:
     """The line of each correction that pins a mention, with the key of a row that it met."""
     applied = applied_corrections(tables, mentions)
     return dict(zip(applied["line"].to_pylist(), applied["row_key"].to_pylist(), strict=True))
 
 
-def moved(records: pa.Table, rows: int | np.ndarray) -> pa.Table:
+def shift_rows(records: pa.Table, rows: int | np.ndarray) -> pa.Table:
     """With so much added to the column `row`."""
     column = pa.array(records["row"].to_numpy() + rows, pa.int32())
     return records.set_column(records.column_names.index("row"), "row", column)
@@ -102,13 +102,13 @@ def moved(records: pa.Table, rows: int | np.ndarray) -> pa.Table:
 class _Given(NamedTuple):
     targets: pa.Table | None
     corrections: Corrections | None
-    # Those of the whole table, if the corrections cannot be applied window by window.
+    # What corrections pin in the whole table. None if they all go by value, and so row by row.
     pins: pa.Table | None
     columns: Sequence[Column] | None
 
 
 def _cut(table: pa.Table, position: int, cuts: list[int], given: _Given) -> Iterator[Window]:
-    row_keys = {} if given.pins is None else met_rows(table, given.pins)
+    row_keys = {} if given.pins is None else correction_row_keys(table, given.pins)
     for start, stop in pairwise(cuts):
         window, offset = _rows(table, start, stop)
 
@@ -119,13 +119,13 @@ def _cut(table: pa.Table, position: int, cuts: list[int], given: _Given) -> Iter
 
         targets = None
         if given.targets is not None:
-            rows = moved(within(given.targets), -offset).drop_columns("table")
+            rows = shift_rows(within(given.targets), -offset).drop_columns("table")
             targets = Targets(rows, {table["table_id"][0].as_py(): (0, len(rows))})
         if given.pins is None:
             mentions = explode_mentions(window, targets, given.corrections, given.columns)
         else:
             mentions = explode_mentions(window, targets, None, given.columns)
-            mentions = with_pins(mentions, moved(within(given.pins), -offset))
+            mentions = with_pins(mentions, shift_rows(within(given.pins), -offset))
         yield Window(window, mentions, [position], offset, list(row_keys.items()))
 
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from tablelink.common.errors import JobFailed
 from tablelink.common.mapped import on_disk
-from tablelink.corpus.mentions.windows import Window, moved
+from tablelink.corpus.mentions.windows import Window, shift_rows
 from tablelink.kb.index import Index
 from tablelink.model.linking import (
     Method,
@@ -54,7 +54,7 @@ def link_window(loaded: Loaded, window: Window, constraints: Constraints) -> Lin
     candidates = score_candidates(tables, mentions, candidates, index, method)
     links = decide_columns(tables, mentions, candidates, index, method)
     lines = mentions["line"].drop_null().to_pylist() if "line" in mentions.column_names else []
-    return Linked(moved(links, window.offset), set(lines), matched_columns(candidates))
+    return Linked(shift_rows(links, window.offset), set(lines), matched_columns(candidates))
 
 
 def link_windows(

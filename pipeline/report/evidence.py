@@ -14,7 +14,7 @@ import pyarrow as pa
 from tablelink.common.errors import TablelinkError
 from tablelink.common.ragged import numbers
 from tablelink.corpus.mentions.explode import recorded_mentions
-from tablelink.corpus.mentions.windows import moved, window_of
+from tablelink.corpus.mentions.windows import shift_rows, window_of
 from tablelink.kb.index import Index
 from tablelink.knowledge.annotated import SURE
 from tablelink.model.answers import TOP_K
@@ -94,7 +94,9 @@ class Evidence:
         windows = [window_of(part.whole.arrow, part.links["row"][0].as_py()) for part in parts]
         tables = pa.concat_tables(table for table, _ in windows).combine_chunks()
         offsets = np.repeat([offset for _, offset in windows], sizes)
-        links = moved(pa.concat_tables(part.links for part in parts).combine_chunks(), -offsets)
+        links = shift_rows(
+            pa.concat_tables(part.links for part in parts).combine_chunks(), -offsets
+        )
         pinned = [own.get(at) for own, n in zip(pins, sizes, strict=True) for at in range(n)]
         known = index.find(pinned) >= 0
         pinned = [id if id == NIL or has else None for id, has in zip(pinned, known, strict=True)]
@@ -109,7 +111,7 @@ class Evidence:
         explained = self._explanations(tables, mentions, candidates)
         records = links.select(["row", "col", "mention", "entity_id", "confidence", "candidates"])
         cases, profiles = self._cases(
-            moved(records, offsets).to_pylist(), mentions, candidates, explained
+            shift_rows(records, offsets).to_pylist(), mentions, candidates, explained
         )
         if self.change and not relink:
             explained.clear()
