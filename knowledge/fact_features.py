@@ -122,7 +122,7 @@ def _usual_value(text: str, given: list[set[int]], ontology: Ontology) -> int:
     """The value that most of these subjects have, if two do and its title holds the text."""
     counts = Counter(value for values in given for value in sorted(values))
     [(value, count), *others] = counts.most_common(2)
-    if count < 2 or 2 * count <= len(given) or value >= len(ontology.index):
+    if count < 2 or 2 * count <= len(given):
         return -1
     if (others and others[0][1] == count) or ontology.id(value).startswith(MARK):
         return -1
@@ -148,7 +148,7 @@ def are_joined(subject: int, object: int, ontology: Ontology) -> float:
     near = links.row(subject)
     if object in near or subject in links.row(object):
         return 1
-    near = near[near < links.size][:_MOST_NEIGHBOURS]
+    near = near[:_MOST_NEIGHBOURS]
     return 0.5 * any(object in links.row(entity) for entity in near)
 
 

@@ -25,7 +25,7 @@ class End:
     def __init__(self, entities: np.ndarray, ontology: Ontology, are_subjects: bool) -> None:
         index, self._are_subjects = ontology.index, are_subjects
         entities = entities[:: len(entities) // _MOST_USES + 1]
-        self._ontology, self._entities = ontology, np.sort(entities[entities < len(index)])
+        self._ontology, self._entities = ontology, np.sort(entities)
         types = index.all_types.take(self._entities.astype(np.int64))
         self._counts = np.bincount(types.values, minlength=len(ontology.type_names))
         self._typed = int(np.count_nonzero(types.lengths))
