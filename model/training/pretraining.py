@@ -99,8 +99,7 @@ def _contexts(
         return lists.where(Ragged(lists.offsets, rng.random(len(lists.values))).ranks(1) == 0)
 
     header = word_pieces(any_one(index.kind_words.take(entities)), index.word_text)
-    links = index.out_links.take(entities, 16)
-    pages = index.title_words.gather(any_one(links.where(links.values < len(index))))
+    pages = index.title_words.gather(any_one(index.out_links.take(entities, 16)))
     # Mostly the header's own word is withheld, so that the rest must imply it.
     withheld = header.where((rng.random(header.size) < 0.7)[header.rows])
     kind, opening = (part.without(withheld) for part in described(index, entities))

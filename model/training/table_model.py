@@ -55,6 +55,8 @@ def train(
     if len({index.info["vectors_id"] for index in indexes}) > 1:
         raise ModelError("the KBs hold different word vectors; build them with the same --vectors")
     place = torch_device(device)
+    if not (start or generate_from):
+        settings = replace(settings, pretraining=0)
     checkpoints = Checkpoints(output, sets, generate_from, settings, start.files() if start else {})
     _LOG.info("Finding the candidates of the labelled mentions")
     generated = (generated_examples(index, settings) for index in generate_from)

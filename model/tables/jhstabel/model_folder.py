@@ -10,6 +10,7 @@ import xxhash
 from fsspec.core import url_to_fs
 
 from tablelink.common.errors import ModelError
+from tablelink.model.tables.jhstabel.pieces import pieces_checksum
 from tablelink.model.tables.jhstabel.settings import Settings
 
 FORMAT = 2
@@ -58,6 +59,11 @@ class ModelFolder:
                 del settings["catalogues"]
                 settings["joint_candidates"] = 8
             self.settings = Settings(**settings)
+            if card.get("pieces") not in (None, pieces_checksum()):
+                raise ModelError(
+                    f"the model {self.path} learned from other word pieces than this version of "
+                    "tablelink has; train it again"
+                )
             self.vectors, self.vectors_id = card["vectors"], card["vectors_id"]
             names = FORMAT_1_FILES if self.format == 1 else FILES
             stored = {name: filesystem.cat_file(f"{root}/{name}") for name in names}
@@ -89,6 +95,7 @@ def write_model(path: str, files: dict[str, bytes], settings: Settings, kb: dict
         "format": FORMAT,
         "vectors": kb["vectors"],
         "vectors_id": kb["vectors_id"],
+        "pieces": pieces_checksum() if settings.inputs == "pieces" else None,
         "settings": asdict(settings),
         "checksums": _checksums(files),
     }

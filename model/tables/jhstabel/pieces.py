@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 from safetensors.numpy import load_file
 
 from tablelink.common.ragged import Ragged
@@ -29,6 +30,11 @@ class Pieces(NamedTuple):
     def meanings(self, texts: Ragged) -> np.ndarray:
         """A stored unit vector for each text."""
         return pool(texts, self.vectors.pieces, self.weights)
+
+
+@cache
+def pieces_checksum() -> str:
+    return xxhash.xxh3_128_hexdigest(WEIGHTS.read_bytes())
 
 
 @cache

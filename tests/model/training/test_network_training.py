@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pyarrow as pa
 import pytest
 import torch
 
+from tablelink.common.errors import ModelError
 from tablelink.common.ragged import Ragged
 from tablelink.corpus.table import Table
 from tablelink.kb.index import Index
@@ -12,6 +14,7 @@ from tablelink.kb.vectors import SCALE
 from tablelink.model.tables.jhstabel.absence import UNTRAINED, absence, fit_absence
 from tablelink.model.tables.jhstabel.matcher_inputs import piece_texts
 from tablelink.model.tables.jhstabel.model import Model
+from tablelink.model.tables.jhstabel.model_folder import FILES, ModelFolder, write_model
 from tablelink.model.tables.jhstabel.networks import Networks
 from tablelink.model.tables.jhstabel.pieces import shipped_pieces
 from tablelink.model.tables.jhstabel.settings import Settings
@@ -58,6 +61,15 @@ def test_the_shipped_pieces_know_synonyms_that_share_no_word():
     texts = ["kidney cancer", "renal carcinoma", "soccer team", "football club", "movie", "film"]
     vectors = pieces.meanings(pieces.split(pa.array(texts), 8)) / SCALE
     assert (vectors @ vectors.T - np.eye(6)).argmax(axis=1).tolist() == [1, 0, 3, 2, 5, 4]
+
+
+def test_a_model_that_learned_from_other_pieces_is_refused(tmp_path):
+    kb, card = {"vectors": "v", "vectors_id": "1"}, tmp_path / "model.json"
+    write_model(str(tmp_path), dict.fromkeys(FILES, b""), Settings(), kb)
+    assert ModelFolder(str(tmp_path)).settings == Settings()
+    card.write_text(card.read_text().replace(json.loads(card.read_text())["pieces"], "other"))
+    with pytest.raises(ModelError, match="other word pieces"):
+        ModelFolder(str(tmp_path))
 
 
 @pytest.mark.parametrize("model", ["abstract", "concrete"])
