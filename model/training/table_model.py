@@ -40,6 +40,8 @@ _LOG = logging.getLogger(__name__)
 _GLOBAL_FOLDS = 2
 # With fewer mentions than this, both learn from all.
 _LEAST_TO_HOLD_OUT = 20_000
+# The matcher learns from about this many mentions at most. Each takes some 20 KB.
+_MOST_MATCHED = 200_000
 
 
 def train(
@@ -67,7 +69,7 @@ def train(
         raise InputError(
             "no label names a candidate of its mention; check that each set has the right KB"
         )
-    first, joint = fit_pruner(examples, settings, checkpoints.saved, start)
+    first, joint = fit_pruner(examples, settings, checkpoints.saved, start, prune=True)
     torch.manual_seed(settings.seed)
     networks = (start.networks() if start else Networks(settings, len(joint.names))).to(place)
     untrained = None if settings.inputs == "bags" else UNTRAINED
@@ -153,12 +155,15 @@ def _matcher_examples(
     examples: Sequence[Example], settings: Settings
 ) -> Iterator[tuple[Pairs, Truth]]:
     rng, settings = np.random.default_rng(settings.seed), replace(settings, contending=0.0)
-    for e in examples:
-        # Drawing light mentions less often teaches the same in less time.
-        share = (2.5 * e.weights).clip(max=1)
+    # Drawing light mentions less often teaches the same in less time.
+    shares = [(2.5 * e.weights).clip(max=1) for e in examples]
+    count = sum(own @ _unsettled(e, settings) for e, own in zip(examples, shares, strict=True))
+    thinning = min(1, _MOST_MATCHED / max(count, 1))
+    for e, own in zip(examples, shares, strict=True):
+        share = own * thinning
         mentions = np.flatnonzero(_unsettled(e, settings) & (rng.random(len(share)) < share))
         if len(mentions):
-            drawn = replace(e, weights=e.weights / share)
+            drawn = replace(e, weights=e.weights / own)
             pairs = read_pairs(e.context, e.shortlist, mentions, e.index, settings)
             yield pairs, _truth(drawn, e.shortlist.logits, mentions, settings)
 

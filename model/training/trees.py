@@ -32,8 +32,12 @@ def fit_pruner(
     settings: Settings,
     saved: Saved = unsaved,
     start: Model | None = None,
+    prune: bool = False,
 ) -> tuple[Forest, Forest]:
-    """Both passes. Each example is left scored by trees that never saw its page."""
+    """Both passes. Each example is left scored by trees that never saw its page.
+
+    `prune` also cuts it to its top K, which frees much memory.
+    """
 
     def fit(
         name: str, listed: Sequence[Example], rounds: int, depth: int, earlier: Forest | None
@@ -70,7 +74,8 @@ def fit_pruner(
         start.joint if start else None,
     )
     for example in examples:
-        example.shortlist = example.shortlist.scored(held_out[example.fold % 2])
+        scored = example.shortlist.scored(held_out[example.fold % 2])
+        example.shortlist = scored.pruned(settings.top_k, settings.hopeless) if prune else scored
     return first, joint
 
 

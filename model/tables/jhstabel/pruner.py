@@ -80,6 +80,8 @@ class Shortlist:
         return self.where((ranks == 0) | ((ranks < most) & (self.probabilities >= hopeless)))
 
     def where(self, keep: np.ndarray) -> Self:
+        if keep.all():
+            return self
         return replace(
             self,
             groups=self.groups.where(keep),
