@@ -153,7 +153,8 @@ def grouped(examples: Iterable[Labelled]) -> Iterator[list[Labelled]]:
 
 
 def batch_of(group: list[Labelled], index: Index) -> Batch:
-    tables = to_arrow([example.table for example in group])
+    """Without hyperlinks: lookup does less for a mention that has one, which would give it away."""
+    tables = to_arrow([replace(example.table, anchors=[]) for example in group])
     ids = [f"{number:09}" for number in range(len(group))]
     tables = tables.set_column(tables.column_names.index("table_id"), "table_id", pa.array(ids))
     rows = [
