@@ -55,6 +55,7 @@ class Prior:
     """Lookup: the entity most often meant by exactly this name."""
 
     fingerprint = "prior"
+    searches = False
 
     def check_fits(self, index: Index) -> None:
         pass
@@ -68,6 +69,11 @@ class Prior:
         self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
     ) -> Decision:
         return Decision(numbers(candidates["prior"]))
+
+
+def searches(method: Method | None) -> bool:
+    """Whether a method can judge names that only a search finds; it can unless it says not."""
+    return getattr(method, "searches", True)
 
 
 def load_method(name: str, model: str | None = None, device: str = "cpu") -> Method:
@@ -108,11 +114,15 @@ def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Ta
 
 
 def join_candidates(
-    tables: pa.Table, mentions: pa.Table, index: Index, constraints: Constraints | None = None
+    tables: pa.Table,
+    mentions: pa.Table,
+    index: Index,
+    constraints: Constraints | None = None,
+    search: bool = True,
 ) -> tuple[pa.Table, pa.Table]:
     """The mentions, their spans settled by the KB's names, and their candidates."""
     mentions = settle_mentions(tables, mentions, index)
-    return mentions, table_candidates(tables, mentions, index, constraints)
+    return mentions, table_candidates(tables, mentions, index, constraints, search)
 
 
 def check_corrections(corrections: Corrections, index: Index) -> None:
@@ -176,6 +186,6 @@ def link_tables(
     constraints: Constraints | None = None,
 ) -> pa.Table:
     """All three steps."""
-    mentions, candidates = join_candidates(tables, mentions, index, constraints)
+    mentions, candidates = join_candidates(tables, mentions, index, constraints, searches(method))
     candidates = score_candidates(tables, mentions, candidates, index, method)
     return decide_columns(tables, mentions, candidates, index, method)

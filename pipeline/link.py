@@ -13,7 +13,7 @@ from tablelink.corpus.formats.running_text import TEXTS
 from tablelink.corpus.mentions.targets import read_targets
 from tablelink.corpus.table import ReadOptions
 from tablelink.kb.sources.tables.table_reader import Catalogue
-from tablelink.model.linking import check_corrections, load_method
+from tablelink.model.linking import check_corrections, load_method, searches
 from tablelink.model.tables.constraints import Constraints
 from tablelink.runs import steps
 from tablelink.runs.audit import Audit, anchored_corrections
@@ -90,7 +90,7 @@ def link_job(settings: LinkSettings) -> Job:
             | ExtractTables(options=options, folder=folder)
             | ExplodeMentions(targets, corrections, settings.columns)
             | ShareBlocks(run)
-            | JoinCandidates(kb, settings.require, settings.types)
+            | JoinCandidates(kb, settings.require, settings.types, searches(model.get()))
             | ScoreCandidates(kb, model)
             | DecideColumns(kb, model)
             | WriteLinks(run)

@@ -69,10 +69,10 @@ def explode(
     yield block.with_parts(tables=tables, mentions=MENTIONS.empty_table())
 
 
-def join(block: Block, kb: Resource[Index], constraints: Constraints) -> Block:
+def join(block: Block, kb: Resource[Index], constraints: Constraints, search: bool) -> Block:
     # The windows have linked the tables of their whole block.
     tables = block["tables"] if block.window or block.windows == 1 else block["tables"][:0]
-    mentions, candidates = join_candidates(tables, block["mentions"], kb.get(), constraints)
+    mentions, candidates = join_candidates(tables, block["mentions"], kb.get(), constraints, search)
     whole = {r["line"]: r["key"] for r in block["row_keys"].to_pylist()} if block.window else {}
     met = correction_row_keys(tables, mentions)
     notes = (f"{line} {whole.get(line, key) or ''}" for line, key in met.items())

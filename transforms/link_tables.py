@@ -84,6 +84,8 @@ class JoinCandidates(beam.PTransform):
     # Pairs of a column and the property that its cells must agree with, or its entities' type.
     require: Sequence[tuple[str | int, str]] = ()
     types: Sequence[tuple[str | int, str]] = ()
+    # Whether to search for similar names, which only the method jhstabel can judge.
+    search: bool = True
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
         kb, constraints = (
@@ -91,7 +93,7 @@ class JoinCandidates(beam.PTransform):
             Constraints(tuple(self.require), tuple(self.types)),
         )
         constraints.check(kb.get())
-        return blocks | MapBlocks("join", steps.join, kb, constraints)
+        return blocks | MapBlocks("join", steps.join, kb, constraints, self.search)
 
 
 @dataclass(eq=False)

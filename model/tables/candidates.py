@@ -10,6 +10,7 @@ from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import (
     EXACT,
+    MOST_NAMESAKES,
     NO_CANDIDATES,
     find_candidates,
     find_in_context,
@@ -52,21 +53,25 @@ def matched_columns(scored: pa.Table) -> list[tuple[str, str]]:
 
 
 def table_candidates(
-    tables: pa.Table, mentions: pa.Table, index: Index, constraints: Constraints | None = None
+    tables: pa.Table,
+    mentions: pa.Table,
+    index: Index,
+    constraints: Constraints | None = None,
+    search: bool = True,
 ) -> pa.Table:
-    """CANDIDATES for each mention."""
+    """CANDIDATES for each mention. Without `search`, only keys lead to inexact names."""
     parts = [NO_CANDIDATES]
     for start, stop in slices(mentions):
         part = mentions[start:stop]
         if constraints and constraints.types:
             found = _united(
                 *(
-                    _numbered_as(_slice_candidates(tables, part.take(rows), view), rows)
+                    _numbered_as(_slice_candidates(tables, part.take(rows), view, search), rows)
                     for rows, view in constraints.views(tables, part, index)
                 )
             )
         else:
-            found = _slice_candidates(tables, part, index)
+            found = _slice_candidates(tables, part, index, search)
         if constraints and constraints.require:
             found = found.filter(constraints.met(tables, part, found, index))
         if constraints and constraints.columns:
@@ -88,7 +93,7 @@ def _numbered_as(candidates: pa.Table, mentions: np.ndarray) -> pa.Table:
     return renumbered(candidates, mentions[numbers(candidates["mention"])])
 
 
-def _slice_candidates(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Table:
+def _slice_candidates(tables: pa.Table, mentions: pa.Table, index: Index, search: bool) -> pa.Table:
     """Each distinct text of a column is looked up once, with its header and page. Then each
     mention is, with its row's words and values and what the column's candidates have in common.
     """
@@ -109,8 +114,9 @@ def _slice_candidates(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.
     # A hyperlink gives the answer, so its mention needs only what says something of its column.
     linked = numbers(mentions["hyperlinked"])
     is_open = np.bincount(layout.query, linked < 0) > 0
-    similar = find_similar(index, folded, np.flatnonzero((bearers.lengths == 0) & is_open))
-    by_query = _united(by_query, similar)
+    if search:
+        unknown = np.flatnonzero((bearers.lengths == 0) & is_open)
+        by_query = _united(by_query, find_similar(index, folded, unknown))
     repeated = by_mention(by_query, len(texts)).take(layout.query)
     needed = numbers(by_query["entity"])[repeated.values] == linked[repeated.rows]
     needed |= (linked[repeated.rows] < 0) | (numbers(by_query["prior"])[repeated.values] > _LIKELY)
@@ -122,14 +128,17 @@ def _slice_candidates(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.
     records = folded_records(tables, mentions, number_groups(layout.record)[1])
     query, column = layout.query[asked], layout.column[asked]
     rows, each = _rows(column, columns + layout.record[asked]), folded.take(query)
-    row_terms = RowCells.of(tables, mentions, layout, index).row_terms(
-        text_terms(folded).take(layout.query)
-    )
-    searched = (
-        find_in_context(index, each, pa.concat_arrays([common, records]), rows),
-        find_by_row(index, each, row_terms.take(asked), column, bearers.take(query)),
-    )
-    return _united(first, *(_numbered_as(found, asked) for found in searched))
+    in_context = find_in_context(index, each, pa.concat_arrays([common, records]), rows)
+    parts = [first, _numbered_as(in_context, asked)]
+    # Only its row finds the right one among more namesakes than a key keeps.
+    by_row = np.flatnonzero(search | (bearers.lengths[query] >= MOST_NAMESAKES))
+    if len(by_row):
+        asked, cells = asked[by_row], RowCells.of(tables, mentions, layout, index)
+        terms = cells.row_terms(text_terms(folded).take(layout.query)).take(asked)
+        namesakes = bearers.take(query[by_row])
+        found = find_by_row(index, each.take(by_row), terms, column[by_row], namesakes)
+        parts.append(_numbered_as(found, asked))
+    return _united(*parts)
 
 
 def _united(*parts: pa.Table) -> pa.Table:

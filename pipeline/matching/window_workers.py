@@ -21,6 +21,7 @@ from tablelink.model.linking import (
     join_candidates,
     load_method,
     score_candidates,
+    searches,
 )
 from tablelink.model.records import LINKS
 from tablelink.model.tables.candidates import matched_columns
@@ -50,7 +51,9 @@ class Linked(NamedTuple):
 
 def link_window(loaded: Loaded, window: Window, constraints: Constraints) -> Linked:
     (index, method, _), tables = loaded, window.tables
-    mentions, candidates = join_candidates(tables, window.mentions, index, constraints)
+    mentions, candidates = join_candidates(
+        tables, window.mentions, index, constraints, searches(method)
+    )
     candidates = score_candidates(tables, mentions, candidates, index, method)
     links = decide_columns(tables, mentions, candidates, index, method)
     lines = mentions["line"].drop_null().to_pylist() if "line" in mentions.column_names else []

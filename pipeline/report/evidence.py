@@ -25,6 +25,7 @@ from tablelink.model.linking import (
     join_candidates,
     load_method,
     score_candidates,
+    searches,
 )
 from tablelink.model.tables.candidates import by_mention
 from tablelink.model.tables.constraints import Constraints
@@ -104,7 +105,9 @@ class Evidence:
             "table", pa.array(np.repeat(np.arange(len(parts), dtype=np.int32), sizes))
         )
         recorded = recorded_mentions(tables, placed)
-        mentions, candidates = join_candidates(tables, recorded, index, self.constraints)
+        mentions, candidates = join_candidates(
+            tables, recorded, index, self.constraints, searches(self.method)
+        )
         if relink and self.method:
             scored = score_candidates(tables, mentions, candidates, index, self.method)
             links = decide_columns(tables, mentions, scored, index, self.method)

@@ -19,9 +19,9 @@ from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.table import Table, to_arrow
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.retrieval import knows
+from tablelink.kb.lookup.retrieval import found_by_keys, knows
 from tablelink.kb.resolve import resolve_kb
-from tablelink.model.linking import link_tables, load_method
+from tablelink.model.linking import join_candidates, link_tables, load_method
 from tablelink.model.tables.jhstabel.model_folder import SHIPPED
 from tablelink.model.tables.layout import SLICE, slices
 from tablelink.model.training.sets import read_inputs
@@ -185,3 +185,13 @@ def test_a_bad_model_is_refused(tmp_path, file, content, message):
     (folder / file).unlink() if content is None else (folder / file).write_bytes(content)
     with pytest.raises(ModelError, match=message):
         load_method("jhstabel", str(folder))
+
+
+def test_without_searches_only_the_candidates_that_no_key_finds_are_missing(pages, index):
+    tables = to_arrow([*pages, table(["Name"], ["Albertein Steinn"], ["ionelmess"])])
+    found = [
+        join_candidates(tables, explode_mentions(tables), index, None, search)[1]
+        for search in (True, False)
+    ]
+    assert len(found[0]) > len(found[1])
+    assert found_by_keys(found[0]).equals(found[1])

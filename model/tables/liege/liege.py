@@ -24,6 +24,8 @@ LONGEST_LIST = 16_384
 
 
 class Liege:
+    searches = False
+
     def __init__(self, model: str | None = None) -> None:
         self.weights = Weights.load("liege", model, FEATURES)
         self.fingerprint = self.weights.fingerprint
