@@ -97,10 +97,12 @@ def find_candidates(
     mentions: Sequence[str],
     contexts: Sequence[str] = (),
     context_rows: Ragged | None = None,
+    thorough: bool = False,
 ) -> pa.Table:
     """CANDIDATES for each mention, which depend on nothing but it and its own contexts.
 
     `context_rows` lists each mention's positions in `contexts`, the most telling first.
+    `thorough` also keeps the names that an exact one leaves no chance.
     """
     size = len(mentions)
     rows = np.arange(size)
@@ -123,8 +125,8 @@ def find_candidates(
     }
 
     # Only a mention that is nobody's name is taken to be misspelled.
-    named = found[EXACT].lengths > 0
-    doubtful = ~named[written.rows]
+    doubtful = (found[EXACT].lengths == 0)[written.rows]
+    named = (found[EXACT].lengths > 0) & (not thorough)
     wanted = np.bincount(written.values[doubtful], minlength=words) > 0
     respellings, likeness = respell(index, lexicon, wanted)
     added = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32) + words)

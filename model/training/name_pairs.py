@@ -91,7 +91,7 @@ def queries(
         part = slice(start, start + _BATCH)
         own = np.where(entities[part] < 0, len(index), entities[part])
         hidden = np.isin(np.arange(len(index)), own if hide else [])
-        found = find_candidates(index.without(hidden), texts[part]).sort_by(
+        found = find_candidates(index.without(hidden), texts[part], thorough=True).sort_by(
             [("mention", "ascending"), ("match", "descending")]
         )
         mention, entity, name = (numbers(found[c]) for c in ("mention", "entity", "name"))

@@ -107,7 +107,7 @@ for settled in (method.model.settings.settled, 2):
 
 def test_the_papers_preset_trains_and_links(labelled, tmp_path, capsys):
     settings = replace(
-        PRESETS["paper"], learning_rate=3e-3, top_k=3, **QUICK | {"global_epochs": 8}
+        PRESETS["paper"], learning_rate=3e-3, top_k=3, **QUICK | {"global_epochs": 40}
     )
     table_model.train(sets(labelled), str(tmp_path / "model"), settings)
     assert accuracy(labelled, tmp_path / "out", capsys, "--model", str(tmp_path / "model")) == 1
