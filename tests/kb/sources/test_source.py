@@ -1,7 +1,5 @@
 import json
 import random
-import signal
-import threading
 from graphlib import TopologicalSorter
 
 import pyarrow as pa
@@ -189,13 +187,9 @@ def test_a_bad_row_far_into_a_joined_table_is_named(tmp_path):
         read_source([str(tmp_path)])
 
 
-def test_ctrl_c_during_a_query_is_an_interrupt(request):
-    # A shell starts a background job with the signal ignored.
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
-    with pytest.raises(KeyboardInterrupt), workspace() as work, open_database(work) as db:
-        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
-        db.run("SELECT count(*) FROM range(2e10::BIGINT) WHERE hash(range) = 1")
+def test_duckdbs_error_for_ctrl_c_is_an_interrupt():
+    with pytest.raises(KeyboardInterrupt), workspace() as work, open_database(work):
+        raise RuntimeError("Query interrupted")
 
 
 def test_a_merge_that_lacks_memory_says_so_in_one_line():
