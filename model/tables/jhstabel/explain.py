@@ -94,6 +94,8 @@ def contributions(model: Model, shortlist: Shortlist) -> np.ndarray:
     sizes = np.abs(first) + 1e-9
     surplus = passed_on - first.sum(axis=1, keepdims=True)
     joint[:, local] += first + surplus * sizes / sizes.sum(axis=1, keepdims=True)
+    if share := model.settings.contradiction:
+        joint[:, shortlist.names.index("facts_against")] += share * shortlist.contradiction
     return joint
 
 

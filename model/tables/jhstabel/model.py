@@ -86,7 +86,7 @@ class Model:
             first = Shortlist.of(context, listed, index)
             first = first.scored(self.first).answered(answers)
             joint = first.joined(context, index, self.settings.joint_candidates)
-            joint = joint.scored(self.joint)
+            joint = joint.scored(self.joint).contradicted(self.settings.contradiction)
             joint = joint.answered(answers).pruned(self.settings.top_k, self.settings.hopeless)
             yield start, context, joint.selected(self.joint.names), answers
 

@@ -25,6 +25,7 @@ _FORMAT_1_WORDS = {
 }
 # What it did where it had no setting.
 _FORMAT_1_SETTINGS = {
+    "contradiction": 0.0,
     "inputs": "bags",
     "contending": 0.0,
     "pretraining": 0,
@@ -53,9 +54,10 @@ class ModelFolder:
                     f"{self.path} is a {card['method']} model of format {card['format']}, not a "
                     f"jhstabel model of format {FORMAT}; check --method, or upgrade tablelink"
                 )
-            settings = _FORMAT_1_SETTINGS | card["settings"]
+            settings = card["settings"]
             settings["ngrams"] = tuple(settings["ngrams"])
             if self.format == 1:
+                settings = _FORMAT_1_SETTINGS | settings
                 del settings["catalogues"]
                 settings["joint_candidates"] = 8
             self.settings = Settings(**settings)

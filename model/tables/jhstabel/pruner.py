@@ -28,6 +28,7 @@ from tablelink.model.tables.jhstabel.spelling_features import difference_feature
 # Beside an entity, or -1 for NIL.
 UNANSWERED = -2
 _ANSWER_LOGIT = 4.5
+_MOST_AGAINST = 4
 _FIRST_PASS_HOPELESS = 0.0015
 
 
@@ -74,6 +75,17 @@ class Shortlist:
 
     def scored(self, trees: Forest) -> Self:
         return replace(self, logits=trees.margins(self.names, self.features))
+
+    def contradicted(self, share: float) -> Self:
+        """With exact names that their rows only speak against held to `share` of that weight."""
+        added = np.float32(share) * self.contradiction
+        return replace(self, logits=self.logits + added)
+
+    @property
+    def contradiction(self) -> np.ndarray:
+        wanted = places_of(("exact", "facts_agreed_anyhow", "facts_against"), self.names)
+        exact, agreed, against = self.features[wanted]
+        return np.where((exact == 1) & (agreed == 0), against.clip(-_MOST_AGAINST), 0)
 
     def pruned(self, most: int, hopeless: float) -> Self:
         ranks = Ragged(self.groups.offsets, self.logits).ranks(most)

@@ -16,6 +16,9 @@ class Settings:
     top_k: int = 5
     # A candidate less likely than this is dropped, unless it is its mention's best.
     hopeless: float = 0.002
+    # Labels seldom contradict an exact name, so the trees trust it too far. Where none of its row
+    # agrees, this share of the weight of the facts against it is added to their logit.
+    contradiction: float = 0.35
     # A mention with an answer this likely skips the networks. Training asks for more, to see more.
     settled: float = 0.8
     settled_in_training: float = 0.97
