@@ -181,7 +181,7 @@ def _probe(
         half = np.uint32(length // 2)
         for place in range(len(items)):
             lows[place] += half * np.uint32(listed[np.uint32(lows[place] + half)] <= items[place])
-        length -= half
+        length -= length // 2
     for place in range(len(items)):
         if listed[lows[place]] == items[place]:
             scores[place, 0] += weight

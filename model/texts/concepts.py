@@ -193,7 +193,7 @@ def _likeness_to_neighbours(
                 for voter in range(names[other], names[other + 1]):
                     if votes[voter] >= _LEAST_CONCEPT:
                         vote = votes[voter] / (1 + 2 * abs(start[name] - start[other]) / _NEAR)
-                        product = 0
+                        product = np.int32(0)
                         for axis in range(vectors.shape[1]):
                             product += np.int32(vectors[at, axis]) * np.int32(vectors[voter, axis])
                         likeness[at] += vote * product / SCALE**2

@@ -189,7 +189,7 @@ def local_news(index: Index, mentions: int, rng: random.Random) -> list[Labelled
 def shorthand(index: Index, mentions: int, rng: random.Random) -> list[LabelledText]:
     """Posts that call a well-known entity by its initials, or an alias of its title's letters."""
     entities = np.argsort(-index.popularity, kind="stable")[: mentions // 3]
-    posts, taken = [], set()
+    posts, taken = [], set[str]()
     for entity in entities[obscurity(index, entities) < _WELL_KNOWN].tolist():
         title = bare_title(index, entity)
         names = index.name_text.take(index.entity_names.row(entity)).to_pylist()

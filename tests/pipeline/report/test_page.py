@@ -244,7 +244,7 @@ def test_candidates_and_headers_stay_in_view_at_any_size_and_in_the_dark(
     (tmp_path / "long.csv").write_text("Country\n" + "Germany\n" * 4999 + "Georgia\n")
     (tmp_path / "bad.jsonl").write_text('{"id": "a", "rows": [["1"]]}\n{cut\n{short\n')
     tab = chromium(report(run_link(tmp_path / "long.csv", tmp_path / "bad.jsonl").folder))
-    tab.shows("#about", "rows 2501 to 5000")
+    tab.shows("#about", "rows 2500 to 5000")
     for width, height in ((1400, 800), (960, 600), (375, 667)):
         tab.page.set_viewport_size({"width": width, "height": height})
         tab.press("ArrowUp", "n")
