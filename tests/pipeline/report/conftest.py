@@ -47,7 +47,8 @@ def eventually(get, holds=bool):
 class Tab:
     def texts(self, selector):
         found = f"document.querySelectorAll({json.dumps(selector)})"
-        return self.js(f"[...{found}].map((one) => one.textContent)")
+        # Firefox gives nothing while the page is reloading.
+        return self.js(f"[...{found}].map((one) => one.textContent)") or []
 
     def shows(self, selector, text):
         """Waits for the text, and returns all that is there."""
