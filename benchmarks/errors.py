@@ -1,28 +1,23 @@
-"""Why the shipped model is wrong on each set, and what hyperlinks in cells are worth.
+"""Why the shipped model is wrong on each set.
 
 python benchmarks/errors.py [MODEL]
 """
 
 import sys
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 from accuracy import SETS
 
-from common import DATA, index, labelled
+from common import index, labelled
 from tablelink.common.ragged import numbers
 from tablelink.kb.index import Index
 from tablelink.model.linking import Method, decide_columns, load_method, score_candidates
-from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.sets import (
-    HYPERLINKS,
     Batch,
     LabelledSet,
-    batch_of,
     batches,
-    grouped,
     read_labelled,
 )
 
@@ -60,19 +55,6 @@ def main() -> None:
         print(
             f"| `{name}` | " + " | ".join(f"{counts[k] / counts.total():.1%}" for k in KINDS) + " |"
         )
-
-    opened = Index.open(index("wikipedia"))
-    corpus = LabelledSet(str(DATA / "wikipages/corpus-0.warc.gz"), HYPERLINKS, opened)
-    pages, own_links = read_labelled(corpus), OwnLinks(corpus)
-    right: dict[str, list[np.ndarray]] = {"with": [], "without": []}
-    for group in grouped(pages):
-        view = own_links.left_out(group)
-        bare = [page._replace(table=replace(page.table, anchors=[])) for page in group]
-        for key, tables in (("with", group), ("without", bare)):
-            right[key].append(outcomes(batch_of(tables, view), method) == "right")
-    print("\nwikipages/corpus-0, labelled by its hyperlinks, each page's own counts left out:")
-    for key, parts in right.items():
-        print(f"  {key} the hyperlinks  {np.concatenate(parts).mean():.4f}")
 
 
 if __name__ == "__main__":
