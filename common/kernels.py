@@ -11,6 +11,8 @@ from typing import Any
 
 from numba import config, njit, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.dispatcher import _FunctionCompiler
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
@@ -38,11 +40,54 @@ class _Cache(FunctionCache):
             return self._load_overload(signature, context)
 
 
+class _Library(JITCodeLibrary):
+    """Numba optimises each function that a kernel calls and turns it into machine code, down to
+    `min` and `np.empty`, and then does both again inside the kernel. This does only the second."""
+
+    _is_kernel = False
+
+    def add_ir_module(self, module: Any) -> None:
+        if module.name == "wrapper":
+            self._is_kernel = True
+            # It unpacks Python's arguments: long code, of which optimising saves nothing.
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.attributes.update(["noinline", "optnone"])
+        if module.name != "cfunc_wrapper":
+            super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
+        if self._is_kernel:
+            super()._optimize_final_module()
+
+    def _finalize_final_module(self) -> None:
+        if self._is_kernel:
+            super()._finalize_final_module()
+        self._finalized = True
+
+
+class _Compiler(_FunctionCompiler):
+    def compile(self, arguments: Any, result: Any) -> Any:
+        """Into `_Library`s. Numba's lock is held, so no other code is compiled meanwhile."""
+        codegen = self.targetdescr.target_context.codegen()
+        set_env = codegen.set_env
+
+        def set_env_if_loaded(name: str, environment: object) -> None:
+            if codegen._engine.is_symbol_defined(name):
+                set_env(name, environment)
+
+        codegen._library_class, codegen.set_env = _Library, set_env_if_loaded
+        try:
+            return super().compile(arguments, result)
+        finally:
+            del codegen._library_class, codegen.set_env
+
+
 class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self._options: dict[str, Any] = options | {"error_model": "numpy", "no_cfunc_wrapper": True}
         super().__init__(function, targetoptions=self._options | {"nopython": True, "nogil": True})
-        self._cache = _Cache(function)
+        self._cache, self._compiler.__class__ = _Cache(function), _Compiler
 
     @cached_property
     def _inner(self) -> Any:
