@@ -13,7 +13,7 @@ setup(
     package_dir={f"tablelink.{folder}": folder for folder in FOLDERS},
     packages=[f"tablelink.{package}" for package in PACKAGES],
     package_data={"": ["py.typed", "shipped/*", "shipped/*/*", "*.html", "*.css", "*.js"]},
-    entry_points={"console_scripts": ["tablelink = tablelink.pipeline.cli:main"]},
+    entry_points={"console_scripts": ["tablelink = tablelink.pipeline.cli:program"]},
     install_requires=[
         "anyascii>=0.3",
         # The local runner leans on Beam's internals: only versions that the tests have run on.

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,11 +13,12 @@ import xxhash
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from tablelink.common.errors import KbError
+from tablelink.common.errors import KbError, TablelinkError
 from tablelink.common.files import storage_failures
 
 _CHUNK = 1 << 20
 _UNUSED_SECONDS = 30 * 24 * 3600
+_CLOCK_TICK_SECONDS = 2
 # Beside each entry: the version that it holds, in a file whose date is that of its last use.
 _STAMP = ".version"
 
@@ -85,6 +86,37 @@ def checksum(path: str | Path) -> str:
         while chunk := file.read(_CHUNK):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def first_damaged(folder: str, checksums: Mapping[str, str], again: bool) -> str | None:
+    """Which of a folder's local files is missing or lacks its checksum, if any.
+
+    The cache notes their inodes and times once they are found sound. While those stay the same,
+    the files are not read unless `again` is set.
+    """
+    try:
+        found = [os.stat(path) for path in checksums]
+        # No program can set the time of the last change back.
+        state = repr((checksums, [(f.st_ino, f.st_mtime_ns, f.st_ctime_ns) for f in found]))
+        # A second write within one tick of the file system's clock would not show.
+        is_settled = all(time.time() - file.st_ctime > _CLOCK_TICK_SECONDS for file in found)
+        if not again and _noted(folder) == _digest(state):
+            return None
+        damaged = next((path for path, own in checksums.items() if checksum(path) != own), None)
+    except FileNotFoundError as error:
+        return str(error.filename)
+    with suppress(OSError, TablelinkError):
+        note = _entry("sound", _digest(folder)).with_suffix(_STAMP)
+        _remove_unused(note.parent)
+        note.write_text(_digest(state) if is_settled and not damaged else "")
+    return damaged
+
+
+def _noted(folder: str) -> str:
+    # An index opens without a cache too.
+    with suppress(OSError, ValueError, TablelinkError):
+        return _entry("sound", _digest(folder)).with_suffix(_STAMP).read_text()
+    return ""
 
 
 def fetch(url: str, expected: str) -> Path:

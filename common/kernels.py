@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import parse_assembly
 from numba import config, njit, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
@@ -25,9 +26,13 @@ if not config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):  # ty
 
 class _Stored(CompileResultCacheImpl):
     def reduce(self, compiled: Any) -> tuple[Any, ...]:
-        """Without the environments of the functions that it calls. Only object mode uses them, and
-        to load one is to import its module."""
-        return *super().reduce(compiled)[:-1], ()
+        """Machine code alone. Numba would add what only object mode and calling kernels use: the
+        environments of its callees, each of which imports a module, and all its LLVM code."""
+        (name, kind, (machine_code, _)), *rest, _ = super().reduce(compiled)
+        # Numba looks these two up in the LLVM code before it asks for their addresses.
+        symbols = compiled.fndesc.llvm_cpython_wrapper_name, compiled.fndesc.env_name
+        listed = parse_assembly("\n".join(f'@"{symbol}" = global i8 0' for symbol in symbols))
+        return (name, kind, (machine_code, listed.as_bitcode())), *rest, ()
 
 
 class _Cache(FunctionCache):

@@ -4,7 +4,6 @@ import json
 import posixpath
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
-from tablelink.common.cache import checksum, fetch
+from tablelink.common.cache import fetch, first_damaged
 from tablelink.common.errors import JobFailed, KbError, TablelinkError
 from tablelink.common.files import file_system, open_output, storage_failures
 from tablelink.common.ragged import Ragged
@@ -127,17 +126,21 @@ class Store:
     def ragged(self, name: str) -> Ragged:
         return Ragged(self.array(f"{name}.offsets"), self.array(f"{name}.values"))
 
-    def verify(self) -> None:
-        """Check every local shard. Remote ones are checked by size here, and whole when fetched."""
+    def verify(self, again: bool = False) -> None:
+        """Check every local shard. Remote ones are checked by size here, and whole when fetched.
+
+        Files that nobody has written since they were found sound are read only if `again` is set.
+        """
         sizes = list_files(self._folder)
         for name, file in self.files.items():
-            shard = self._shards[name]
-            with storage_failures("read", self._folder), suppress(FileNotFoundError):
-                if sizes.get(file) == shard["bytes"] and (
-                    not self._is_local or checksum(f"{self._root}/{file}") == shard["checksum"]
-                ):
-                    continue
-            raise self._unreadable(file)
+            if sizes.get(file) != self._shards[name]["bytes"]:
+                raise self._unreadable(file)
+        if not self._is_local:
+            return
+        listed = {f"{self._root}/{self.files[n]}": s["checksum"] for n, s in self._shards.items()}
+        with storage_failures("read", self._folder):
+            if damaged := first_damaged(self._root, listed, again):
+                raise self._unreadable(posixpath.basename(damaged))
 
     def copy_to(self, path: str) -> None:
         """Copies the index to a folder of its own, such as one that other machines can read."""

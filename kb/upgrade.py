@@ -16,9 +16,9 @@ class _Upgraded(Store):
         self._original = original
         self.path, self.fingerprint = original.path, original.fingerprint
 
-    def verify(self) -> None:
-        self._original.verify()
-        super().verify()
+    def verify(self, again: bool = False) -> None:
+        self._original.verify(again)
+        super().verify(again)
 
 
 def open_store(path: str) -> Store:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -39,13 +39,9 @@ class WordVectors:
     # A hash of the table that they were reduced from.
     identity: str
 
-    @cached_property
-    def _compiled(self) -> CompiledTokenizer:
-        return Tokenizer.from_str(self.tokenizer).compile()
-
     def split(self, words: pa.Array) -> Ragged:
         """The pieces of each word or text."""
-        encodings = self._compiled.encode_batch(
+        encodings = _compiled(self.tokenizer).encode_batch(
             words.to_pylist(), add_special_tokens=False, padding=None, truncation=None
         )
         ids = [encoding.ids for encoding in encodings]
@@ -55,6 +51,12 @@ class WordVectors:
     def embed(self, words: pa.Array) -> np.ndarray:
         """The mean of each word's pieces, as a stored unit vector."""
         return pool(self.split(words), self.pieces, np.ones(len(self.pieces), np.float32))
+
+
+# An index and the matcher often have the same one.
+@lru_cache(maxsize=4)
+def _compiled(tokenizer: str) -> CompiledTokenizer:
+    return Tokenizer.from_str(tokenizer).compile()
 
 
 def stored_vectors(store: Store) -> WordVectors:

@@ -1,5 +1,3 @@
-import sys
+from tablelink.pipeline.cli import program
 
-from tablelink.pipeline.cli import main
-
-sys.exit(main())
+program()

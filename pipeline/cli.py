@@ -1,6 +1,7 @@
 """The `tablelink` command."""
 
 import argparse
+import atexit
 import importlib
 import logging
 import os
@@ -8,6 +9,7 @@ import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from tablelink.common.errors import TablelinkError
@@ -113,3 +115,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("tablelink:", *(str(error) or repr(error)).splitlines(), file=sys.stderr)
         return getattr(error, "exit_code", UNUSABLE if is_ours else FAILED)
     return 0
+
+
+def program() -> NoReturn:
+    """`main` as a whole process, which ends without the third of a second that freeing torch and
+    Beam would take. Threads and other exit handlers still finish first."""
+    statuses: list[int] = []
+
+    def leave() -> None:
+        for status in statuses:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)
+
+    atexit.register(leave)
+    statuses.append(main())
+    sys.exit(statuses[0])

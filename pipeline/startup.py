@@ -42,7 +42,7 @@ def use_one_thread() -> None:
 def spare_the_collector() -> None:
     """Beam, torch and Numba make millions of lasting objects, which Python's garbage collector
     would go through again and again while they load, and once more at exit."""
-    gc.set_threshold(200_000, 50)
+    gc.set_threshold(700_000, 50)
     atexit.register(gc.freeze)
 
 

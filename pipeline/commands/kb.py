@@ -221,7 +221,7 @@ def run_import(args: argparse.Namespace) -> None:
 
 def run_info(args: argparse.Namespace) -> None:
     index = _open(args)
-    index.verify()
+    index.store.verify(again=True)
     if args.json:
         print(json.dumps(index.info | {"fingerprint": index.fingerprint}, indent=1))
     else:
