@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from llvmlite.binding import parse_assembly
+from llvmlite.ir import FunctionType, IntType, PointerType, VoidType
 from numba import config, njit, types
+from numba.core import cgutils
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.dispatcher import _FunctionCompiler
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 
 from tablelink.common.cache import cache_folder
 
@@ -112,3 +115,24 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 
 # For one that makes no array. It counts no references, which can be most of an inner loop's time.
 bare_kernel = partial(kernel, _nrt=False)
+
+
+@intrinsic
+def _prefetch(_: object, array: Any, row: Any) -> tuple[Any, Callable[..., None]]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        parts = context.make_array(array)(context, builder, arguments[0])
+        at = context.cast(builder, arguments[1], row, types.intp)
+        offset = builder.mul(at, builder.extract_value(parts.strides, 0))
+        byte, number = PointerType(IntType(8)), IntType(32)
+        kind = FunctionType(VoidType(), [byte, number, number, number])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, into every level of the cache, as data.
+        options = [number(0), number(3), number(1)]
+        builder.call(hint, [cgutils.pointer_add(builder, parts.data, offset, byte), *options])
+
+    return types.void(array, row), emit
+
+
+# In a kernel, `prefetch(array, row)` starts to bring a row from memory, and does not wait for it.
+# The row need not exist.
+prefetch: Any = (lambda *_: None) if config.DISABLE_JIT else _prefetch  # type: ignore[attr-defined]

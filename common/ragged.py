@@ -10,6 +10,10 @@ import pyarrow.compute as pc
 from tablelink.common.kernels import bare_kernel as bare_kernel
 from tablelink.common.kernels import kernel as kernel
 
+_STRINGS = pa.large_string()
+# NumPy sorts so few keys sooner than they can be packed.
+_FEW_KEYS = 1000
+
 
 class Ragged(NamedTuple):
     """Row i is values[offsets[i]:offsets[i + 1]]."""
@@ -24,13 +28,13 @@ class Ragged(NamedTuple):
     @classmethod
     def grouped(cls, rows: np.ndarray, values: np.ndarray, size: int) -> Self:
         """Each value in the row given for it, in their order."""
-        order = np.argsort(rows, kind="stable")
+        order = stable_order(rows)
         return cls.of_lengths(np.bincount(rows, minlength=size), values[order])
 
     @classmethod
     def of_strings(cls, strings: pa.Array | pa.ChunkedArray) -> Self:
         """The UTF-8 bytes of each string."""
-        array = whole(strings.cast(pa.large_string()))
+        array = whole(strings if strings.type == _STRINGS else strings.cast(_STRINGS))
         if not len(array):
             return cls(np.zeros(1, np.int64), np.zeros(0, np.uint8))
         _, offsets, data = array.buffers()
@@ -59,7 +63,9 @@ class Ragged(NamedTuple):
     @property
     def rows(self) -> np.ndarray:
         """The row of each value."""
-        return np.arange(self.size, dtype=np.int32).repeat(self.lengths)
+        rows = np.zeros(self.offsets[-1] - self.offsets[0] + 1, np.int32)
+        _number_rows(self.offsets.astype(np.int64), rows)
+        return rows[:-1]
 
     def row(self, number: int | np.integer) -> np.ndarray:
         return self.values[self.offsets[number] : self.offsets[number + 1]]
@@ -93,7 +99,11 @@ class Ragged(NamedTuple):
         return Ragged(offsets, np.concatenate([part.values for part in parts]).take(places))
 
     def where(self, keep: np.ndarray) -> "Ragged":
-        return Ragged(offsets_of(keep)[self.offsets], self.values[keep])
+        if len(keep) != len(self.values):
+            raise IndexError(f"{len(keep)} marks for {len(self.values)} values")
+        counts, places = np.empty((2, len(keep) + 1), np.int64)
+        _count_kept(keep.astype(bool), counts, places)
+        return Ragged(counts.take(self.offsets), self.values.take(places[: counts[-1]], axis=0))
 
     def mapped(self, table: np.ndarray) -> "Ragged":
         return Ragged(self.offsets, table.take(self.values, axis=0))
@@ -126,13 +136,24 @@ class Ragged(NamedTuple):
     def strings(self) -> pa.Array:
         """Rows of UTF-8 bytes as Arrow strings, without a copy."""
         buffers = [None, pa.py_buffer(self.offsets), pa.py_buffer(self.values)]
-        return pa.Array.from_buffers(pa.large_string(), self.size, buffers)
+        return pa.Array.from_buffers(_STRINGS, self.size, buffers)
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     lengths.cumsum(out=offsets[1:])
     return offsets
+
+
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort of integers. NumPy sorts plain numbers several times as fast, so where
+    there is room each key gets its position as its lowest bits."""
+    bits = len(keys).bit_length()
+    if len(keys) < _FEW_KEYS or max(int(keys.max()), -int(keys.min())) >> 63 - bits:
+        return keys.argsort(kind="stable")
+    packed = keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))
+    packed.sort()
+    return packed & (1 << bits) - 1
 
 
 def batches(size: int, step: int = 100_000) -> Iterator[np.ndarray]:
@@ -159,6 +180,27 @@ def run_starts(rows: pa.Table) -> np.ndarray:
     for column in rows.columns if len(rows) > 1 else ():
         starts[1:] |= numbers(pc.not_equal(column[1:], column[:-1]))
     return starts
+
+
+@bare_kernel
+def _number_rows(offsets: np.ndarray, rows: np.ndarray) -> None:
+    """Marks where rows start, and adds the marks up: short loops would be mispredicted."""
+    for row in range(1, len(offsets)):
+        rows[offsets[row] - offsets[0]] += 1
+    row = 0
+    for at in range(len(rows)):
+        row += rows[at]
+        rows[at] = row
+
+
+@bare_kernel
+def _count_kept(keep: np.ndarray, counts: np.ndarray, places: np.ndarray) -> None:
+    """How many are kept before each position, and the positions of those."""
+    count = np.uint64(0)
+    for at in range(len(keep)):
+        counts[at], places[count] = count, at
+        count += np.uint64(keep[at])
+    counts[len(keep)] = count
 
 
 @kernel

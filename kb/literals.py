@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
-from tablelink.common.ragged import bare_kernel, kernel, numbers, whole
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of, whole
 from tablelink.kb.words import fold_all
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ _RESPELLINGS = {
 # "221B" and "10001A" are codes, though B and A are units.
 _LETTERED_CODE = r"^\d+[A-Z]$"
 _FEET_AND_INCHES = r"^(?P<feet>\d) ?(?:ft|['′’]) ?(?P<inches>\d\d?(?:\.\d)?) ?(?:in\b|[\"″”']|$)"
+# Every text that one of the above changes. Most tables have none, and are spared five patterns.
+_MAY_NEED_RESPELLING = r"\d(?:st|nd|rd|th)$|[\d.,] ?[kKmMbB]$|^\d ?(?:ft|['′’])"
 _POINT_DECIMAL = r"^(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d+)?$"
 _COMMA_DECIMAL = r"^(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"
 # What follows a whole date may be its time, or the date again in words.
@@ -100,10 +102,11 @@ def read_literals(texts: pa.Array, units: pa.Array | None = None, quick: bool = 
     if not len(rows):
         return found
     trimmed = pc.utf8_trim_whitespace(whole(texts).take(rows)).cast(pa.string())
-    if not quick:
+    if not quick and (odd := pc.match_substring_regex(trimmed, _MAY_NEED_RESPELLING)).true_count:
+        respelled = trimmed.filter(odd)
         for pattern, spelling in _RESPELLINGS.items():
-            trimmed = pc.replace_substring_regex(trimmed, pattern, spelling)
-        trimmed = _in_inches(trimmed)
+            respelled = pc.replace_substring_regex(respelled, pattern, spelling)
+        trimmed = pc.replace_with_mask(trimmed, odd, _in_inches(respelled))
     given = pa.repeat("", len(rows)) if units is None or quick else whole(units).take(rows)
     _read_numbers(trimmed, given.cast(pa.string()), rows, found)
     if (rest := found.kind[rows] == TEXT).any():
@@ -122,6 +125,8 @@ def _in_inches(texts: pa.Array) -> pa.Array:
 def _read_numbers(texts: pa.Array, units: pa.Array, rows: np.ndarray, found: Literals) -> None:
     parts = pc.extract_regex(texts, _QUANTITY)
     matched = numbers(parts.is_valid()) & ~numbers(pc.match_substring_regex(texts, _LETTERED_CODE))
+    if not matched.any():
+        return
     parts, units, rows = parts.filter(matched), units.filter(matched), rows[matched]
     digits = pc.replace_substring_regex(parts.field("digits"), r"[^\d.,]", "")
 
@@ -189,11 +194,11 @@ def header_unit(header: str) -> str:
 def _read_dates(texts: pa.Array, rows: np.ndarray, found: Literals) -> None:
     parts = pc.extract_regex(texts, _ISO_DATE)
     iso = numbers(parts.is_valid())
-    year, month, day = (
-        numbers(pc.utf8_lpad(part, 1, "0").cast(pa.int32())) for part in parts.filter(iso).flatten()
-    )
-    found.kind[rows[iso]] = DATE
-    found.number[rows[iso]] = found.other[rows[iso]] = year * 10_000 + month * 100 + day
+    if iso.any():
+        padded = (pc.utf8_lpad(part, 1, "0") for part in parts.filter(iso).flatten())
+        year, month, day = (numbers(part.cast(pa.int32())) for part in padded)
+        found.kind[rows[iso]] = DATE
+        found.number[rows[iso]] = found.other[rows[iso]] = year * 10_000 + month * 100 + day
     written = ~iso & numbers(pc.match_substring_regex(texts, _WRITTEN_DATE))
     for row, text in zip(rows[written], texts.filter(written).to_pylist(), strict=True):
         if readings := _written_date(re.split(r"[(\[]", text)[0]):
@@ -228,26 +233,29 @@ def canonical(texts: pa.Array, literals: Literals) -> pa.Array:
     """
     is_text = literals.kind == TEXT
     rows = np.flatnonzero(~is_text)
+    if not len(rows):
+        return fold_all(texts)
     kind, number, other, _, factor, _ = literals.take(rows)
-
-    def word(values: np.ndarray, wanted: np.ndarray | bool = True) -> pa.Array:
-        values = np.abs(values).round(6)
-        whole_number = (values == values.round()) & (values < 1e15)
-        digits = pa.array(np.where(whole_number, values, 0).astype(np.int64)).cast(pa.string())
-        decimal = pc.replace_substring_regex(pa.array(values).cast(pa.string()), r"\W", "p")
-        present = np.broadcast_to(wanted, values.shape)
-        return pc.if_else(present, pc.if_else(whole_number, digits, decimal), None)
-
-    words = pc.binary_join_element_wise(
-        word(np.where(kind == DATE, number // 10_000, number)),
-        word(number * factor, (kind == DATE) | (factor != 1)),
-        word(other, other != number),
-        word(_three_digits(number), number % 1 != 0),
-        " ",
-        null_handling="skip",
-    )
-    parts = [fold_all(texts.filter(is_text)), words.cast(pa.large_string())]
+    # Up to four words for each, of which the first is always there.
+    values = [np.where(kind == DATE, number // 10_000, number), number * factor, other]
+    wanted = [kind != TEXT, (kind == DATE) | (factor != 1), other != number, number % 1 != 0]
+    present = np.stack(wanted, axis=1)
+    words = _number_words(np.stack([*values, _three_digits(number)], axis=1)[present])
+    lists = pa.LargeListArray.from_arrays(offsets_of(present.sum(axis=1)), words)
+    parts = [fold_all(texts.filter(is_text)), pc.binary_join(lists, pa.scalar(" ", words.type))]
     return pa.concat_arrays(parts).take(np.argsort(np.append(np.flatnonzero(is_text), rows)))
+
+
+def _number_words(values: np.ndarray) -> pa.Array:
+    """Each one's size, with "p" for its point and the sign of its exponent."""
+    values = np.abs(values).round(6)
+    is_whole = (values == values.round()) & (values < 1e15)
+    words = pa.array(np.where(is_whole, values, 0).astype(np.int64)).cast(pa.large_string())
+    if is_whole.all():
+        return words
+    written = Ragged.of_strings(pa.array(values[~is_whole]))
+    written.values[written.values < ord("0")] = ord("p")
+    return pc.replace_with_mask(words, ~is_whole, written.strings())
 
 
 def _three_digits(values: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 from opencc import OpenCC
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of, whole
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of
 
 _STOP_WORDS = """a also an and are as at be been by for from had has he her his in is it its of on
 or she that the to was were which who with"""
@@ -169,7 +169,7 @@ def fold_all(texts: Iterable[str] | pa.Array | pa.ChunkedArray) -> pa.Array:
     else:
         wide = np.frombuffer(str(utf8.data, "utf-8").encode("utf-32-le"), np.uint32)
         codes = np.minimum(wide, len(_FORMS) - 1).astype(np.uint16)
-        offsets = offsets_of(numbers(pc.utf8_length(texts).fill_null(0)))
+        offsets = offsets_of(numbers(pc.utf8_length(Ragged(offsets, utf8).strings())))
         rare = codes[codes > 127]
         _learn_forms(np.unique(rare[_FORMS[rare] == _UNKNOWN]).tolist())
     folded = Ragged(np.zeros_like(offsets), np.empty(_FORM_BYTES * len(codes) + 1, np.uint8))
@@ -247,12 +247,51 @@ def _fold_plain(
 
 def split_words(folded: pa.Array) -> tuple[Ragged, pa.Array]:
     """The words of each folded text as positions in a list of distinct words, and that list."""
-    lists = pc.split_pattern(folded, " ")
-    flat = lists.flatten()
-    present = pc.not_equal(flat, "")
-    encoded = whole(flat.filter(present).dictionary_encode())
-    lengths = numbers(pc.list_value_length(lists)) * numbers(pc.not_equal(folded, ""))
-    return Ragged.of_lengths(lengths, numbers(encoded.indices)), encoded.dictionary
+    texts = Ragged.of_strings(folded)
+    most = int(np.count_nonzero(texts.values == _SPACE)) + texts.size
+    split = Ragged(np.zeros_like(texts.offsets), np.empty(most, np.int32))
+    words = Ragged(np.zeros(most + 1, np.int64), np.empty_like(texts.values))
+    count = _split(texts, np.full(2 << most.bit_length(), -1, np.int32), split, words)
+    words = Ragged(words.offsets[: count + 1].copy(), words.values[: words.offsets[count]].copy())
+    return Ragged(split.offsets, split.values[: split.offsets[-1]]), words.strings()
+
+
+@bare_kernel
+def _split(texts: Ragged, slots: np.ndarray, split: Ragged, words: Ragged) -> int:
+    """Fills `split` and `words`, and counts the words. `slots` is an empty hash table of them."""
+    count = size = length = 0
+    hashed, mask = np.uint64(0), len(slots) - 1
+    for row in range(len(texts.offsets) - 1):
+        end = texts.offsets[row + 1]
+        for at in range(texts.offsets[row], end + 1):
+            # Each word is written after the last distinct one, and stays if it is new.
+            start = words.offsets[count]
+            if at < end and texts.values[at] != _SPACE:
+                words.values[start + length] = texts.values[at]
+                hashed, length = append_byte(hashed, texts.values[at]), length + 1
+            elif length:
+                slot = np.int64(hashed * _SPREAD >> np.uint64(32)) & mask
+                while slots[slot] >= 0 and not _is_word(words, slots[slot], start, length):
+                    slot = (slot + 1) & mask
+                if slots[slot] < 0:
+                    slots[slot], words.offsets[count + 1] = count, start + length
+                    count += 1
+                split.values[size] = slots[slot]
+                hashed, length, size = np.uint64(0), 0, size + 1
+        split.offsets[row + 1] = size
+    return count
+
+
+@bare_kernel
+def _is_word(words: Ragged, word: int, start: int, length: int) -> bool:
+    """Whether the bytes from `start` are those of a word."""
+    first = words.offsets[word]
+    if words.offsets[word + 1] - first != length:
+        return False
+    same = 0
+    while same < length and words.values[first + same] == words.values[start + same]:
+        same += 1
+    return same == length
 
 
 class Spellings(NamedTuple):
@@ -278,7 +317,9 @@ class Spellings(NamedTuple):
 def spell(words: pa.Array) -> Spellings:
     text = Ragged.of_strings(words)
     hashes, shifts, prefixes, digits = _hash_bytes(text)
-    kind = numbers(pc.index_in(words, _KNOWN_WORDS).fill_null(-1))
+    known, places = _known_hashes()
+    at = known[:-1].searchsorted(hashes)
+    kind = np.where(known[at] == hashes, places[at], -1)
     return Spellings(
         hashes,
         shifts,
@@ -287,6 +328,13 @@ def spell(words: pa.Array) -> Spellings:
         numeral=digits | (kind >= len(STOP_WORDS)),
         stop=(kind >= 0) & (kind < len(STOP_WORDS)),
     )
+
+
+@cache
+def _known_hashes() -> tuple[np.ndarray, np.ndarray]:
+    """Those of _KNOWN_WORDS in order, and the position of each one's word."""
+    hashes = _hash_bytes(Ragged.of_strings(_KNOWN_WORDS))[0]
+    return np.unique(hashes, return_index=True)
 
 
 @kernel

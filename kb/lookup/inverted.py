@@ -4,7 +4,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, offsets_of, slot, slots_for
+from tablelink.common.kernels import prefetch
+from tablelink.common.ragged import (
+    Ragged,
+    bare_kernel,
+    kernel,
+    offsets_of,
+    slot,
+    slots_for,
+    stable_order,
+)
 from tablelink.kb.store import Store
 
 # How many items, besides those that tie with the last, are looked for in the long lists.
@@ -45,13 +54,10 @@ class InvertedIndex(NamedTuple):
 
     def find(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each term's number, and how many items have it."""
-        if not len(self.terms):
-            return np.zeros(len(hashes), np.int64), np.zeros(len(hashes), np.int64)
-        distinct, places = np.unique(hashes, return_inverse=True)
-        at = np.searchsorted(self.terms, distinct).clip(max=len(self.terms) - 1)
-        return at[places], np.where(self.terms[at] == distinct, self.items.lengths_at(at), 0)[
-            places
-        ]
+        numbers, counts = np.zeros((2, len(hashes)), np.int64)
+        if len(self.terms):
+            _find(self.terms, self.items.offsets, hashes.astype(np.int64), numbers, counts)
+        return numbers, counts
 
     def idf(self, counts: np.ndarray) -> np.ndarray:
         return idf_of(counts, len(self.norms))
@@ -66,7 +72,7 @@ class InvertedIndex(NamedTuple):
         insist: np.ndarray,
     ) -> Query:
         """Where `insist` is set, the rarest term's list is read however long it is."""
-        order = np.lexsort((counts, terms.rows))
+        order = stable_order(terms.rows * (counts.max(initial=0) + np.int64(1)) + counts)
         order = order[counts[order] > 0]
         offsets = offsets_of(counts > 0)[terms.offsets]
         rarest = np.append(counts[order], 0)[offsets[:-1]]
@@ -94,6 +100,26 @@ class Hits(NamedTuple):
     decisive: np.ndarray
 
 
+@bare_kernel
+def _find(
+    terms: np.ndarray, offsets: np.ndarray, hashes: np.ndarray, at: np.ndarray, counts: np.ndarray
+) -> None:
+    """Hashes are spread evenly, so the gap between two says about how many terms lie between."""
+    last = len(terms) - 1
+    for _ in range(4):
+        for n in range(len(hashes)):
+            guess = at[n] + ((hashes[n] - terms[at[n]]) * last >> 31)
+            at[n] = 0 if guess < 0 else last if guess > last else guess
+    for n in range(len(hashes)):
+        while at[n] > 0 and terms[at[n] - 1] >= hashes[n]:
+            at[n] -= 1
+        while at[n] < last and terms[at[n]] < hashes[n]:
+            at[n] += 1
+        prefetch(offsets, at[n])
+    for n in range(len(hashes)):
+        counts[n] = (offsets[at[n] + 1] - offsets[at[n]]) * (terms[at[n]] == hashes[n])
+
+
 @kernel
 def _search(
     lists: Ragged, norms: np.ndarray, query: Query, most: int, cosine: bool, hidden: np.ndarray
@@ -110,6 +136,7 @@ def _search(
             if size + length > query.budget[row]:
                 break
             unread, size = unread + 1, size + length
+            prefetch(lists.values, lists.offsets[term])
         items, scores = np.empty(size, np.int32), np.zeros((size, 2), np.float32)
         count = _read_lists(lists, query, first, unread, hidden, items, scores)
         lows = np.empty(count, np.uint32)
@@ -119,6 +146,8 @@ def _search(
                     if not decisive or count > 32 * _LIVE:
                         count = _keep_best(items, scores, count)
                     _probe(lists, query, at, items[:count], scores, lows)
+        for at in range(count * cosine):
+            prefetch(norms, items[at])
         start = end = offsets[row]
         for at in range(count):
             score = scores[at, 0] / np.sqrt(norms[items[at]]) if cosine else scores[at, 0]

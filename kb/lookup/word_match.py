@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel, slot, slots_for
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, slot, slots_for
 
 # Shares are of a text's words, weighted by their idf.
 MEASURES = (
@@ -20,6 +20,9 @@ MEASURES = (
 )
 # By the length of a word that is the start of another: an initial, or an abbreviation.
 _CLIPPED_LIKENESS = (0.0, 0.55, 0.55, 0.65, 0.7)
+# Marks by the lowest bits of their numbers rule out most words that are not in a context.
+_MARKS = 1 << 12
+_ONE = np.uint64(1)
 
 
 class Words(NamedTuple):
@@ -33,7 +36,6 @@ class Words(NamedTuple):
     numeral: np.ndarray
 
 
-@kernel
 def compare(
     mentions: Words,
     respellings: Ragged,
@@ -46,39 +48,65 @@ def compare(
 
     `respellings` has a row for each word of `mentions`, and `likeness` a value for each of its own.
     """
-    measures = np.zeros((offsets[-1], len(MEASURES)), np.float32)
+    measures = np.empty((offsets[-1], len(MEASURES)), np.float32)
+    matched = np.empty(np.diff(mentions.offsets).max(initial=0), np.float32)
+    marks = np.zeros(_MARKS, bool)
+    _compare(mentions, respellings, likeness, contexts, names, offsets, matched, marks, measures)
+    return measures
+
+
+@bare_kernel
+def _compare(
+    mentions: Words,
+    respellings: Ragged,
+    likeness: np.ndarray,
+    contexts: Ragged,
+    names: Words,
+    offsets: np.ndarray,
+    matched: np.ndarray,
+    marks: np.ndarray,
+    measures: np.ndarray,
+) -> None:
+    """Indexes are unsigned, which spares the check for a negative one at every read."""
     for mention in range(len(offsets) - 1):
-        first, last = mentions.offsets[mention], mentions.offsets[mention + 1]
-        matched = np.empty(last - first, np.float32)
-        for name in range(offsets[mention], offsets[mention + 1]):
-            matched[:] = 0
+        first, last = np.uint64(mentions.offsets[mention]), np.uint64(mentions.offsets[mention + 1])
+        around = contexts.values[contexts.offsets[mention] : contexts.offsets[mention + 1]]
+        for number in around:
+            marks[number & _MARKS - 1] = True
+        for name in range(np.uint64(offsets[mention]), np.uint64(offsets[mention + 1])):
+            for own in range(first, last):
+                matched[own - first] = 0
             total = shared = in_context = extra = numerals = ends = 0.0
-            for word in range(names.offsets[name], names.offsets[name + 1]):
+            start, end = np.uint64(names.offsets[name]), np.uint64(names.offsets[name + _ONE])
+            for word in range(start, end):
                 number, idf = names.number[word], names.idf[word]
-                best, place = 0.0, 0
+                best, place = 0.0, first
                 for own in range(first, last):
                     alike = 1.0 if mentions.number[own] == number else 0.0
-                    for other in range(respellings.offsets[own], respellings.offsets[own + 1]):
+                    for other in range(respellings.offsets[own], respellings.offsets[own + _ONE]):
                         if respellings.values[other] == number:
                             alike = likeness[other]
-                    short = np.int64(min(mentions.length[own], names.length[word]))
-                    if short <= 4 and not (names.numeral[word] and mentions.numeral[own]):
-                        differences = np.int64(mentions.prefix[own] ^ names.prefix[word])
-                        if differences & (1 << 8 * short) - 1 == 0:
+                    differences = np.int64(mentions.prefix[own] ^ names.prefix[word])
+                    if differences & 0xFF == 0 and not (
+                        names.numeral[word] and mentions.numeral[own]
+                    ):
+                        short = np.int64(min(mentions.length[own], names.length[word]))
+                        if short <= 4 and differences & (1 << 8 * short) - 1 == 0:
                             alike = max(alike, _CLIPPED_LIKENESS[short])
                     if alike > best and alike > matched[own - first]:
-                        best, place = alike, own - first
+                        best, place = alike, own
                 total += idf
                 if best:
-                    matched[place] = best
+                    matched[place - first] = best
                     shared += best * idf
-                    ends += place == 0 and word == names.offsets[name]
-                    ends += 2 * (first + place == last - 1 and word == names.offsets[name + 1] - 1)
+                    ends += (place == first) & (word == start)
+                    ends += 2 * ((place + _ONE == last) & (word + _ONE == end))
                     continue
-                around = False
-                for other in range(contexts.offsets[mention], contexts.offsets[mention + 1]):
-                    around |= contexts.values[other] == number
-                if around:
+                is_around = False
+                if marks[number & _MARKS - 1]:
+                    for other in around:
+                        is_around |= other == number
+                if is_around:
                     in_context += idf
                 else:
                     extra = max(extra, idf)
@@ -90,12 +118,13 @@ def compare(
                 written += idf * (best == 1)
                 alike += idf * best
                 missing = max(missing, idf * (best == 0))
-                own_numerals += mentions.numeral[own] and best == 0
+                own_numerals += mentions.numeral[own] & (best == 0)
             row = measures[name]
             row[0], row[1] = written / own_total, alike / own_total
             row[2], row[3] = shared / total, in_context / total
             row[4], row[5], row[6], row[7], row[8] = missing, extra, own_numerals, numerals, ends
-    return measures
+        for number in around:
+            marks[number & _MARKS - 1] = False
 
 
 @kernel

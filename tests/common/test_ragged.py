@@ -3,10 +3,11 @@ import sys
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablelink.common.ragged import Ragged
+from tablelink.common.ragged import Ragged, stable_order
 
 ROWS = st.lists(st.lists(st.integers(0, 9), max_size=6), min_size=1, max_size=8)
 
@@ -38,6 +39,14 @@ def test_ranks_put_the_largest_first_and_the_earlier_of_a_tie(rows, limit):
         order = sorted(range(len(row)), key=lambda at: -row[at])
         expected += [min(order.index(at), limit) for at in range(len(row))]
     assert ragged(rows).ranks(limit).tolist() == expected
+
+
+@pytest.mark.parametrize("size", [0, 10, 5000])
+@pytest.mark.parametrize("bits", [3, 49, 50, 51, 63])
+def test_the_stable_order_is_numpys_whether_or_not_positions_fit_beside_the_keys(size, bits):
+    rng = np.random.default_rng(0)
+    keys = rng.choice(rng.integers(-(1 << bits), 1 << bits, 100), size)
+    assert stable_order(keys).tolist() == np.argsort(keys, kind="stable").tolist()
 
 
 @given(st.lists(st.text()))

@@ -121,3 +121,10 @@ def test_any_usual_form_of_a_date_is_read(date, form):
 def test_any_text_has_a_canonical_form(texts):
     array = pa.array(texts, pa.string())
     assert len(canonical(array, read_literals(array)).drop_null()) == len(texts)
+
+
+def test_a_number_has_a_word_for_each_reading_and_a_text_keeps_its_place():
+    texts = pa.array(["1,234", "Main St.", "2.3456 km", "3rd", "1980-03-04", "2e20", "$5k"])
+    assert canonical(texts, read_literals(texts)).to_pylist() == [
+        *("1234 1p234", "main st", "2p3456 2345p6 2p35", "3", "1980 19800304", "2ep20", "5000")
+    ]

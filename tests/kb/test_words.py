@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablelink.kb.words import fold, fold_all, split_words
+from tablelink.kb.words import fold, fold_all, spell, split_words
 
 
 @pytest.mark.parametrize(
@@ -110,3 +110,10 @@ def test_splitting_gives_back_each_texts_words(texts):
     rows, words = split_words(fold_all(texts))
     spelled = [words.take(rows.row(at)).to_pylist() for at in range(rows.size)]
     assert spelled == [fold(text).split() for text in texts]
+    assert words.to_pylist() == list(dict.fromkeys(word for own in spelled for word in own))
+
+
+def test_stop_words_and_numerals_are_told_from_words_like_them():
+    spellings = spell(fold_all(["the", "them", "x", "xy", "b52", "with", "wit"]))
+    assert spellings.stop.tolist() == [1, 0, 0, 0, 0, 1, 0]
+    assert spellings.numeral.tolist() == [0, 0, 1, 0, 1, 0, 0]

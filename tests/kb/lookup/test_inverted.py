@@ -39,6 +39,15 @@ def search(items, asked, budget):
     return inverted.search(query, 3, False, np.zeros(0, bool))
 
 
+@given(st.lists(st.integers(0, 2**31 - 1), max_size=40), st.lists(st.integers(0, 2**31 - 1)))
+def test_terms_are_found_however_unevenly_they_lie(stored, others):
+    known, counts = np.unique(np.array(stored, np.int32), return_counts=True)
+    inverted = InvertedIndex(known, Ragged.of_lengths(counts, np.zeros(len(stored))), np.ones(1))
+    numbers, found = inverted.find(np.array(stored + others, np.int32))
+    assert found.tolist() == [stored.count(term) for term in stored + others]
+    assert known[numbers[: len(stored)]].tolist() == stored
+
+
 @given(st.lists(terms, min_size=1, max_size=60), terms)
 def test_with_room_for_all_lists_the_search_is_exact(items, asked):
     scores = sorted((sum(1 + term for term in item & asked) for item in items), reverse=True)
