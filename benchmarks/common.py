@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,24 +29,33 @@ TABLELINK = [sys.executable, "-m", "tablelink.pipeline"]
 class Cost:
     cpu: float
     wall: float
-    # The most memory that is not a mapped file, in GB: in any one process, and in all together.
+    # The most memory that is not a mapped file, in GB: in any one process, and in all together,
+    # where a page that forks share counts once.
     private: float
     private_in_all: float
     output: str
 
 
+def _own_share(process: psutil.Process) -> int:
+    """Its bytes that are not a mapped file, with those that forks share divided among them."""
+    found = re.search(r"Pss_Anon: +(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text())
+    return 1024 * int(found[1]) if found else 0
+
+
 def measure(*command: str | Path, **variables: str) -> Cost:
     """Run a command with these further variables, and count the CPU time of all its processes."""
-    before, started, private, in_all = os.times(), time.monotonic(), 0, 0
+    before, started, private, highest, in_all = os.times(), time.monotonic(), 0, 0, 0
     with tempfile.TemporaryFile("w+") as log:
         environment = os.environ | variables
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=environment)
         while process.poll() is None:
-            with suppress(psutil.Error):
-                driver = psutil.Process(process.pid)
-                memory = [member.memory_info() for member in [driver, *driver.children(True)]]
-                sizes = [each.rss - each.shared for each in memory]
-                private, in_all = max(private, *sizes), max(in_all, sum(sizes))
+            with suppress(psutil.Error, OSError):
+                members = [driver := psutil.Process(process.pid), *driver.children(True)]
+                sizes = [each.rss - each.shared for each in (m.memory_info() for m in members)]
+                private = max(private, *sizes)
+                # Counting shared pages takes the job's cores a while, so only a new height is.
+                if sum(sizes) > 1.01 * highest:
+                    highest, in_all = sum(sizes), max(in_all, sum(map(_own_share, members)))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.3)
         log.seek(0)

@@ -27,6 +27,8 @@ FAILED = 1
 UNUSABLE = 2
 INTERRUPTED = 130
 CLOSED_PIPE = 141
+# By method, what its workers would each import. Torch takes 0.3 GB and over a second.
+_SHARED = {"jhstabel": ("tablelink.model.tables.jhstabel.networks",)}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -96,7 +98,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Only as a program, and not for a cluster: a caller or a runner may need any library.
         if argv is None and not getattr(args, "beam_args", ()):
             if args.command in ("link", "link-text", "populate"):
-                start_lean(args.workers or expected_workers(getattr(args, "inputs", ())))
+                workers = args.workers or expected_workers(getattr(args, "inputs", ()))
+                start_lean(workers, _SHARED.get(getattr(args, "method", ""), ()))
             elif args.command != "extract":
                 import_arrow_alone()
         args.run(args)

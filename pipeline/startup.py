@@ -72,10 +72,11 @@ def start_workers(count: int) -> None:
         WAITING.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0))
 
 
-def start_lean(workers: int = 1) -> None:
+def start_lean(workers: int = 1, shared: Sequence[str] = ()) -> None:
     """Imports Beam and Arrow without their optional libraries, and starts workers if several.
 
-    They stay without, so this is only for the start of tablelink's own processes.
+    They stay without, so this is only for the start of tablelink's own processes. Workers that are
+    forks share one copy of the modules named in `shared`.
     """
     global _is_lean
     _is_lean = True
@@ -87,6 +88,8 @@ def start_lean(workers: int = 1) -> None:
     import_arrow_alone()
     if workers > 1 and sys.platform == "linux":
         import_module("tablelink.pipeline.worker").import_libraries()
+        for module in shared:
+            import_module(module)
         # The collector would write to every object, and so copy the pages that the workers share.
         gc.freeze()
         # Some schedulers ignore this signal, and a worker's exit code would be lost.
