@@ -1,9 +1,10 @@
 """DuckDB, which sorts and joins the ids of a KB on disk where memory ends."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -11,13 +12,15 @@ import pyarrow as pa
 from tablelink.common.errors import JobFailed, StorageError, TablelinkError
 from tablelink.kb.workspace import Workspace
 
+T = TypeVar("T")
+
 _MEGABYTES, _MEGABYTES_PER_THREAD = 1280, 128
 _BATCH_ROWS = 1 << 17
 
 
 class Database:
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, thread: Executor) -> None:
+        self._connection, self._thread = connection, thread
         # What reading a stream raised, which DuckDB passes on only as text.
         self.failure: BaseException | None = None
 
@@ -36,13 +39,24 @@ class Database:
 
     def run(self, sql: str) -> int:
         """How many rows the last statement wrote, or the one number that it selects."""
-        rows = self._connection.execute(sql).fetchall()
+        rows = self._await(lambda: self._connection.execute(sql).fetchall())
         return int(rows[0][0]) if rows else 0
 
     def query(self, sql: str) -> Iterator[pa.Table]:
         """The rows in batches, to be read before the next statement. Only ORDER BY orders them."""
-        with self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS) as reader:
+        with self._await(lambda: self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS)) as reader:
             yield from (pa.table(batch) for batch in reader)
+
+    def _await(self, work: Callable[[], T]) -> T:
+        """In another thread: DuckDB would notice Ctrl-C only at the end of a long sort."""
+        try:
+            return self._thread.submit(work).result()
+        except KeyboardInterrupt:
+            # Again and again, in case the statement has not begun yet.
+            ended = self._thread.submit(int)
+            while wait([ended], 0.01).not_done:
+                self._connection.interrupt()
+            raise
 
 
 @contextmanager
@@ -57,9 +71,9 @@ def open_database(work: Workspace) -> Iterator[Database]:
         "disabled_optimizers": "join_order,build_side_probe_side",
         "autoinstall_known_extensions": False,
     }
-    with closing(duckdb.connect(config=settings)) as connection:
-        connection.execute("SET enable_progress_bar = false")
-        database = Database(connection)
+    with closing(duckdb.connect(config=settings)) as connection, ThreadPoolExecutor(1) as thread:
+        database = Database(connection, thread)
+        database.run("SET enable_progress_bar = false")
         try:
             yield database
         except Exception as error:

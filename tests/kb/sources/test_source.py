@@ -1,5 +1,8 @@
+import itertools
 import json
 import random
+import signal
+import threading
 from graphlib import TopologicalSorter
 
 import pyarrow as pa
@@ -190,6 +193,22 @@ def test_a_bad_row_far_into_a_joined_table_is_named(tmp_path):
 def test_duckdbs_error_for_ctrl_c_is_an_interrupt():
     with pytest.raises(KeyboardInterrupt), workspace() as work, open_database(work):
         raise RuntimeError("Query interrupted")
+
+
+def test_ctrl_c_stops_a_statement_that_would_never_end():
+    schema, waiter = pa.schema([("n", pa.int64())]), threading.get_ident()
+
+    def endless():
+        signal.pthread_kill(waiter, signal.SIGINT)
+        yield from itertools.repeat(pa.table([[1]], schema=schema))
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), workspace() as work, open_database(work) as db:
+            db.stream("endless", schema, endless())
+            db.run("SELECT sum(n) FROM endless")
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def test_a_merge_that_lacks_memory_says_so_in_one_line():
