@@ -9,7 +9,6 @@ from functools import lru_cache
 from itertools import chain
 
 from tablelink.corpus.html.tree import Element
-from tablelink.corpus.shape import is_numeric
 from tablelink.corpus.table import Table
 
 _OVERLAY, _MARGIN = "overlay", "margin"
@@ -25,6 +24,7 @@ _COOKIE_NAME = re.compile(
     r"(?<![\w/.=@])(?:_+[a-zA-Z]\w*|[a-zA-Z][\w-]*_\w+|\w*SESS(?:ION)?ID)(?![\w/@])"
 )
 _DAY = re.compile(r"\d{1,2}(?!\d)")
+_COUNT = re.compile(r"[-+]?\d[\d.,]{0,6}")
 _HEADLINE_WORDS = 6
 
 
@@ -99,11 +99,9 @@ def _lists_cookies(table: Table) -> bool:
 
 
 def _has_numbers(rows: list[list[str]]) -> bool:
-    """Whether some column is all short numbers."""
-    return len(rows) > 2 and any(
-        all(is_numeric(cell) and len(cell) < 8 and ":" not in cell for cell in column)
-        for column in zip(*rows, strict=True)
-    )
+    """Whether some column is all ranks or points. A widget's times and readings have signs."""
+    columns = zip(*rows, strict=True)
+    return len(rows) > 2 and any(all(map(_COUNT.fullmatch, column)) for column in columns)
 
 
 def _lists_headlines(table: Table, rows: list[list[str]]) -> bool:

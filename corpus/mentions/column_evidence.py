@@ -13,6 +13,7 @@ from tablelink.corpus.mentions.column_lines import CUT, EXCLUDED, SINGLE, Column
 from tablelink.corpus.mentions.kb_names import KbNames, Namesake
 from tablelink.corpus.mentions.not_names import is_doubtful, is_not_name, is_stock
 from tablelink.corpus.mentions.spans import MAX_NAME_CHARACTERS, is_sentence
+from tablelink.corpus.mentions.vocabulary import vocabulary
 
 _MAX_TITLE_CHARACTERS, _MAX_ARTICLE_CHARACTERS = 300, 70
 # Shares of a line that a KB name must cover: to make it one name, and to count towards its column.
@@ -120,6 +121,11 @@ def _admitted(
         # Those that the KB lacks are mentions too, to be answered NIL.
         unknown = (text for text in column.excluded if not is_stock(text))
         return {*known, *(text for text in unknown if _shape(text) in shapes)}
+    if not kb.is_encyclopedia:
+        # A catalogue of surfaces has "Clay" and "Grass". One of countries has only the alias "NO".
+        titled = {text for text in known if is_stock(text) and any(n.is_title for n in facts[text])}
+        if len(titled) > 1 and 3 * len(titled) >= 2 * len(column.excluded):
+            return titled
     if not _is_mostly_names(column, len(admitted)):
         return set()
     usual = Counter(map(_shape, filter(str.isupper, column.singles)))
@@ -131,7 +137,7 @@ def _admitted(
             if namesake.kinds & kinds or not (kb.is_encyclopedia or (kinds and namesake.kinds))
         ]
         if is_stock(text):
-            is_total = is_last[column.excluded[text]] and text.casefold().startswith("total")
+            is_total = is_last[column.excluded[text]] and text.lower() in vocabulary().totals
             fitting = [n for n in fitting if n.is_title and not is_total]
         if fitting or (is_code and len(text) > 1):
             admitted.add(text)

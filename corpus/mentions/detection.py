@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tablelink.common.ragged import kernel
-from tablelink.corpus.mentions.characters import SPACE, Characters, as_spans, lengths_of
+from tablelink.corpus.mentions.characters import SPACE, Characters, as_spans, is_lower, lengths_of
 from tablelink.corpus.mentions.kb_names import KbNames
 from tablelink.corpus.mentions.not_names import (
     are_doubtful,
@@ -22,6 +22,7 @@ from tablelink.corpus.mentions.not_names import (
     words_beside_date,
 )
 from tablelink.corpus.mentions.spans import MAX_NAME_CHARACTERS, is_sentence, propose
+from tablelink.corpus.mentions.vocabulary import vocabulary
 
 _MAX_LINE_CHARACTERS = 100_000
 # Several pieces that the KB knows as one; pieces that belong together; known spans; other pieces.
@@ -63,6 +64,11 @@ def find_names(texts: list[str], kb: KbNames) -> tuple[Found, np.ndarray]:
     spans[:, rest[is_quoted]] += [[1], [-1]]
     bare = text.strings(spans[:, rest] + text.lines[0, rest])
     is_known = _among(bare, _known(bare, kb))
+    if kb.is_encyclopedia:
+        # "15 minutes" is not the film "15 Minutes".
+        is_amount = is_known & is_value[rest] & is_lower(classes[rest])
+        namesakes = kb.namesakes(list(compress(bare, is_amount)))
+        is_known[is_amount] = [not each or not all(n.is_proper for n in each) for each in namesakes]
     known, cut = rest[is_known], rest[~is_known]
     found = [
         Found(plain, spans[:, plain], np.zeros(len(plain), bool)),
@@ -187,8 +193,9 @@ def _joined(
         elif gap in (" and ", " & ", " AND "):
             is_one = has_lone_word and not (left in known and right in known)
         elif gap == ", " and alone:
-            # "Madison, WI", "Kirkwood, Delaware" and "Curie, Marie".
-            is_one = (len(right) == 2 and right.isupper()) or (has_lone_word and left not in known)
+            # "Madison, WI", "Kirkwood, Delaware" and "Curie, Marie". Not "JNA Stadium, Belgrade".
+            is_one = " " not in left or (" " not in right and right not in known)
+            is_one = (is_one and left not in known) or (len(right) == 2 and right.isupper())
             is_one = is_one or f"{right} {left}" in known
         elif gap in (' "', " “") and number + 2 < len(names):
             # A nickname between a given name and a surname.
@@ -203,4 +210,8 @@ def _joined(
 
 def _is_article(word: str, name: str, known: set[str]) -> bool:
     """Whether a word was moved from the front of a name: "Home Depot (The)", "Fugger, Die"."""
-    return word.lower() == "the" or (len(word) <= 3 and f"{word} {name}" in known)
+    if len(word) > 3:
+        return False
+    small, lower = vocabulary(), word.lower()
+    is_article = word.istitle() and lower in small.in_titles and lower in small.in_sentences
+    return is_article or f"{word} {name}" in known

@@ -71,16 +71,17 @@ def choose_spans(
     cell = cells.number(*(mentions[key].to_numpy() for key in _CELL))
     is_line = mentions["anchors"].is_valid().to_numpy() & ~np.isin(cell, codes)
     lines = mentions if is_line.all() else mentions.filter(is_line)
-    line, spans, names, is_plain = names_in_lines(cells, lines, cell[is_line], kb)
+    line, spans, names, (is_plain, is_loose) = names_in_lines(cells, lines, cell[is_line], kb)
     start, end = spans + lines["start"].to_numpy()[line]
     anchors = lines["anchors"].combine_chunks()
     href = _hrefs(line, start, end, pc.list_parent_indices(anchors).to_numpy(), anchors.flatten())
     place = lines.select(_CELL).take(line).columns
     columns = [*place, names, start, end, href, pa.nulls(len(line), pa.string())]
     found = pa.table(columns, schema=MENTIONS)
+    is_linked = (is_plain | is_loose) & href.is_valid().to_numpy(zero_copy_only=False)
+    is_plain[is_linked] = ~kb.are_articles(href.filter(is_linked).to_pylist())
     if is_plain.any():
-        # A link to a wiki says that the word means the article on it.
-        found = found.filter(pc.or_(pc.match_substring(href, "/wiki/").fill_null(False), ~is_plain))
+        found = found.filter(~is_plain)
     if codes:
         found = pa.concat_tables([found, _whole_cells(cells, np.array(codes))]).sort_by(_CELLS)
     if "line" not in mentions.column_names:

@@ -10,9 +10,11 @@ from tablelink.corpus.cells import STRIDE, Cells
 from tablelink.corpus.mentions.characters import as_spans
 from tablelink.corpus.mentions.column_evidence import revise
 from tablelink.corpus.mentions.column_lines import Entries
+from tablelink.corpus.mentions.common_words import common_words
 from tablelink.corpus.mentions.detection import find_names
 from tablelink.corpus.mentions.kb_names import KbNames
-from tablelink.corpus.mentions.plain_words import Places, are_plain_words
+from tablelink.corpus.mentions.places import Places
+from tablelink.corpus.mentions.plain_words import are_plain_words
 from tablelink.corpus.schemas import LINES
 
 
@@ -49,7 +51,8 @@ def lines_of(cells: Cells) -> pa.Table:
 def names_in_lines(
     cells: Cells, lines: pa.Table, cell: np.ndarray, kb: KbNames
 ) -> tuple[np.ndarray, np.ndarray, pa.Array, np.ndarray]:
-    """For each name: its line, its span there [2, name], its text, and if it is a plain word.
+    """For each name: its line, its span there [2, name], its text, and [2, name] whether it is
+    a plain word, and whether it is one if it links to another site than the KB's.
 
     `cell` has the number of each line's cell.
     """
@@ -83,15 +86,21 @@ def names_in_lines(
     has_more = np.flatnonzero(is_whole & (end + 1 < entries.length[at]))
     rests = zip(entries.lines(at[has_more]), end[has_more].tolist(), strict=True)
     is_whole[has_more] = [line.startswith((" (", '" ('), end) for line, end in rests]
-    places = Places(listed.values, owner[at], is_whole, last_label[at])
-    is_plain = are_plain_words(names, places, cells, kb)
+    place = owner[at]
+    repeats = np.bincount(column)[place] / entries.sizes[place]
+    tables = cells.place(examples)[0][place]
+    places = Places(names, listed.values, tables, place, repeats, is_whole, last_label[at])
+    is_plain = np.zeros((2, len(at)), bool)
+    if kb.is_encyclopedia:
+        is_plain[:] = common_words(places, cells, kb)
+    is_plain[0] |= are_plain_words(places, cells, kb)
     listed = listed.places(entry)
     line, name = listed.rows, places.name[listed.values]
     spans = spans[:, name]
     if trimmed != raw:
         indent = pc.subtract(pc.utf8_length(raw), pc.utf8_length(pc.utf8_ltrim_whitespace(raw)))
         spans += ragged.numbers(indent)[line]
-    return line, spans, pa.array(names, pa.string()).take(name), is_plain[listed.values]
+    return line, spans, pa.array(names, pa.string()).take(name), is_plain[:, listed.values]
 
 
 def _standings(

@@ -1,71 +1,23 @@
 """What cells hold that is not a name: numbers, dates, scores, and the stock words of tables.
 
-Quantities, dates and contractions are told by their form, and the names of months and weekdays come
-from Unicode's CLDR. The lists here add the jargon of English and Chinese tables to that.
+Quantities, dates and contractions are told by their form and by the words of `vocabulary`.
 """
 
-import json
 import re
 from functools import cache
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
 from tablelink.corpus.mentions.characters import APOSTROPHE, DIGIT, LETTER, SIGN
+from tablelink.corpus.mentions.vocabulary import LETTERS, letters_of, vocabulary
 
-VALUE_WORDS_FILE = Path(__file__).parents[1] / "shipped" / "value_words.json"
-
-
-def word_set(text: str) -> frozenset[str]:
-    """The words of a text, where an underscore stands for a space."""
-    return frozenset(word.replace("_", " ") for word in text.split())
-
-
-_CALENDAR = word_set("""
-    january february march april may june july august september october november december
-    jan feb mar apr jun jul aug sep sept oct nov dec
-    monday tuesday wednesday thursday friday saturday sunday
-""")
-# A text of digits and only these words, or single letters, is a quantity, a date or a score.
-_WITH_NUMBERS = _CALENDAR | word_set("""
-    st nd rd th km cm mm mi ft in yd yds kg mg lb lbs oz ml cl ha sq mph rpm hz khz mhz ghz kb mb gb
-    tb kw mw gw kv hp bhp cc ps am pm pt pts pkt bn us usd eur gbp bc bce ad ce ca sec secs min mins
-    hr hrs second seconds minute minutes hour hours day days week weeks month months year years yr
-    yrs lap laps point points mile miles acre acres vote votes seat seats run runs goal goals game
-    games time times episode episodes season seasons round rounds stroke strokes wicket wickets wkts
-    tonne tonnes ton tons yard yards feet thousand million billion and to or of from since until
-    circa about approx age aged born died present current no vol ep part match leg place rank group
-    mon tue wed thu fri sat sun spring summer autumn fall winter early mid late first third
-    utc gmt est edt cst cdt mst mdt pst pdt et cet cest ot so aet pen pens agg ret isbn replay
-    won lost drew tied win wins loss draw total 年 月 日 时 分 秒 万 亿 元 岁
-    第 届 名 万元 亿元 分钟
-""")
-_STOCK = _CALENDAR | word_set("""
-    yes no true false none null nil nan na n_a tba tbc tbd unknown unk other others various misc
-    not_available not_applicable not_known not_held not_ranked not_released not_awarded no_data
-    total totals subtotal sub_total grand_total career_total career_totals season_total sum average
-    mean overall all both same ditto etc won win wins winner winners lost loss lose draw drawn drew
-    tie tied nominated nominee pending champion champions runner_up runners_up final finals finalist
-    semifinal semifinals semi_final semi_finals semifinalist quarterfinal quarterfinals
-    quarter_final quarter_finals quarterfinalist qualified eliminated first second third
-    first_round second_round third_round fourth_round group_stage replay majority turnout swing
-    dnf dns dnq dnp dnpq dsq dq ret retired wd qf ot bye home away neutral active inactive
-    open closed vacant incumbent present current elected re_elected cancelled canceled postponed
-    defunct ongoing complete completed free loan male female men women himself herself self
-    themselves note notes detail details report recap box_score boxscore result results source
-    sources ref link links website more read_more view edit download here click_here help info
-    listen play citation_needed withdrawn relegated promoted unaired none_awarded total_votes
-    是 否 无 有 男 女 合计 总计 小计 其他 未知 不详 暂无 待定 获奖 提名 胜 负 平
-""")
-_LETTERS = re.compile(r"[^\W\d_²³½¼¾]+")
-_DIGIT = re.compile(r"\d")
+_DIGIT, _DIGITS = re.compile(r"\d"), re.compile(r"\d+")
+_CAPITALISED = re.compile("[A-Z][a-z]")
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@[^\s@.]+\.\S+")
-_DID_NOT = ("did not ", "does not ")
 _LONGEST_VALUE = 60
-_RESULT_LETTERS = frozenset("wldt")
-
-
+# "W/L", "G-F". Initials have full stops.
+_LETTER_CODES = re.compile(r"[a-z](?:[/–-][a-z])+")
 _NUMBER = r"[-+−~<>]?\d[\d.,:/–-]*"
 _WORD = r"[^\W\d_]"
 # These hold in any language, as they go by form alone.
@@ -80,7 +32,7 @@ _DATES = (
 _DATE = re.compile(rf"(?<![\d.])(?:{'|'.join(_DATES)})(?!\.?\d)")
 # "1331kJ", "48 Monate", "ab 5 Euro", "12 g/100 ml": numbers, each with at most a unit.
 _QUANTITY = re.compile(
-    rf"(?:[a-zà-ÿа-я]{{1,5}}\.? ){{0,2}}\W?{_NUMBER}"
+    rf"(?:[a-zà-ÿа-я]{{1,5}}\.? ){{0,2}}(?:[A-Z]{{1,3}}\$|[\W\u3400-\u9fff])?{_NUMBER}"
     rf"(?: ?[°%]?{_WORD}{{0,4}}[²³.]?(?:[ /(=x×-]+{_NUMBER}|/{_WORD}{{1,3}}\b)){{0,4}}+"
     rf"(?:\.? ?[°%]?{_WORD}{{1,14}})?\W{{0,3}}"
 )
@@ -94,21 +46,14 @@ _CONTRACTION = re.compile(
 )
 
 
-@cache
-def value_words() -> tuple[frozenset[str], ...]:
-    """The months, the weekdays, and yes and no, in many languages."""
-    listed = json.loads(VALUE_WORDS_FILE.read_bytes())
-    return tuple(word_set(listed[kind]) for kind in ("months", "weekdays", "answers"))
-
-
 def is_stock(text: str) -> bool:
     """Whether a text is a word that tables use in place of a value."""
-    return " ".join(_LETTERS.findall(text.lower())) in _STOCK and not _DIGIT.search(text)
+    return " ".join(letters_of(text)) in vocabulary().stock and not _DIGIT.search(text)
 
 
 def words_beside_date(text: str) -> list[tuple[int, int]]:
     """The spans of the words that may be names in "Paris 12.02.2020"."""
-    words = _LETTERS.finditer(_DATE.sub(lambda date: " " * len(date[0]), text))
+    words = LETTERS.finditer(_DATE.sub(lambda date: " " * len(date[0]), text))
     found = [word.span() for word in words if len(word[0]) > 3 and word[0].istitle()]
     return [span for span in found if _DATE.search(text) and text[span[1] :][:1] != ":"]
 
@@ -120,31 +65,39 @@ def is_contraction(text: str) -> bool:
 def is_not_name(text: str) -> bool:
     """Whether a text is no name unless its column shows otherwise, even if a KB knows it."""
     lower = text.lower()
-    first = _LETTERS.search(lower)
+    first = LETTERS.search(lower)
     if first and len(first[0]) > 2 and first[0] not in _first_words() and "@" not in text:
         return False
-    words = _LETTERS.findall(lower)
+    words = LETTERS.findall(lower)
     if _DIGIT.search(text):
-        if _is_quantity(text, words) or _is_date(text, words):
+        if _is_quantity(text, words, vocabulary().with_numbers) or _is_date(text, words):
             return not _PART_NUMBER.fullmatch(text)
-    elif " ".join(words) in _STOCK or _RESULT_LETTERS.issuperset(words) or _is_letter(words):
+    elif not words or " ".join(words) in vocabulary().stock or _is_letter(words):
         return True
-    return lower.startswith(_DID_NOT) or _ADDRESS.fullmatch(lower) is not None
+    return bool(_LETTER_CODES.fullmatch(lower) or _ADDRESS.fullmatch(lower))
 
 
 @cache
 def _first_words() -> frozenset[str]:
     """How a text may start that is no name, unless it is with a letter or two."""
-    phrases = (*_STOCK, *_WITH_NUMBERS, *_DID_NOT, "http", "https", "www")
-    return frozenset(phrase.split()[0] for phrase in phrases).union(*value_words())
+    known = vocabulary()
+    phrases = (*known.stock, *known.with_numbers, "http", "https", "www")
+    return frozenset(phrase.split()[0] for phrase in phrases) | known.months | known.weekdays
+
+
+@cache
+def _measuring_words() -> frozenset[str]:
+    known = vocabulary()
+    return known.units.union(
+        known.months, known.weekdays, known.with_numbers, known.in_titles, known.in_sentences
+    )
 
 
 def are_not_names(texts: list[str], classes: np.ndarray) -> np.ndarray:
     """`is_not_name` for texts with these classes of characters."""
+    stock = vocabulary().stock
     found = classes & (DIGIT | SIGN) > 0
-    found |= np.array(
-        [len(t) < 4 or t in _STOCK or t.startswith(_DID_NOT) for t in map(str.lower, texts)], bool
-    )
+    found |= np.array([len(t) < 2 or t in stock for t in map(str.lower, texts)], bool)
     found &= classes & LETTER > 0
     found[found] = list(map(is_not_name, compress(texts, found.tolist())))
     return found | (classes & LETTER == 0)
@@ -152,21 +105,28 @@ def are_not_names(texts: list[str], classes: np.ndarray) -> np.ndarray:
 
 def are_doubtful(texts: list[str], classes: np.ndarray) -> np.ndarray:
     """`is_doubtful` for texts with these classes of characters."""
-    found = classes & (DIGIT | APOSTROPHE) > 0
+    found = np.fromiter(
+        map(vocabulary().translated.__contains__, map(str.lower, texts)), bool, len(texts)
+    )
+    found = (found & (classes > 0)) | (classes & (DIGIT | APOSTROPHE) > 0)
     found[found] = list(map(is_doubtful, compress(texts, found.tolist())))
     return found
 
 
 def is_doubtful(text: str) -> bool:
-    """Whether a text has the form of a quantity, date or contraction, as only few names have."""
+    """Whether a text is a quantity, date, contraction or foreign stock word, as few names are."""
     if not _DIGIT.search(text):
-        return is_contraction(text)
+        return text.lower() in vocabulary().translated or is_contraction(text)
     if len(text) > _LONGEST_VALUE:
         return False
     rest, dates = _DATE.subn(" ", text)
     if dates:
-        return sum(len(word) > 3 for word in _LETTERS.findall(rest)) < 2
-    return _QUANTITY.fullmatch(text) is not None and not _EDITION.match(text)
+        return sum(len(word) > 3 for word in LETTERS.findall(rest)) < 2
+    if _EDITION.match(text):
+        return False
+    return _QUANTITY.fullmatch(text) is not None or (
+        not text[0].isupper() and _is_quantity(text, letters_of(text), _measuring_words())
+    )
 
 
 def _is_letter(words: list[str]) -> bool:
@@ -174,16 +134,21 @@ def _is_letter(words: list[str]) -> bool:
     return len(words) == 1 and len(words[0]) == 1 and words[0] < "\u0530"
 
 
-def _is_quantity(text: str, words: list[str]) -> bool:
+def _is_quantity(text: str, words: list[str], allowed: frozenset[str]) -> bool:
     # A capital that leads its number makes a code: M8, A380, U2. T3 is a tied rank.
     if text[0].isupper() and text[1:2].isdigit() and text[0] not in "TRQWL":
         return False
-    return all(word in _WITH_NUMBERS or (len(word) == 1 and word.isascii()) for word in words)
+    if not all(word in allowed or (len(word) == 1 and word.isascii()) for word in words):
+        return False
+    if len(words) < 2 or not text[0].isdigit():
+        return True
+    # A unit may have a capital, as in "3 Std. 20 Minuten". "28 Days Later" has one too many.
+    return len(_CAPITALISED.findall(text)) <= len(_DIGITS.findall(text))
 
 
 def _is_date(text: str, words: list[str]) -> bool:
     """Such as "Dezember 2018" and "lunes, 3 de marzo". "Mars 3" is none."""
-    months, weekdays, _ = value_words()
+    months, weekdays = vocabulary().months, vocabulary().weekdays
     others = [word for word in words if word not in months and word not in weekdays]
     if len(others) == len(words) or not all(len(word) < 4 and word in text for word in others):
         return False

@@ -6,93 +6,51 @@ No rule here depends on the language of the table.
 import re
 from collections import Counter
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
 from tablelink.corpus.cells import Cells
 from tablelink.corpus.mentions.kb_names import KbNames
-from tablelink.corpus.mentions.not_names import value_words
+from tablelink.corpus.mentions.places import Places, is_common
+from tablelink.corpus.mentions.vocabulary import vocabulary
 
 _THIRD = re.compile(r"[^\W\d_]{3,}+\.? ?3|3\.? ?[^\W\d_]{3,}")
 _NUMBER = re.compile(r"[\W\d]+")
 _NOT_DIGIT = re.compile(r"\D")
-# An ordinary word among other text means the article on it only where the KB knows this share of
-# the column's names, as in a column of genres.
-_LEAST_KNOWN = 0.7
 _MOST_VALUES = 20
 
 
-class Places(NamedTuple):
-    """Where names stand, once for each distinct line of a column."""
-
-    name: np.ndarray
-    column: np.ndarray
-    # Whether it is all of its cell, but for quotes or a note in brackets.
-    is_whole_cell: np.ndarray
-    # Its cell if it is the only line of a table's last row, else -1.
-    last_label: np.ndarray
-
-
-def are_plain_words(names: list[str], places: Places, cells: Cells, kb: KbNames) -> np.ndarray:
+def are_plain_words(places: Places, cells: Cells, kb: KbNames) -> np.ndarray:
     """For each place, whether what stands there is no name."""
-    sizes = np.bincount(places.column)[places.column]
-    is_label, is_stray = places.is_whole_cell & (places.last_label >= 0), ~places.is_whole_cell
-    is_label[is_label] = [_is_common(n) or n.isupper() for n in _at(names, places, is_label)]
-    is_ordinary = (is_label | is_stray) & kb.is_encyclopedia
-    is_ordinary[is_ordinary] = list(map(_is_common, _at(names, places, is_ordinary)))
-    is_ordinary[is_ordinary] = kb.are_ordinary(_at(names, places, is_ordinary))
-    is_stray &= is_ordinary
-    is_value, is_counter = _are_value_words(names, places, sizes), _are_counters(names, places)
-
-    asked = is_value | is_label | is_counter | (_in_column(places, is_stray) > 0)
-    if not asked.any():
-        return asked
-    is_known = np.zeros(len(asked), bool)
-    is_known[asked] = kb.knows(_at(names, places, asked))
-    is_label &= is_ordinary | ~is_known
+    is_label = places.is_whole_cell & (places.last_label >= 0)
+    is_label[is_label] = [is_common(name) or name.isupper() for name in places.at(is_label)]
     is_label[is_label] = [_is_total(cells, cell) for cell in places.last_label[is_label].tolist()]
-    is_counter &= _in_column(places, is_counter & is_known) == 0
+    is_value, is_counter = _are_value_words(places), _are_counters(places)
+    is_known = places.ask(kb.knows, is_value | is_label | is_counter)
+    is_label &= ~is_known | places.ask(kb.are_ordinary, is_label & kb.is_encyclopedia)
+    is_counter &= places.share(is_counter & is_known) == 0
     is_value &= kb.is_encyclopedia | ~is_known
-    is_stray &= _in_column(places, is_known) < _LEAST_KNOWN * sizes
-    # A phrase that the KB knows is a term, such as "Barn owl", unless it is running text.
-    known = _at(names, places, is_stray & is_known)
-    is_stray[is_stray & is_known] = [" " not in name or name.islower() for name in known]
-    return np.asarray(is_value | is_counter | is_label | is_stray)
+    return np.asarray(is_value | is_counter | is_label)
 
 
-def _at(names: list[str], places: Places, chosen: np.ndarray) -> list[str]:
-    return [names[name] for name in places.name[chosen].tolist()]
-
-
-def _is_common(name: str) -> bool:
-    """Whether it has no capital but, perhaps, its first letter."""
-    return name[1:] == name[1:].lower()
-
-
-def _in_column(places: Places, chosen: np.ndarray) -> np.ndarray:
-    """For each place, how many of its column's are chosen."""
-    return np.bincount(places.column, chosen)[places.column]
-
-
-def _are_value_words(names: list[str], places: Places, sizes: np.ndarray) -> np.ndarray:
+def _are_value_words(places: Places) -> np.ndarray:
     """Months, weekdays, yes and no, in a column mostly of them. Elsewhere "Julio" is a name."""
-    months, weekdays, answers = value_words()
-    is_value = (sizes <= _MOST_VALUES) & places.is_whole_cell
-    words = zip(map(str.lower, _at(names, places, is_value)), sizes[is_value].tolist(), strict=True)
+    known = vocabulary()
+    is_value = (places.sizes <= _MOST_VALUES) & places.is_whole_cell
+    words = zip(map(str.lower, places.at(is_value)), places.sizes[is_value].tolist(), strict=True)
     is_value[is_value] = [
-        w in weekdays or w in answers or (w in months and n > 2) for w, n in words
+        w in known.weekdays or w in known.answers or (w in known.months and n > 2) for w, n in words
     ]
-    return np.asarray(is_value & (3 * _in_column(places, is_value) > 2 * sizes))
+    return np.asarray(is_value & (places.share(is_value) > 2 / 3))
 
 
-def _are_counters(names: list[str], places: Places) -> np.ndarray:
+def _are_counters(places: Places) -> np.ndarray:
     """A column mostly of one word with a number that counts from 1: "Runde 1", "Runde 2"."""
     found = np.zeros(len(places.name), bool)
-    thirds = [n for n, name in enumerate(names) if "3" in name and _THIRD.fullmatch(name)]
+    thirds = [n for n, name in enumerate(places.names) if "3" in name and _THIRD.fullmatch(name)]
     for column in set(places.column[np.isin(places.name, thirds)].tolist()) if thirds else ():
         at = np.arange(*places.column.searchsorted([column, column + 1]))
-        peers = _at(names, places, at)
+        peers = places.at(at)
         words = [_NUMBER.sub("", peer) for peer in peers]
         [(word, count)] = Counter(words).most_common(1)
         numbers = {_NOT_DIGIT.sub("", peer) for peer in compress(peers, map(word.__eq__, words))}

@@ -5,6 +5,7 @@ further, into its capitalised runs. What results are the line's pieces.
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ from tablelink.corpus.mentions.characters import (
     is_lower,
     lengths_of,
 )
-from tablelink.corpus.mentions.not_names import word_set
+from tablelink.corpus.mentions.vocabulary import vocabulary
 
 Span = tuple[int, int]
 
@@ -42,7 +43,7 @@ _CUT = re.compile(
       (?<![ ,/:–.!?-])
     | (?<=\ )(?:and|AND|[&+·]|or|vs?\.?|[Ff]eat\.?|[Ff]eaturing|ft\.|with|by|at|via|aka)(?=\ )
     | (?<=\ )\d+(?:\+\d+)?['′](?!\w)  # the minute of a goal
-    | (?<=\ )\d{1,2}[-–]\d{1,2}(?=\ [A-Z])  # the score between two teams
+    | (?<=\ )\d{1,2}\ ?[-–:]\ ?\d{1,2}(?=\ [A-Z])  # the score between two teams
     | (?<=,)(?!\d|\ ?(?:Jr|Sr|Inc|Ltd)\b)
     | (?<=/)(?!\d)
     | (?:(?<=[:–-])|(?<=[a-z]{4}\.))(?=[\ \n])
@@ -50,22 +51,7 @@ _CUT = re.compile(
     )""",
     re.VERBOSE,
 )
-# Small words that names have inside them.
-_IN_NAMES = word_set(
-    "of de del della der den des di da do dos du la le les el al van von y e am upon bin"
-)
-_IN_TITLES = _IN_NAMES | word_set("the a an in on for to from i im en zu sur ibn")
-_IN_SENTENCES = word_set("""
-    of the a an in on for to from is are was were be been has have had as it its he she his her
-    they their this that which who not but after before during when into also with by at near
-""")
 _NAME_WORD, _TITLE_WORD, _SENTENCE_WORD = 1, 2, 4
-_ROLES = {
-    word: (word in _IN_NAMES) * _NAME_WORD
-    | (word in _IN_TITLES) * _TITLE_WORD
-    | (word in _IN_SENTENCES) * _SENTENCE_WORD
-    for word in _IN_TITLES | _IN_SENTENCES
-}
 _LAST_SIGNS = '.!?…"”»“'
 _SENTENCE_END = re.compile(
     r"""(?:[\ '’][^\WA-Z\d]{1,5}\ [\w'’]{2,}\.  # a small word, the last word, and a full stop
@@ -88,6 +74,17 @@ class Proposal(NamedTuple):
     stretches: np.ndarray
 
 
+@cache
+def _roles() -> dict[str, int]:
+    known = vocabulary()
+    return {
+        word: (word in known.in_names) * _NAME_WORD
+        | (word in known.in_titles) * _TITLE_WORD
+        | (word in known.in_sentences) * _SENTENCE_WORD
+        for word in known.in_names | known.in_titles | known.in_sentences
+    }
+
+
 class _Words:
     """The words of parts. Each part has one at least."""
 
@@ -102,7 +99,8 @@ class _Words:
         self.is_small = self.is_lower & (self.initial & LETTER > 0)
         self.roles = np.zeros(len(self.part), int)
         small = text.strings(self.spans[:, self.is_small])
-        self.roles[self.is_small] = [_ROLES.get(word, 0) for word in small]
+        roles = _roles()
+        self.roles[self.is_small] = [roles.get(word, 0) for word in small]
 
     def any_in_part(self, chosen: np.ndarray) -> np.ndarray:
         return np.bincount(self.part[chosen], minlength=len(self.counts)) > 0
@@ -172,7 +170,7 @@ def propose(text: Characters) -> Proposal:
     pieces = pieces[:, pieces[0].argsort()]
     if prose_lines.any():
         pieces, guesses = _without_first_words(text, prose_lines, pieces, guesses)
-    halves = _halves(text, parts[:, is_word & (classes & HYPHEN > 0)])
+    halves = _halves(text, parts[:, (is_word | (is_title & (size < 4))) & (classes & HYPHEN > 0)])
     stretches = _stretches(text, pieces)
     guesses, stretches = (s[:, words.may_be_names(s, cased)] for s in (guesses, stretches))
     return Proposal(pieces, guesses, halves, stretches)
@@ -211,15 +209,14 @@ def _capitalised_runs(
     # A part's first word may have its capital only because it comes first.
     opens = first == words.first[words.part[first]]
     opening = text.strings(words.spans[:, first[opens]])
-    is_common, is_verb = np.zeros((2, len(first)), bool)
-    is_common[opens] = [word.lower() in _IN_SENTENCES for word in opening]
-    is_verb[opens] = [word.endswith("ed") for word in opening]
+    is_common = np.zeros(len(first), bool)
+    is_common[opens] = [word.lower() in vocabulary().in_sentences for word in opening]
     is_alone = opens & (first == last)
     is_common_start = is_common & ~is_alone
     owner, following = words.after(last, 3)
     is_numbered = ~opens & (words.initial[first - 1] & DIGIT > 0)
     guesses = [
-        runs[:, is_common_start | (is_alone & ~is_common & ~is_verb)],
+        runs[:, is_common_start | (is_alone & ~is_common)],
         np.array([start[owner], words.end[following]]),
         np.array([words.start[first[is_numbered] - 1], end[is_numbered]]),
     ]

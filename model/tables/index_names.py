@@ -9,17 +9,21 @@ import numpy as np
 
 from tablelink.common.ragged import numbers
 from tablelink.corpus.mentions.kb_names import Namesake
+from tablelink.corpus.mentions.places import is_common
 from tablelink.kb.build.abstracts import split_title
 from tablelink.kb.build.name_table import ALIAS, ANCHOR, SHORT_TITLE, TITLE
 from tablelink.kb.index import Index
+from tablelink.kb.lookup.lexicon import Lexicon
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates, knows
-from tablelink.kb.words import fold
+from tablelink.kb.lookup.wiki_language import host_of, is_foreign, wikipedia_language
+from tablelink.kb.words import fold, fold_all
 from tablelink.model.texts.casing import casing_of
 
 _NAMESAKES = 8
 # Of a name's words, by IDF: with fewer in the text it is not what the text names.
 _LEAST_NAME_SHARED = 0.5
 _IN_FULL = 0.75
+_LEAST_LINK_PROBABILITY = 0.004
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,40 @@ class IndexNames:
         words, bounds = index.word_text.take(kinds.values).to_pylist(), kinds.offsets.tolist()
         titles = index.entity_title.take(entities).to_pylist()
         for at, (text, title) in enumerate(zip(names.rows.tolist(), titles, strict=True)):
-            is_title = _written(texts[text]) in map(_written, (title, split_title(title)[0]))
-            found[text].append(Namesake(is_title, frozenset(words[bounds[at] : bounds[at + 1]])))
+            short = split_title(title)[0] or title
+            is_title = _written(texts[text]) in (_written(title), _written(short))
+            kind = frozenset(words[bounds[at] : bounds[at + 1]])
+            found[text].append(Namesake(is_title, not is_common(short), kind))
         return found
 
     def are_ordinary(self, texts: Sequence[str]) -> np.ndarray:
         words = _ordinary_words(self.index) if texts else frozenset()
         return np.array([words.issuperset(text.lower().split()) for text in texts], bool)
+
+    def are_seldom_linked(self, words: Sequence[str]) -> np.ndarray:
+        # The inverse of `idf_of`: how many entities have the word in their title or abstract.
+        uses = (len(self.index) + 10) ** (1 - Lexicon.of(self.index, fold_all(words)).idf)
+        names = exact_names(self.index, words)
+        anchors = np.bincount(names.rows, self.index.name_count[names.values], len(words))
+        return np.asarray(anchors + 0.5 < _LEAST_LINK_PROBABILITY * uses)
+
+    def are_obscure(self, texts: Sequence[str]) -> np.ndarray:
+        index, names = self.index, exact_names(self.index, texts)
+        popularity = index.popularity[index.name_entity[names.values]]
+        is_cited = (index.name_count[names.values] > 0) | (popularity > 1)
+        is_obscure = np.bincount(names.rows, is_cited, len(texts)) == 0
+        return np.asarray(is_obscure & _has_links(index))
+
+    def are_articles(self, urls: Sequence[str]) -> np.ndarray:
+        # A saved page's links may have no host.
+        own = {"", *self.index.store.info.get("wikis", {})}
+        found = [
+            "/wiki/" in url
+            and (host_of(url) in own or wikipedia_language(url) is not None)
+            and not is_foreign(url, self.index)
+            for url in urls
+        ]
+        return np.array(found, bool)
 
     def spanning(self, texts: Sequence[str], pieces: Sequence[Sequence[str]]) -> np.ndarray:
         shares = np.zeros(len(texts))
@@ -86,6 +117,12 @@ class IndexNames:
 def _is_encyclopedia(index: Index) -> bool:
     probes = (list(ascii_uppercase), [str(number) for number in range(1, 100, 4)])
     return len(index) > 1000 and all(knows(index, probe).mean() > 0.3 for probe in probes)
+
+
+@lru_cache(maxsize=4)
+def _has_links(index: Index) -> bool:
+    """Whether enough of its entities are linked to for the others to be called obscure."""
+    return bool((index.popularity[:: 1 + len(index) // 1000] > 1).mean() > 0.05)
 
 
 @lru_cache(maxsize=4)

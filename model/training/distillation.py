@@ -27,7 +27,7 @@ from tablelink.kb.index import Index
 from tablelink.kb.vectors import DEFAULT_VECTORS, DIMENSIONS, SCALE, WordVectors, load_vectors
 
 # The encoder is a BERT of this shape, whose texts stand between these two pieces.
-_LAYERS, _HEADS, _START, _END = 6, 12, 101, 102
+_HEADS, _START, _END = 12, 101, 102
 # How strongly a piece is held to what the encoder makes of it alone.
 _RIDGE = 0.3
 
@@ -46,7 +46,8 @@ def sentence_vectors(weights: Mapping[str, Tensor], texts: Tensor) -> Tensor:
         for name in ("word", "position", "token_type")
     )
     x = normed(words[texts] + places[: texts.shape[1]] + kinds[0], "embeddings")
-    for at in (f"encoder.layer.{number}" for number in range(_LAYERS)):
+    layers = sum(name.endswith("query.weight") for name in weights)
+    for at in (f"encoder.layer.{number}" for number in range(layers)):
         heads = (
             functional.linear(x, *layer(f"{at}.attention.self.{name}")).unflatten(2, (_HEADS, -1))
             for name in ("query", "key", "value")

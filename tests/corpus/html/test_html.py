@@ -291,6 +291,7 @@ HEADLINE = "<tr><td>12.3.<td><a href=/a>Regierung will den Ausbau der Bahn besch
         f"<div id=CybotCookiebotDialog>{HEADED}</div>",
         "<main><table><tr><th>Cookie<th>Fournisseur<tr><td>_gid<td>Google<tr><td>fr<td>Meta</table>",
         f"<aside><table>{ROWS}</table></aside>",
+        f"<aside><table>{'<tr><td>Ulm<td>Regen<td>8° 12°' * 3}</table></aside>",
         f"<div class='widget latest'><table>{ROWS}</table></div>",
         f"<table>{HEADLINE * 3}</table>",
         "<table><tr><td rowspan=2>“<td>Paris is a feast.”<tr><td>— Hemingway</table>",
@@ -301,7 +302,7 @@ HEADLINE = "<tr><td>12.3.<td><a href=/a>Regierung will den Ausbau der Bahn besch
         "<table><tr><td><a href=/>Start</a><td><a href=/k>Kontakt</a>"
         "<tr><td><a href=/r>Reisen</a><td><a href=/i>Impressum</a></table>",
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_boilerplate_is_layout(html):
     assert [table.layout for table in every_table(html)] == [True]

@@ -18,10 +18,12 @@ class Titles:
         return np.array([text.lower() in self.titles for text in texts], bool)
 
     def namesakes(self, texts):
-        return [[Namesake(True, frozenset())] * int(known) for known in self.knows(texts)]
+        return [[Namesake(True, True, frozenset())] * int(known) for known in self.knows(texts)]
 
     def are_ordinary(self, texts):
         return np.zeros(len(texts), bool)
+
+    are_seldom_linked = are_obscure = are_articles = are_ordinary
 
     def spanning(self, texts, pieces):
         return np.zeros(len(texts))

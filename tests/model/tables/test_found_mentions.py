@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tablelink.corpus.html.page import read_page
 from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.table import Table, to_arrow
 from tablelink.kb.build.builder import build_index
@@ -18,7 +19,7 @@ from tablelink.model.tables.known_answers import linked_entities
 TITLES = """3M; Pfizer; Boeing; Total; C++; C#; Java; A+; B+; O-; Part 17; Part 18; Part 40; 1984
 ; Emma; Dracula; Acme Lumen X200 LED Desk Lamp Black; Acme Brisa F9 Tower Fan
 ; Acme Vapor K3 Steam Iron; Pinus nigra subsp. laricio; Ann Lee; Bo Li; Cy Wu; Salem; Salem; Y; N
-; Born, Max, 1882-1970."""
+; Born, Max, 1882-1970.; Clay; Grass"""
 COUNTRIES = {"NA": "Namibia", "NO": "Norway", "ZA": "South Africa", "BW": "Botswana"}
 KINDS = {
     "town": "Aldershot; Banbury; Aldridge; Brownhills; Arundel; Chesham; Amersham",
@@ -30,6 +31,8 @@ KINDS = {
     "team": "Lotus; Ford; Ferrari",
     "rodent": "Rat",
     "company": "3M",
+    "film": "15 Minutes",
+    "race": "100 metres",
 }
 
 
@@ -49,7 +52,7 @@ def index_of(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def catalogue(index_of):
-    """Ids 1 to 32, with barcodes 4006381300137, 4006381300274 and so on."""
+    """Ids 1 to 34, with barcodes 4006381300137, 4006381300274 and so on."""
     titles = [title.strip() for title in TITLES.split(";")]
     named = [{"title": title} for title in titles]
     named += [{"title": title, "aliases": code} for code, title in COUNTRIES.items()]
@@ -108,6 +111,7 @@ def ids(records):
         ("1983|1984|1985", ""),
         ("Yes|No|No", ""),
         ("Y|N|Y", ""),
+        ("Clay|Grass|Clay", ...),
         ("Born, Max", ...),
         ("Pinus nigra J.F.Arnold subsp. laricio Maire", ...),
         (
@@ -140,11 +144,73 @@ def test_a_column_shows_what_names_a_catalogue(cells, expected, catalogue):
         ("Modes", "Zoom; Town; Blip; Xyz|Band", "Zoom|Blip|Xyz|Band"),
         ("Kinds", "Rat; Band; Queen|Italy", "Rat|Band|Queen|Italy"),
         ("Says", "We'll|They're", ""),
+        ("Length", "15 minutes|100 metres", "100 metres"),
+        ("Film", "15 Minutes", ...),
     ],
 )
 def test_an_encyclopedia_knowing_a_text_is_not_enough(header, cells, expected, encyclopedia):
     found = mentions(link(encyclopedia, cells, header=[header]))
     assert found == (cells if expected is ... else expected)
+
+
+@pytest.fixture(scope="module")
+def wiki(tmp_path_factory):
+    """Its abstracts are full of "black", "gift" and "guard". Only "Guard" is a common anchor."""
+    folder = tmp_path_factory.mktemp("wiki")
+    titles = [*map(str, range(1000)), *ascii_uppercase, "Black", "Gift", "Guard", "Honey", "Ohai"]
+    titles += ["Paris", "Rome"]
+    said = "It is a black gift for the guard of this colour and name, with its price."
+    files = {
+        "entities": [("id", "title", "abstract"), ("Bee", "Bee", "It makes honey.")]
+        + [(title, title, said) for title in titles],
+        "aliases": [("entity", "alias", "count"), ("Guard", "Guard", 90), ("Paris", "Paris", 9)]
+        + [(str(number), str(number), 5) for number in range(100)],
+    }
+    for name, rows in files.items():
+        with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+    build_index(read_source([str(folder)]), str(index := tmp_path_factory.mktemp("kb") / "index"))
+    return Index.open(str(index))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("Colour", "Black|Zorp|Blip", "Zorp|Blip"),
+        ("Colour", "Black|Gift|Black|Gift", ""),
+        ("Name", "Black|Gift", ...),
+        ("Name", "Paris|Black|Paris|Rome|Rome|Black", ...),
+        ("Name", "Guard|Guard|Zorp", ...),
+        ("Name", "Honey|Zorp|Blip", ...),
+        ("Name", "Gift for the guard|Black gift|Zorp", "Zorp"),
+        ("Name", "Zorp/Ohai/Paris|Blip/Xyz|Fnord/Quux", "Zorp|Paris|Blip|Xyz|Fnord|Quux"),
+        ("Name", "Paris|Black gift|Zorp", ...),
+        ("Name", "Ohai|Zorp|Blip", ...),
+        ("Gefährliche Stoffe", "Gift|Guard", ""),
+        ("Gefährliche Städte", "Paris|Gift|Rome", ...),
+    ],
+)
+def test_a_common_word_needs_its_column_or_the_kbs_links_to_speak_for_it(
+    header, cells, expected, wiki
+):
+    assert mentions(link(wiki, cells, header=[header])) == (cells if expected is ... else expected)
+
+
+@pytest.mark.parametrize(
+    ("site", "expected"),
+    [
+        ("game.example", ["Zorp", "Blip"]),
+        ("de.wikipedia.org", ["Zorp", "Blip"]),
+        ("en.wikipedia.org", ["Honey", "Black", "Zorp", "Blip"]),
+    ],
+)
+def test_a_common_word_means_what_its_hyperlink_leads_to(site, expected, wiki):
+    names = "Honey", "Black", "Zorp", "Blip"
+    rows = "".join(f"<tr><td><a href=https://{site}/wiki/{n}>{n}</a><td>1" for n in names)
+    page = read_page(f"<table><tr><th>Name<th>Price{rows}</table>")
+    tables = to_arrow([item for item in page if isinstance(item, Table)])
+    found = settle_mentions(tables, explode_mentions(tables), wiki)
+    assert found["mention"].to_pylist() == expected
 
 
 @pytest.mark.parametrize(
