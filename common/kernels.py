@@ -1,11 +1,13 @@
 """Numba's `njit`, with less to compile on the first run and less to load on later ones.
 
-Numba has no option for either saving, hence the subclasses and the narrow pin in setup.py.
+Numba has no option for these savings, hence the subclasses and the narrow pin in setup.py.
 """
 
+import logging
 import os
+import sys
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -74,9 +76,17 @@ class _Library(JITCodeLibrary):
         self._finalized = True
 
 
+@cache
+def _announce() -> None:
+    """To somebody who is waiting, and would take the first run's speed for the usual one."""
+    if sys.stderr and sys.stderr.isatty():
+        logging.getLogger(__name__).info("Compiling for this machine, which later runs are spared")
+
+
 class _Compiler(_FunctionCompiler):
     def compile(self, arguments: Any, result: Any) -> Any:
         """Into `_Library`s. Numba's lock is held, so no other code is compiled meanwhile."""
+        _announce()
         codegen = self.targetdescr.target_context.codegen()
         set_env = codegen.set_env
 
