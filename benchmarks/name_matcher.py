@@ -41,7 +41,8 @@ def rows_of(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def pairs_of(folder: Path) -> Pairs:
+def catalogue(folder: Path) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
+    """Its folded names, the id of each, and the right id of each mention that is none of them."""
     named = [
         (fold(name), row["id"])
         for row in rows_of(folder / "kb/entities.csv.gz")
@@ -51,6 +52,11 @@ def pairs_of(folder: Path) -> Pairs:
     known = set(names)
     gold = {row["mention"]: row["entity"] for row in rows_of(folder / "gold.csv.gz")}
     gold = {text: id for text, id in gold.items() if fold(text) not in known and id != "NIL"}
+    return names, ids, gold
+
+
+def pairs_of(folder: Path) -> Pairs:
+    names, ids, gold = catalogue(folder)
     vectors = tfidf([*names, *map(fold, gold)])
     listed = vectors[: len(names)].T.tocsr()
     nearest, cosines = [], []
