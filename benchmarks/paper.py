@@ -1,10 +1,11 @@
 """The paper's experiments (its section 4.3), trained on wikitables/train and scored on its dev set.
 
-    python benchmarks/paper.py [--train MENTIONS] [--dev MENTIONS] [--epochs N] [--rate R]
+    python benchmarks/paper.py [--train MENTIONS] [--dev MENTIONS] [--epochs N] [--global-epochs N]
+        [--rate R]
 
 As in the paper, only mentions that have an entity are used, and each gets its best candidate. The
-shipped pruner picks the five candidates, and the networks never see its scores. Intervals are 95%,
-from resampling tables.
+shipped pruner picks the five candidates, and the networks never see its scores. A global model's
+gain is over its own matcher. Intervals are 95%, from resampling tables.
 """
 
 import argparse
@@ -48,11 +49,16 @@ def examples(name: str, most: int, pruner: Model) -> list[Example]:
         for group in grouped(tables[fold::FOLDS]):
             b = batch_of(group, kb)
             [(_, context, top, _)] = pruner.shortlists(b.tables, b.mentions, b.candidates, kb)
+            # The networks read no features, which would be most of the memory.
+            top = top.selected(top.names[:1])
             made.append(Example(fold, kb, b.gold, np.ones(len(b.gold), "f4"), context, top))
     return made
 
 
-def report(name: str, dev: list[Example], scores: list[np.ndarray]) -> None:
+def report(
+    name: str, dev: list[Example], scores: list[np.ndarray], before: np.ndarray | None = None
+) -> np.ndarray:
+    """Returns each table's number of right answers. `before` is that of a model to compare with."""
     tables = []
     for e, logits in zip(dev, scores, strict=True):
         groups, table = e.shortlist.groups, e.context.layout.table
@@ -61,9 +67,14 @@ def report(name: str, dev: list[Example], scores: list[np.ndarray]) -> None:
         tables.append(np.stack([np.bincount(table, right), np.bincount(table)]))
     right, sizes = np.hstack(tables)
     draws = np.random.default_rng(0).integers(len(sizes), size=(2000, len(sizes)))
-    low, high = np.percentile(right[draws].sum(axis=1) / sizes[draws].sum(axis=1), [2.5, 97.5])
-    micro, macro = right.sum() / sizes.sum(), (right / sizes).mean()
-    print(f"| {name} | {micro:.3f} | {low:.3f} to {high:.3f} | {macro:.3f} |", flush=True)
+
+    def share(counts: np.ndarray, form: str) -> str:
+        low, high = np.percentile(counts[draws].sum(axis=1) / sizes[draws].sum(axis=1), [2.5, 97.5])
+        return f"{counts.sum() / sizes.sum():{form}} ({low:{form}} to {high:{form}})"
+
+    gain = "" if before is None else share(right - before, "+.3f")
+    print(f"| {name} | {share(right, '.3f')} | {(right / sizes).mean():.3f} | {gain} |", flush=True)
+    return right
 
 
 def main() -> None:
@@ -72,27 +83,29 @@ def main() -> None:
     parser.add_argument("--dev", type=int, default=10**9)
     parser.add_argument("--epochs", type=int, default=PRESETS["paper"].matcher_epochs)
     parser.add_argument("--rate", type=float, default=PRESETS["paper"].learning_rate)
+    parser.add_argument("--global-epochs", type=int, default=PRESETS["paper"].global_epochs)
     args = parser.parse_args()
-    settings = replace(PRESETS["paper"], matcher_epochs=args.epochs, learning_rate=args.rate)
+    epochs = {"matcher_epochs": args.epochs, "global_epochs": args.global_epochs}
+    settings = replace(PRESETS["paper"], learning_rate=args.rate, **epochs)
     pruner = replace(Jhstabel().model, settings=settings)
     train, dev = examples("train", args.train, pruner), examples("dev", args.dev, pruner)
     seen, unseen = ([e for e in train if (e.fold < FOLDS - 2) == own] for own in (True, False))
     print("Mentions:", *(sum(len(e.gold) for e in part) for part in (seen, unseen, dev)))
 
-    print("| Model | Micro | Interval | Macro |\n|---|---|---|---|")
+    print("| Model | Micro | Macro | Gain |\n|---|---|---|---|")
     rng = np.random.default_rng(0)
     report("Any of the five", dev, [rng.random(len(e.right)) for e in dev])
     report("The pruner's best", dev, [e.shortlist.logits for e in dev])
     for name, changes in MATCHERS.items():
         torch.manual_seed(0)
         own = replace(settings, **changes)
-        networks = Networks(own, len(pruner.joint.names))
+        networks = Networks(own, 1)
         model = replace(pruner, settings=own, networks=lambda n=networks: n, absence=UNTRAINED)
         train_matcher(model, seen)
         local = [
             model.match(e.context, e.shortlist, e.shortlist.unsettled(own), e.index) for e in dev
         ]
-        report(name, dev, [logits for logits, _ in local])
+        alone = report(name, dev, [logits for logits, _ in local])
         scored = list(global_examples(model, unseen))
         for order in ("ranked",) if changes else ("ranked", "unranked", "both ways"):
             networks.decider = PaperDecision(replace(own, order=order))
@@ -103,7 +116,7 @@ def main() -> None:
                 )[0]
                 for e, m in zip(dev, local, strict=True)
             ]
-            report(f"… and the global model, {order}", dev, decided)
+            report(f"… and the global model, {order}", dev, decided, alone)
 
 
 if __name__ == "__main__":

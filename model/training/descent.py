@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.optimize import minimize_scalar
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
@@ -15,7 +16,7 @@ from tablelink.model.tables.jhstabel.conv_knrm import CONTEXT_PARTS
 from tablelink.model.tables.jhstabel.global_decision import Columns, GlobalDecision
 from tablelink.model.tables.jhstabel.hybrid import HybridMatcher
 from tablelink.model.tables.jhstabel.pairs import Pairs, Texts
-from tablelink.model.tables.jhstabel.paper_decision import PaperDecision, select
+from tablelink.model.tables.jhstabel.paper_decision import PaperDecision, softmax
 from tablelink.model.tables.jhstabel.settings import Settings
 
 _MARGIN = 0.1
@@ -65,7 +66,12 @@ def fit_matcher(matcher: HybridMatcher, pairs: Pairs, truth: Truth, settings: Se
         logits, _ = matcher(batch._replace(context=context, description=description))
         return _loss(logits, batch.logits, part, mentions, truth, settings, hinge_loss)
 
-    steps = shuffled(groups.size, settings.matcher_batch, settings.matcher_epochs, rng)
+    useful = np.arange(groups.size)
+    if matcher.as_published:
+        # Equation 8 has a term only for a right candidate with a rival.
+        useful = useful[(np.bincount(groups.rows, truth.right) > 0) & (groups.lengths > 1)]
+    batches = shuffled(len(useful), settings.matcher_batch, settings.matcher_epochs, rng)
+    steps = [useful[batch] for batch in batches]
     pretrained = [matcher.siamese, matcher.conv_knrm] if settings.pretraining else []
     descend(matcher, steps, loss, settings, nn.ModuleList(filter(None, pretrained)))
 
@@ -97,12 +103,13 @@ def fit_paper_decider(
 ) -> None:
     members, groups = columns.groups()
     rng = np.random.default_rng(settings.seed)
+    decider.sharpness.fill_(sharpness(groups.mapped(columns.logits), truth.right))
 
     def loss(chosen: np.ndarray) -> Tensor:
         mentions = members.take(chosen).values
         at = groups.take(mentions).values
         batch = columns.take(chosen, mentions, at)
-        selected = select(batch, rng)
+        selected = decider.select(batch, rng)
         logits = decider(batch, selected)[0][selected]
         return _binary_loss(
             logits, logits.new_tensor(truth.right[at[selected]])
@@ -110,6 +117,15 @@ def fit_paper_decider(
 
     steps = shuffled(members.size, settings.global_batch, settings.global_epochs, rng)
     descend(decider, steps, loss, settings)
+
+
+def sharpness(local: Ragged, right: np.ndarray) -> float:
+    """The factor with which the softmax of local scores best predicts the right candidates."""
+
+    def loss(factor: float) -> float:
+        return -np.log(softmax(local, factor)[right] + 1e-6).sum() + 1e-3 * factor**2
+
+    return float(minimize_scalar(loss, bounds=(0.1, 100)).x)
 
 
 def _loss(

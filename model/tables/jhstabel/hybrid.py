@@ -13,8 +13,6 @@ from tablelink.model.tables.jhstabel.siamese import SiameseLstm, perceptron
 
 # Bounds Conv-KNRM's translation matrices. With the default sizes a whole slice is one step.
 _COSINES_AT_ONCE = 1 << 20
-# Equation 4's sums run to hundreds. The next layer is linear, so their unit changes only training.
-_CONCRETE_UNIT = 0.01
 
 
 def as_floats(stored: Tensor) -> Tensor:
@@ -39,6 +37,9 @@ class HybridMatcher(nn.Module):
         self.register_buffer("spread", torch.ones(features))
         size = sum(part.size for part in (self.siamese, self.conv_knrm) if part)
         if self.as_published:
+            # Equation 4's sums run to hundreds and would drown V_abs. The next layer is linear, so
+            # standardising them changes only training.
+            self.standard = nn.BatchNorm1d(size, eps=1e-3, affine=False)
             self.similarity: nn.Module = perceptron(size, 1, settings)
         else:
             self.fuse = perceptron(size + self.informed * (features + 1), self.size, settings)
@@ -83,9 +84,7 @@ class HybridMatcher(nn.Module):
         if self.conv_knrm:
             evidence.append(self.concrete(pairs.mention, pairs.name))
         if self.as_published:
-            if self.conv_knrm:
-                evidence[-1] = evidence[-1] * _CONCRETE_UNIT
-            hybrid = torch.cat(evidence, dim=1)
+            hybrid = self.standard(torch.cat(evidence, dim=1))
             return self.similarity(hybrid)[:, 0], hybrid
         if self.informed:
             features = (self._tensor(np.arcsinh(pairs.features)) - self.centre) / self.spread

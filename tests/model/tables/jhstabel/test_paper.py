@@ -1,5 +1,7 @@
 """The paper's preset against the paper's own equations and numbers, written out here."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -11,9 +13,9 @@ from tablelink.kb.words import fold
 from tablelink.model.tables.jhstabel.global_decision import Columns
 from tablelink.model.tables.jhstabel.matcher_inputs import read_pairs
 from tablelink.model.tables.jhstabel.networks import Networks
-from tablelink.model.tables.jhstabel.paper_decision import select
+from tablelink.model.tables.jhstabel.paper_decision import PaperDecision
 from tablelink.model.tables.jhstabel.settings import PRESETS
-from tablelink.model.training.descent import hinge_loss
+from tablelink.model.training.descent import Truth, fit_paper_decider, hinge_loss
 from tablelink.model.training.examples import Example
 from tablelink.model.training.sets import Label, Labelled, batch_of
 
@@ -55,7 +57,7 @@ def test_the_contexts_are_the_other_mentions_and_the_abstract_in_order(athens):
     index, entities, pairs = athens
 
     def check(texts, pair, text):
-        words, at = fold(text).split()[:64], texts.of_pair[pair]
+        words, at = fold(text).split()[:32], texts.of_pair[pair]
         assert texts.lengths[at] == len(words) > 0
         assert (texts.words[at, : len(words)] == index.vectors.embed(pa.array(words))).all()
 
@@ -116,19 +118,70 @@ def test_the_local_loss_is_equation_8_with_a_margin_of_a_tenth():
     assert hinge_loss(scores, torch.tensor([1, 0])).tolist() == pytest.approx([0.15 + 0.05, 0])
 
 
-def test_the_global_model_reads_the_selected_candidates_by_falling_local_score(networks):
-    decider, hybrid = networks.decider, torch.randn(6, 128 + 9 * 11)
+def test_the_global_model_reads_the_selected_candidates_by_falling_local_score():
+    decider, hybrid = PaperDecision(PAPER).eval().requires_grad_(False), torch.randn(6, 227)
+    for weights in decider.parameters():
+        weights.normal_(std=0.1)
     scores = np.array([0.1, 0.3, 0.9, 0.2, 0.5, 0.7], np.float32)
     columns = Columns(np.array([3, 1]), np.array([2, 2, 1, 1]), None, scores, hybrid.numpy(), None)
+    # A lone candidate's probability is held at 0.99.
+    odds = torch.tensor([-0.2, 0.2, 0.7, -0.7, np.log(99), np.log(99)]).float()
+    inputs = torch.column_stack([hybrid, odds])
 
     def label(*read):
         state = None
         for candidate in read:
-            state = decider.cells[0](hybrid[candidate], state)
+            state = decider.cells[0](inputs[candidate], state)
         return decider.label(state[0])[0]
 
-    expected = [label(2, 4, 0), label(2, 4, 1), label(2), label(3), label(2, 4), label(5)]
+    expected = [label(4, 2, 0), label(4, 2, 1), label(4, 2), label(4, 3), label(4), label(5)]
     torch.testing.assert_close(decider(columns)[0], torch.stack(expected))
     rng = np.random.default_rng(0)
-    drawn = np.mean([select(columns, rng)[1] == 2 for _ in range(1000)])
+    drawn = np.mean([decider.select(columns, rng)[1] == 2 for _ in range(1000)])
     assert drawn == pytest.approx(np.exp(0.9) / (np.exp(0.9) + np.exp(0.2)), abs=0.04)
+
+
+def columns_of_pairs(count, rng):
+    """Columns of six mentions with two candidates, and which of those are right.
+
+    A column's entities are of one kind, which the hybrid features show. The local scores are a
+    tenth apart, and right for nine in ten of each column's first four mentions. For the rest they
+    are all but equal.
+    """
+    kind = rng.choice([-1, 1], count).repeat(6)
+    right = np.eye(2, dtype=bool)[rng.integers(2, size=6 * count)]
+    hybrid = rng.normal(0, 0.3, (6 * count, 2, 227))
+    hybrid[..., :20] += (np.where(right, 1, -1) * kind[:, None])[..., None]
+    is_easy = np.tile(np.arange(6) < 4, count)[:, None]
+    favoured = right ^ (rng.random(is_easy.shape) < np.where(is_easy, 0.1, 0.5))
+    scores = favoured * np.where(is_easy, 0.1, 0.001) + rng.normal(size=is_easy.shape)
+    by_candidate = scores.ravel().astype("f4"), hybrid.reshape(-1, 227).astype("f4")
+    unread = np.zeros((12 * count, 0))
+    sizes = np.full(count, 6), np.full(6 * count, 2)
+    return Columns(*sizes, unread[::2], *by_candidate, unread), right
+
+
+def best_of_pairs(logits):
+    return np.asarray(logits).reshape(-1, 2).argmax(axis=1)
+
+
+@pytest.mark.parametrize("order", ["ranked", "unranked", "both ways"])
+def test_the_untrained_global_model_answers_as_the_matcher_does(order):
+    columns, _ = columns_of_pairs(20, np.random.default_rng(0))
+    decider = PaperDecision(replace(PAPER, order=order)).eval().requires_grad_(False)
+    assert (best_of_pairs(decider(columns)[0]) == best_of_pairs(columns.logits)).all()
+
+
+def test_the_global_model_learns_to_follow_a_columns_easy_mentions():
+    torch.manual_seed(0)
+    rng, settings = np.random.default_rng(0), replace(PAPER, learning_rate=1e-2, global_epochs=6)
+    (columns, right), decider = columns_of_pairs(400, rng), PaperDecision(settings)
+    fit_paper_decider(decider, columns, Truth(right.ravel(), None, None, None), settings)
+    # A tenth of a point is then odds of nine to one.
+    assert float(decider.sharpness) == pytest.approx(np.log(9) / 0.1, rel=0.15)
+    columns, right = columns_of_pairs(100, rng)
+    local, decided = (
+        np.mean(best_of_pairs(logits) == best_of_pairs(right))
+        for logits in (columns.logits, decider(columns)[0].detach())
+    )
+    assert decided > local + 0.1
