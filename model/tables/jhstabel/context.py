@@ -26,29 +26,24 @@ from tablelink.model.tables.row_cells import RowCells
 
 
 @dataclass(frozen=True)
-class Context:
-    """Words are positions in `lexicon`, whose vectors are `vectors`."""
+class TableWords:
+    """Words are positions in `lexicon`."""
 
     layout: Layout
     lexicon: Lexicon
-    vectors: np.ndarray
     # By query, as written and folded.
     texts: pa.Array
     folded: pa.Array
     own: Ragged
-    terms: Ragged
     # By column.
     header: Ragged
-    column: Ragged
     # By table.
     page: Ragged
     # By mention, less the mention's own words.
     row: Ragged
-    cell_share: np.ndarray
-    cells: RowCells
 
     @classmethod
-    def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
+    def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> "TableWords":
         layout = Layout.of(tables, mentions)
         texts = whole(mentions["mention"].take(layout.first_mentions))
         texts = pc.utf8_slice_codeunits(texts, 0, LONGEST_NAME)
@@ -67,26 +62,38 @@ class Context:
             split.take(part).distinct(most)
             for part, most in zip(rows, (16, 8, 24, 64), strict=True)
         )
-        queries = Ragged.grouped(
-            layout.column[layout.first_mentions], np.arange(own.size), header.size
-        )
-        column = own.gather(queries.take(np.arange(queries.size), 24), 4).distinct(48)
         row = record.take(layout.record).without(own.take(layout.query))
-        vectors = lexicon.vectors(index)
+        return TableWords(layout, lexicon, texts, folded[: own.size], own, header, page, row)
+
+
+@dataclass(frozen=True)
+class Context(TableWords):
+    """With all that JHSTabEL reads besides, which takes several times as long."""
+
+    # By word.
+    vectors: np.ndarray
+    # By query.
+    terms: Ragged
+    # By column.
+    column: Ragged
+    # By mention.
+    cell_share: np.ndarray
+    cells: RowCells
+
+    @classmethod
+    def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
+        words = TableWords.of(tables, mentions, index)
+        layout, own = words.layout, words.own
+        queries = Ragged.grouped(
+            layout.column[layout.first_mentions], np.arange(own.size), words.header.size
+        )
         return cls(
-            layout,
-            lexicon,
-            vectors,
-            texts,
-            folded[: own.size],
-            own,
-            text_terms(folded[: own.size]),
-            header,
-            column,
-            page,
-            row,
-            cell_shares(tables, mentions),
-            RowCells.of(tables, mentions, layout, index),
+            **vars(words),
+            vectors=words.lexicon.vectors(index),
+            terms=text_terms(words.folded),
+            column=own.gather(queries.take(np.arange(queries.size), 24), 4).distinct(48),
+            cell_share=cell_shares(tables, mentions),
+            cells=RowCells.of(tables, mentions, layout, index),
         )
 
     def parts(self, mentions: np.ndarray) -> list[Ragged]:
