@@ -47,6 +47,8 @@ def measure(*command: str | Path, **variables: str) -> Cost:
     before, started, private, highest, in_all = os.times(), time.monotonic(), 0, 0, 0
     with tempfile.TemporaryFile("w+") as log:
         environment = os.environ | variables
+        # Where the installer wrote no bytecode either, each start would compile all of torch.
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=environment)
         while process.poll() is None:
             with suppress(psutil.Error, OSError):

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 
 import match as matching
 from extract import corpus_pages, pandas_seconds
@@ -78,14 +79,15 @@ def small(args: argparse.Namespace) -> None:
     lines = first_tables(3).read_bytes().splitlines()
     tables = [scratch(f"small-{number}.jsonl", line) for number, line in enumerate(lines)]
 
-    def seconds(version: Version) -> float:
+    @cache
+    def costs(version: Version) -> list[Cost]:
         kb = version.index("wikipedia")
         fastest(version, first_tables(10), "--kb", kb)
-        walls = [version.link(table, "--kb", kb)[0].wall for table in tables]
-        print("each:", *(f"{wall:.1f}" for wall in walls))
-        return sum(walls) / len(walls)
+        return [version.link(table, "--kb", kb)[0] for table in tables]
 
-    compare(args, "one small table, start to finish", seconds, "s")
+    what = "one small table, start to finish"
+    compare(args, what, lambda version: fmean(cost.wall for cost in costs(version)), "s")
+    compare(args, what, lambda version: fmean(cost.cpu for cost in costs(version)), "CPU s")
 
 
 def first(args: argparse.Namespace) -> None:
