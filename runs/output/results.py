@@ -57,6 +57,7 @@ def read_records(url: str, columns: list[str] | None = None) -> pa.Table:
     fs, path = file_system(url)
     with fs.open(path) as file:
         try:
-            return pq.ParquetFile(file).read(columns)
+            # A thread of Arrow's that frees Python's bytes while Python exits aborts the process.
+            return pq.ParquetFile(file, pre_buffer=False).read(columns, use_threads=False)
         except pa.ArrowInvalid as error:
             raise JobError(f"{url} is damaged; delete it and run its job again") from error
