@@ -25,6 +25,8 @@ setup(
         "fsspec>=2025.1",
         "huggingface-hub>=1",
         "isal>=1.7",
+        # common/kernels.py leans on its internals, as on Numba's.
+        "llvmlite>=0.50,<0.51",
         "lxml>=6",
         "mwparserfromhell>=0.7",
         # common/kernels.py leans on its internals.

@@ -17,7 +17,7 @@ from numba import config, njit, types
 from numba.core import cgutils
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.codegen import JITCodeLibrary
-from numba.core.dispatcher import _FunctionCompiler
+from numba.core.dispatcher import _FunctionCompiler  # type: ignore[attr-defined]
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
@@ -105,7 +105,8 @@ class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self._options: dict[str, Any] = options | {"error_model": "numpy", "no_cfunc_wrapper": True}
         super().__init__(function, targetoptions=self._options | {"nopython": True, "nogil": True})
-        self._cache, self._compiler.__class__ = _Cache(function), _Compiler
+        self._cache = _Cache(function)
+        self._compiler.__class__ = _Compiler  # type: ignore[attr-defined]
 
     @cached_property
     def _inner(self) -> Any:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, slot, slots_for
+from tablelink.common.ragged import Ragged, kernel, slot, slots_for
 
 # Shares are of a text's words, weighted by their idf.
 MEASURES = (
@@ -36,6 +36,7 @@ class Words(NamedTuple):
     numeral: np.ndarray
 
 
+@kernel
 def compare(
     mentions: Words,
     respellings: Ragged,
@@ -49,25 +50,8 @@ def compare(
     `respellings` has a row for each word of `mentions`, and `likeness` a value for each of its own.
     """
     measures = np.empty((offsets[-1], len(MEASURES)), np.float32)
-    matched = np.empty(np.diff(mentions.offsets).max(initial=0), np.float32)
-    marks = np.zeros(_MARKS, bool)
-    _compare(mentions, respellings, likeness, contexts, names, offsets, matched, marks, measures)
-    return measures
-
-
-@bare_kernel
-def _compare(
-    mentions: Words,
-    respellings: Ragged,
-    likeness: np.ndarray,
-    contexts: Ragged,
-    names: Words,
-    offsets: np.ndarray,
-    matched: np.ndarray,
-    marks: np.ndarray,
-    measures: np.ndarray,
-) -> None:
-    """Indexes are unsigned, which spares the check for a negative one at every read."""
+    matched, marks = np.empty(len(mentions.number), np.float32), np.zeros(_MARKS, np.bool_)
+    # Indexes are unsigned, which spares the check for a negative one at every read.
     for mention in range(len(offsets) - 1):
         first, last = np.uint64(mentions.offsets[mention]), np.uint64(mentions.offsets[mention + 1])
         around = contexts.values[contexts.offsets[mention] : contexts.offsets[mention + 1]]
@@ -94,7 +78,7 @@ def _compare(
                         if short <= 4 and differences & (1 << 8 * short) - 1 == 0:
                             alike = max(alike, _CLIPPED_LIKENESS[short])
                     if alike > best and alike > matched[own - first]:
-                        best, place = alike, own
+                        best, place = alike, np.uint64(own)
                 total += idf
                 if best:
                     matched[place - first] = best
@@ -125,6 +109,7 @@ def _compare(
             row[4], row[5], row[6], row[7], row[8] = missing, extra, own_numerals, numerals, ends
         for number in around:
             marks[number & _MARKS - 1] = False
+    return measures
 
 
 @kernel
