@@ -1,4 +1,4 @@
-"""The words that mention finding knows without a KB. None is listed by hand.
+"""The words that mention finding knows without a KB. All are generated.
 
 `benchmarks/value_words.py` takes some from Unicode's CLDR, and `benchmarks/stock_words.py` learns
 the others. All are in lower case.
