@@ -57,12 +57,14 @@ def outcomes(model: Model, group: list[Labelled], kb: Index, spent: Counter) -> 
     [(_, context, top, _)] = model.shortlists(batch.tables, batch.mentions, batch.candidates, kb)
     pruned, unsettled = time.process_time(), top.unsettled(model.settings)
     local, hybrid = model.match(context, top, unsettled, kb)
-    decided = model.decide_columns(context.layout, top.groups, local, hybrid, kb, unsettled)
+    decided = model.decide_columns(
+        context.layout, top.groups, local, hybrid, top.likeness, kb, unsettled
+    )
     spent.update(networks=time.process_time() - pruned, all=time.process_time() - started)
     # With no mention to judge, the global model does not run.
     none = np.zeros_like(unsettled)
     stages = [
-        model.decide_columns(context.layout, top.groups, logits, hybrid, kb, none)
+        model.decide_columns(context.layout, top.groups, logits, hybrid, top.likeness, kb, none)
         for logits in (top.logits, local)
     ]
     results = []

@@ -5,12 +5,12 @@ than walking down each tree, but the processor makes them many at a time, and ne
 branch. It is faster than XGBoost, which linking then need not import.
 """
 
-import json
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import orjson
 
 from tablelink.common.errors import ModelError
 from tablelink.common.ragged import bare_kernel, offsets_of
@@ -41,7 +41,7 @@ class Forest:
         """From XGBoost's JSON, or its UBJSON. `renamed` gives the features' names of today."""
         if not saved.startswith(b'{"'):
             saved = bytes(_booster(saved).save_raw("json"))
-        learner = json.loads(saved)["learner"]
+        learner = orjson.loads(saved)["learner"]
         trees = learner["gradient_booster"]["model"]["trees"]
 
         def nodes(field: str, kind: type) -> np.ndarray:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.build.name_table import ANCHOR, LONGEST_NAME, TITLE
+from tablelink.kb.build.name_table import ALIAS, ANCHOR, LONGEST_NAME, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import keys
 from tablelink.kb.lookup.lexicon import Lexicon, respell
@@ -17,8 +17,8 @@ from tablelink.kb.words import Spellings, fold_all, spell, split_words
 
 # How a name was found, as bits: it is the mention; the mention less its numbering, up to a
 # bracket, comma or "and"; the mention respelled; or what the mention's letters stand for. Or no key
-# led to it, but a search by similarity or by the row.
-EXACT, HEAD, RESPELLED, ACRONYM, SEARCHED = (1 << bit for bit in range(5))
+# led to it, but a search, by similarity, by the row, or for what its column implies.
+EXACT, HEAD, RESPELLED, ACRONYM, SEARCHED, BY_ROW, IMPLIED = (1 << bit for bit in range(7))
 
 # Sorted by mention, then entity.
 CANDIDATES = pa.schema(
@@ -42,10 +42,11 @@ NO_CANDIDATES = CANDIDATES.empty_table()
 
 MOST_NAMESAKES = 40
 _MOST_OTHERS = 10
-_MOST_IN_CONTEXT = 6
 _LEAST_MATCH = 0.2
 _NEARLY_ALL = 0.75
 _IMPLIED = 0.7
+_WHOLE_NAME = 0.2
+_INITIALS = 0.2
 _LETTER_IDF = np.float32(0.5)
 _MENTION_WORDS = 24
 _CONTEXT_WORDS = 20
@@ -124,8 +125,9 @@ def find_candidates(
         ACRONYM: whole(written, keys.ACRONYM, capitals),
     }
 
-    # Only a mention that is nobody's name is taken to be misspelled.
-    doubtful = (found[EXACT].lengths == 0)[written.rows]
+    # A name is not taken to be misspelled, unless it is one only with its spaces moved.
+    strange = np.bincount(written.rows, lexicon.number[written.values] < 0, size) > 0
+    doubtful = ((found[EXACT].lengths == 0) | strange)[written.rows]
     named = (found[EXACT].lengths > 0) & (not thorough)
     wanted = np.bincount(written.values[doubtful], minlength=words) > 0
     respellings, likeness = respell(index, lexicon, wanted)
@@ -154,30 +156,18 @@ def find_candidates(
     return _choose(index, names.where(kept), routes[kept], measures[kept], _MOST_OTHERS)
 
 
-def find_in_context(
-    index: Index, folded: pa.Array, contexts: Sequence[str] | pa.Array, context_rows: Ragged
+def as_candidates(
+    index: Index,
+    folded: pa.Array,
+    asked: np.ndarray,
+    names: Ragged,
+    cosines: np.ndarray | float = 0,
+    route: int = SEARCHED,
 ) -> pa.Table:
-    """A few more CANDIDATES: names that hold a whole mention and some of its context."""
-    lexicon, texts, around = _read(index, folded, contexts, context_rows)
-    written = texts.take(np.arange(len(folded)), _MENTION_WORDS)
-    idf = lexicon.idf * (lexicon.number >= 0)
-    names = _names_under(index, Ragged(*keys.context_keys(written, around, lexicon.spellings, idf)))
-    none = Ragged.of_lengths(np.zeros(len(written.values), int), names.values[:0])
-    measures = _compare(index, lexicon, written, around, names, none, idf[:0])
-    holds = measures[:, MEASURES.index("mention_shared")] > 0.7
-    return _choose(
-        index,
-        names.where(holds),
-        np.zeros(holds.sum(), np.uint8),
-        measures[holds],
-        _MOST_IN_CONTEXT,
-    )
+    """CANDIDATES from `names` that a search found, for the mentions `asked`.
 
-
-def as_candidates(index: Index, folded: pa.Array, asked: np.ndarray, names: Ragged) -> pa.Table:
-    """CANDIDATES from `names` that were found in another way, for the mentions `asked`.
-
-    They have no prior, which is a share among all of a name's bearers.
+    They match at least as well as their `cosines` with those. They have no prior, which is a share
+    among all of a name's bearers.
     """
     if not len(filled := np.flatnonzero(names.lengths)):
         return NO_CANDIDATES
@@ -191,10 +181,11 @@ def as_candidates(index: Index, folded: pa.Array, asked: np.ndarray, names: Ragg
     own = keys.whole_keys(texts, lexicon.spellings, keys.WHOLE)[names.rows]
     exact = own == keys.whole_keys(index.name_words.take(names.values), index.words, keys.WHOLE)
     measures = np.nan_to_num(measures)
-    found = _choose(index, names, exact.astype(np.uint8) * EXACT, measures, MOST_NAMESAKES, -1)
+    routes = exact.astype(np.uint8) * EXACT
+    found = _choose(index, names, routes, measures, MOST_NAMESAKES, cosines)
     replaced = {
         "mention": asked[np.asarray(found["mention"])],
-        "found": np.asarray(found["found"]) | SEARCHED,
+        "found": np.asarray(found["found"]) | route,
         "prior": np.zeros(len(found)),
     }
     return pa.table([replaced.get(n, found[n]) for n in CANDIDATES.names], schema=CANDIDATES)
@@ -202,7 +193,8 @@ def as_candidates(index: Index, folded: pa.Array, asked: np.ndarray, names: Ragg
 
 def found_by_keys(candidates: pa.Table) -> pa.Table:
     """Less the inexact names that only a search found, for a model that cannot judge those."""
-    return candidates.filter(np.asarray(candidates["found"]) != SEARCHED)
+    found = np.asarray(candidates["found"])
+    return candidates.filter((found & SEARCHED == 0) | (found & EXACT > 0))
 
 
 def _read(
@@ -270,9 +262,12 @@ def _choose(
     routes: np.ndarray,
     measures: np.ndarray,
     others: int,
-    least: float = _LEAST_MATCH,
+    cosines: np.ndarray | float | None = None,
 ) -> pa.Table:
-    """Keep each entity's best name, and each mention's best entities."""
+    """Keep each entity's best name, and each mention's best entities.
+
+    Names that come with `cosines` have passed a search, and need not match in any other way.
+    """
     entity, origin = index.name_entity[names.values], index.name_origin[names.values]
     exact = routes == EXACT
     measures[exact, :-1] = [1, 1, 1, 0, 0, 0, 0, 0]
@@ -283,7 +278,7 @@ def _choose(
     match = mention_alike * (0.4 + 0.6 * name_shared + 0.55 * name_in_context)
     # A name inside a long mention stands by itself, the more so with several words.
     inside = (name_shared == 1) * np.minimum(index.name_words.lengths_at(names.values), 2)
-    match = np.maximum(match, 0.22 * inside).astype(np.float32)
+    match = np.maximum(match, 0.22 * inside).clip(0 if cosines is None else cosines).astype("f4")
     match += np.array([0, 1, 0.5, 0, 0.3, 0, 0, 0, 0.5], np.float32)[routes]
     match += 0.03 * np.log1p(popularity + 4 * count) - np.float32(0.1) * (origin == ANCHOR)
 
@@ -297,9 +292,12 @@ def _choose(
 
     # "1986 Montreal", on a page about a championship, may be that championship of 1986.
     implied = (name_in_context > 0.3) * (name_shared + name_in_context - 0.5).clip(0)
-    merit = match + _IMPLIED * implied
+    # However many titles begin "Cardiomyopathy, ...", the one with that whole name stays.
+    merit = match + _IMPLIED * implied + _WHOLE_NAME * (exact_origin & (TITLE | ALIAS) > 0)
+    # "LA" is likelier Los Angeles than La Liga, though only that has it as a word.
+    merit += _INITIALS * (found & ACRONYM > 0)
     kept = Ragged(names.offsets, np.arange(len(match)))
-    kept = kept.where((winners == kept.values) & (merit >= least))
+    kept = kept.where((winners == kept.values) & ((merit >= _LEAST_MATCH) | (cosines is not None)))
     namesake = found[kept.values] & (EXACT | HEAD) > 0
     namesakes = np.bincount(kept.rows[namesake], minlength=kept.size)
     room = np.minimum(namesakes, MOST_NAMESAKES) + others

@@ -2,13 +2,23 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, kernel, position
+from tablelink.kb.build.name_table import TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import terms
 from tablelink.kb.lookup.grams import gram_shares, joined_grams
 from tablelink.kb.lookup.inverted import InvertedIndex
-from tablelink.kb.lookup.retrieval import MOST_NAMESAKES, NO_CANDIDATES, as_candidates
+from tablelink.kb.lookup.lexicon import Lexicon
+from tablelink.kb.lookup.retrieval import (
+    BY_ROW,
+    IMPLIED,
+    MOST_NAMESAKES,
+    NO_CANDIDATES,
+    SEARCHED,
+    as_candidates,
+)
 from tablelink.kb.words import spell, split_words
 
 # How many postings a search reads whole. Longer lists are only probed.
@@ -28,21 +38,36 @@ _NAME_WEIGHT = 2.0
 # A row needs no search if an entity of its mention's name has this weight of its terms.
 _BORNE_OUT = 0.7
 _FOUND_BY_KEYS = 24
+_IMPLYING_WORDS, _MOST_IMPLIED, _IMPLIED_BUDGET = 3, 4, 600
+# The weight of a word that an entity must have, beside the IDF of those that it may have.
+_ALL_WORDS = 8
 
 
 def find_similar(
-    index: Index, folded: pa.Array, wanted: np.ndarray, close: float = _CLOSE
+    index: Index,
+    folded: pa.Array,
+    wanted: np.ndarray,
+    close: float = _CLOSE,
+    thorough: bool = True,
 ) -> pa.Table:
-    """CANDIDATES of the `wanted` mentions: the names that share most words or n-grams with them."""
+    """CANDIDATES of the `wanted` mentions: the names that share most words or n-grams with them.
+
+    Unless `thorough`, a search is made only where keys can fail: by words for three words or more,
+    and by n-grams for a number, a word that the KB lacks, or a script without spaces.
+    """
     if not len(wanted):
         return NO_CANDIDATES
     asked = folded.take(wanted)
     texts, words = split_words(asked)
     hidden = index.hidden_names
-    spellings = spell(words)
+    lexicon = Lexicon.of(index, words)
+    spellings = lexicon.spellings
     by_word = terms.word_terms(texts, spellings).as_sets()
+    by_word = by_word.where((thorough | (texts.lengths >= 3))[by_word.rows])
+    odd = (lexicon.number < 0) | spellings.numeral | spellings.unspaced
+    by_gram = joined_grams(pc.if_else(thorough | (texts.mapped(odd).maxima(0) > 0), asked, ""))
     names = _nearest(index.names_by_word, by_word, _WORD_BUDGET, True, hidden).then(
-        _nearest(index.names_by_gram, joined_grams(asked), _GRAM_BUDGET, False, hidden)
+        _nearest(index.names_by_gram, by_gram, _GRAM_BUDGET, False, hidden)
     )
     names = index.visible(names).distinct(2 * _NAMES_PER_SEARCH)
     cosines = name_cosines(index, asked, names.rows, names.values)
@@ -55,8 +80,8 @@ def find_similar(
     by_chance = np.interp(np.log10(len(index)), *_LEAST_COSINES)
     floor = np.where(unspaced > texts.lengths, _LEAST_UNSPACED_COSINE, by_chance)
     least = np.maximum(close * scores.maxima(0), floor)[names.rows]
-    names = names.where((scores.ranks(_MOST_SIMILAR) < _MOST_SIMILAR) & (scores.values >= least))
-    return as_candidates(index, folded, wanted, names)
+    kept = (scores.ranks(_MOST_SIMILAR) < _MOST_SIMILAR) & (scores.values >= least)
+    return as_candidates(index, folded, wanted, names.where(kept), cosines[kept])
 
 
 def _nearest(
@@ -86,6 +111,46 @@ def name_cosines(index: Index, folded: pa.Array, rows: np.ndarray, names: np.nda
     folded = folded.take(used)
     shares = gram_shares(folded, rows, listed, places, index.gram_idf)
     return np.sqrt(shares.prod(axis=1)).mean(axis=0)
+
+
+def find_implied(index: Index, folded: pa.Array, kinds: Ragged, hints: Ragged) -> pa.Table:
+    """CANDIDATES that a mention stands for, as a town does for its airport or its club.
+
+    All its words are said of such an entity, whose name has one of the terms `kinds`. Those of
+    `hints` choose among them.
+    """
+    inverted = index.entities_by_term
+    texts, words = split_words(folded)
+    own = terms.word_terms(texts, spell(words)).distinct(_IMPLYING_WORDS + 1)
+    named = [terms.as_name(part) for part in (own, kinds.without(own), hints.without(own))]
+    hashes, part = Ragged.labelled([own, *named])
+    numbers, counts = inverted.find(hashes.values)
+    is_own, owner = part == 0, hashes.rows
+    asked = np.bincount(owner, is_own & (counts > 0), hashes.size) == own.lengths
+    asked &= (own.lengths > 0) & (own.lengths <= _IMPLYING_WORDS)
+    weights = np.where(is_own, _ALL_WORDS, inverted.idf(counts))
+    budget = np.full(hashes.size, _IMPLIED_BUDGET)
+    query = inverted.query(
+        Ragged(hashes.offsets, numbers), counts * asked[owner], weights, is_own, budget, ~asked
+    )
+    hits = inverted.search(query, _MOST_IMPLIED, False, index.hidden)
+    entities = hits.items.where(hits.decisive >= _ALL_WORDS * own.lengths[hits.items.rows])
+    names = index.entity_names.gather(entities)
+    names = index.visible(names.where(index.name_origin[names.values] & TITLE > 0))
+    titles = terms.word_terms(index.name_words.take(names.values), index.words)
+    rest = titles.without(own.take(names.rows))
+    of_kind = rest.without(kinds.take(names.rows)).lengths < rest.lengths
+    explained = 1 - rest.without(kinds.then(hints).take(names.rows)).lengths / titles.lengths.clip(
+        1
+    )
+    return as_candidates(
+        index,
+        folded,
+        np.arange(names.size),
+        names.where(of_kind),
+        explained[of_kind],
+        SEARCHED | IMPLIED,
+    )
 
 
 def find_by_row(
@@ -136,8 +201,8 @@ def find_by_row(
     entities = hits.items.where(plausible & (hits.scores >= 0.8 * best))
     if not len(entities.values):
         return NO_CANDIDATES
-    names = _best_names(index, folded, entities)
-    return as_candidates(index, folded, np.arange(entities.size), names)
+    names, cosines = _best_names(index, folded, entities)
+    return as_candidates(index, folded, np.arange(entities.size), names, cosines, SEARCHED | BY_ROW)
 
 
 @kernel
@@ -155,10 +220,10 @@ def _most_shared(
     return most
 
 
-def _best_names(index: Index, folded: pa.Array, entities: Ragged) -> Ragged:
-    """Of each entity, the name that is most like its mention."""
+def _best_names(index: Index, folded: pa.Array, entities: Ragged) -> tuple[Ragged, np.ndarray]:
+    """Of each entity, the name that is most like its mention, and their cosine."""
     own = index.visible(index.entity_names.take(entities.values, _NAMES_PER_ENTITY))
     by_mention = Ragged(own.offsets[entities.offsets], own.values)
     cosines = name_cosines(index, folded, by_mention.rows, by_mention.values)
     best = Ragged(own.offsets, cosines).ranks(1) == 0
-    return by_mention.where(best)
+    return by_mention.where(best), cosines[best]

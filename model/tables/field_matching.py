@@ -152,13 +152,16 @@ class FieldMatches:
         return self.chosen & (self.expected >= LEAST_INFORMATION)
 
     def columns(self) -> list[tuple[str, str]]:
-        """The header and property of each column that stands for one."""
+        """The header and property of each column that stands for one, and mostly agrees with it."""
         cells, levels = self.comparison.cells, self.levels.where(self.matched)
         names, pairing = all_property_names(self.comparison.index), self.pairing[self.matched]
-        fields = cells.field[levels.cell]
-        best = {}
+        rows, firsts = number_groups(pairing, self.groups.rows[levels.candidate])
+        agreeing = np.bincount(rows, levels.level >= NEAR - 1) > 0
+        shown = np.bincount(pairing[firsts], agreeing - 0.5) >= 0
+        fields, best = cells.field[levels.cell], {}
         for at in sorted(number_groups(pairing)[1], key=lambda at: self.information[pairing[at]]):
-            best[fields[at]] = names[levels.property[at]]
+            if shown[pairing[at]] or self.named[pairing[at]]:
+                best[fields[at]] = names[levels.property[at]]
         return [(cells.header(field), name) for field, name in sorted(best.items())]
 
     def facts(self) -> dict[tuple[int, int], list[Fact]]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, kernel, numbers, offsets_of, whole
+from tablelink.common.ragged import Ragged, kernel, numbers, offsets_of, stable_order, whole
 from tablelink.kb.words import fold_all
 
 # A longer table is compared with itself in slices of this many mentions, which bounds memory.
@@ -24,7 +24,7 @@ def number_groups(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     merged = keys[0].astype(np.int64)
     if len(keys) > 1:
         merged = merged << 32 | keys[1].astype(np.uint32)
-    return _numbered(merged, merged.argsort(kind="stable"))
+    return _numbered(merged, stable_order(merged))
 
 
 @kernel

@@ -42,9 +42,10 @@ def roughen(example: Labelled, rng: random.Random, strangers: Sequence[str] = ()
         str.lower,
         _surname_first,
         garble,
+        with_initial,
         _unqualified,
     ]
-    style = rng.choices(styles, [52, 4, 2, 3, 6, 33])[0]
+    style = rng.choices(styles, [50, 4, 2, 3, 6, 3, 32])[0]
     liberties = rng.choices([0, 0.1, 0.25, 0.5], [35, 25, 25, 15])[0]
     stock = [word for label in labels for word in (label.mention or "").split()[1:][-1:]]
     typos = rng.choices([0, 0.05, 0.2, 0.5, 0.9], [70, 10, 8, 7, 5])[0]
@@ -104,6 +105,11 @@ def misspell(text: str, rng: random.Random) -> str:
 def _surname_first(text: str) -> str:
     words = text.split()
     return f"{words[1]}, {words[0]}" if len(words) == 2 and "," not in text else text
+
+
+def with_initial(text: str) -> str:
+    words = text.split()
+    return f"{text[0]}. {words[1]}" if len(words) == 2 and text.istitle() else text
 
 
 def _unqualified(text: str) -> str:

@@ -33,7 +33,7 @@ from tablelink.model.training.descent import (
 from tablelink.model.training.examples import FOLDS, Example, generated_examples, make_examples
 from tablelink.model.training.pretraining import pretrain
 from tablelink.model.training.sets import LabelledSet
-from tablelink.model.training.trees import fit_pruner
+from tablelink.model.training.trees import fit_pruner, fit_screen
 
 _LOG = logging.getLogger(__name__)
 # The global model learns from this many folds, which the matcher never sees.
@@ -69,11 +69,13 @@ def train(
         raise InputError(
             "no label names a candidate of its mention; check that each set has the right KB"
         )
+    screen = fit_screen(examples, settings, checkpoints.saved, start)
     first, joint = fit_pruner(examples, settings, checkpoints.saved, start, prune=True)
     torch.manual_seed(settings.seed)
     networks = (start.networks() if start else Networks(settings, len(joint.names))).to(place)
     untrained = None if settings.inputs == "bags" else UNTRAINED
-    model = Model(settings, first, joint, lambda: networks, start.absence if start else untrained)
+    absence = start.absence if start else untrained
+    model = Model(settings, first, joint, lambda: networks, absence, screen)
     model = fit_networks(model, examples, checkpoints.saved, start is None, generate_from)
     write_model(output, model.files(), settings, indexes[0].info)
     checkpoints.clear()
@@ -186,7 +188,7 @@ def _fitted_absence(examples: Sequence[Example], start: np.ndarray) -> np.ndarra
     for e in examples:
         logits = Ragged(e.shortlist.groups.offsets, e.shortlist.logits)
         unmatched = np.bincount(logits.rows, e.right, logits.size) == 0
-        features = absence_features(e.context.layout, logits, e.index)
+        features = absence_features(e.context.layout, logits, e.shortlist.likeness, e.index)
         parts.append((features[unmatched], e.gold[unmatched] < 0, e.weights[unmatched]))
     features, nil, counts = map(np.concatenate, zip(*parts, strict=True))
     return fit_absence(features, nil, counts, start)

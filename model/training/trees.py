@@ -1,7 +1,7 @@
 """Training the pruner's trees."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,12 +12,16 @@ from tablelink.common.ragged import Ragged
 from tablelink.model.answers import probabilities
 from tablelink.model.forest import Forest
 from tablelink.model.tables.jhstabel.model import Model
+from tablelink.model.tables.jhstabel.model_folder import SCREEN
+from tablelink.model.tables.jhstabel.pruner import Shortlist, screened
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Saved, unsaved
 from tablelink.model.training.examples import Example
 
 _LOG = logging.getLogger(__name__)
 _ADDED_TREES = 30
+# The screen has few trees, and must reach small probabilities with them.
+_SCREEN_DEPTH, _SCREEN = 6, {"eta": 0.5, "colsample_bytree": 0.8}
 # Past this many candidates a sample is used: more cost time and gain little.
 _MOST_ROWS = 2_500_000
 # Past this many, light and easy mentions are drawn less often, and then count for more.
@@ -25,6 +29,34 @@ _MANY_ROWS = 200_000
 _EASY = 0.06
 # A difficult mention is always drawn from a weight of one in this many, if there is room.
 _SURE_DRAW = 2.5
+
+
+def fit_screen(
+    examples: Sequence[Example],
+    settings: Settings,
+    saved: Saved = unsaved,
+    start: Model | None = None,
+) -> Forest | None:
+    """The screen, or that of `start`. Each example is left with the candidates that pass it."""
+
+    def part(e: Example, weights: np.ndarray) -> Example:
+        return _part(e, Shortlist.to_screen(e.context, e.candidates, e.index), weights)
+
+    def boosted() -> bytes:
+        rng = np.random.default_rng(settings.seed)
+        sample = list(map(part, examples, _drawn(examples, [e.weights for e in examples], rng)))
+        return fit_trees(
+            sample, settings.screen_trees, _SCREEN_DEPTH, settings.seed, None, _SCREEN
+        ).saved
+
+    screen = start.screen if start else None
+    if settings.screen_trees and not start:
+        _LOG.info("Training the screen")
+        screen = Forest(saved(SCREEN, boosted))
+    for e in examples:
+        e.candidates = screened(screen, settings.screened, e.context, e.candidates, e.index)
+        e.shortlist = Shortlist.bare(e.candidates, len(e.gold))
+    return screen
 
 
 def fit_pruner(
@@ -55,14 +87,14 @@ def fit_pruner(
 
     rng = np.random.default_rng(settings.seed)
     drawn = _drawn(examples, [e.weights for e in examples], rng)
-    sample = [_part(e, weights) for e, weights in zip(examples, drawn, strict=True)]
+    sample = [_part(e, e.featured(), weights) for e, weights in zip(examples, drawn, strict=True)]
     *held_out, first = fit(
         "first", sample, settings.first_trees, settings.first_depth, start.first if start else None
     )
     del sample
     for example in examples:
         scored = example.featured().scored(held_out[example.fold % 2])
-        joined = scored.joined(example.context, example.index, settings.joint_candidates)
+        joined = scored.joined(example.context, example.index, settings)
         example.shortlist, example.candidates = replace(joined, matches=None), None
         if start:
             example.shortlist = example.shortlist.selected(start.joint.names)
@@ -79,9 +111,9 @@ def fit_pruner(
     return first, joint
 
 
-def _part(example: Example, weights: np.ndarray) -> Example:
+def _part(example: Example, featured: Shortlist, weights: np.ndarray) -> Example:
     """With features, for the candidates of the mentions that have a weight."""
-    shortlist = example.featured().where(weights[example.shortlist.groups.rows] > 0)
+    shortlist = featured.where(weights[example.shortlist.groups.rows] > 0)
     return replace(example, weights=weights, shortlist=shortlist, candidates=None)
 
 
@@ -134,6 +166,7 @@ def fit_trees(
     depth: int,
     seed: int,
     start: Forest | None = None,
+    overrides: Mapping[str, object] = {},
 ) -> Forest:
     """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
     rows = sum(len(example.right) for example in examples)
@@ -161,6 +194,7 @@ def fit_trees(
         "base_score": 0,
         "seed": seed,
         "disable_default_eval_metric": True,
+        **overrides,
     }
     names = (start or examples[0].shortlist).names
     matrix = xgboost.QuantileDMatrix(_Feed(examples, parts, names), max_bin=64)

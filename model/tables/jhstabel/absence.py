@@ -11,17 +11,35 @@ from tablelink.model.answers import probabilities
 from tablelink.model.tables.layout import Layout
 
 # With no labels to learn from, nine in ten such mentions are taken to be NIL.
-UNTRAINED = np.array([2.2, *[0] * 9], np.float32)
+UNTRAINED = np.array([2.2, *[0] * 16], np.float32)
 
 
-def absence_features(layout: Layout, logits: Ragged, index: Index) -> np.ndarray:
-    """[mention, feature]: how unlikely its candidates are, and those of its column and table."""
-    none = 1 - np.bincount(logits.rows, probabilities(logits), logits.size).clip(max=1)
+def absence_features(
+    layout: Layout, logits: Ragged, likeness: np.ndarray, index: Index
+) -> np.ndarray:
+    """[mention, feature]: how unlikely its candidates are, and those of its column and table.
+
+    `likeness` is that of each candidate's name, and 1 if it is exact. Where the rest of a column is
+    linked by loose names, lookup is likelier to have missed one.
+    """
+    likely, rows, column = probabilities(logits), logits.rows, layout.column
+    none = 1 - np.bincount(rows, likely, logits.size).clip(max=1)
     features = [1, index.info["links"] > 0, np.log10(len(index)).clip(2, 5) - 4]
     features += [logits.lengths == 0, none, -np.log(1.001 - none) / 7]
     for group in (layout.column, layout.table):
         others = (np.bincount(group, none)[group] - none + 0.3) / np.bincount(group)[group]
         features += [others, np.log(others)]
+
+    def in_column(values: np.ndarray, usual: float) -> np.ndarray:
+        total, weight = np.bincount(rows, likely * values, logits.size), 1 - none
+        total, weight = (np.bincount(column, own)[column] - own for own in (total, weight))
+        return ((total + 2 * usual) / (weight + 2)).clip(max=1)
+
+    sure, exact = in_column(likely, 0.8), in_column(likeness == 1, 0.7)
+    features += [sure, np.log(1.02 - sure), exact, np.log(1.02 - exact)]
+    features += [np.log(1.01 - in_column(likeness, 0.85))]
+    features += [np.bincount(rows, likeness == 1, logits.size) > 0]
+    features += [np.log(np.bincount(column)[column]).clip(max=5) / 3]
     return np.stack(np.broadcast_arrays(*features), axis=1)
 
 

@@ -94,8 +94,8 @@ def contributions(model: Model, shortlist: Shortlist) -> np.ndarray:
     sizes = np.abs(first) + 1e-9
     surplus = passed_on - first.sum(axis=1, keepdims=True)
     joint[:, local] += first + surplus * sizes / sizes.sum(axis=1, keepdims=True)
-    if share := model.settings.contradiction:
-        joint[:, shortlist.names.index("facts_against")] += share * shortlist.contradiction
+    for name, added in shortlist.penalties(model.settings).items():
+        joint[:, shortlist.names.index(name)] += added
     return joint
 
 

@@ -15,6 +15,7 @@ from tablelink.model.tables.layout import Layout, number_groups
 
 # A difference is half excused once this many other mentions have it too.
 _HALF_EXCUSED = 1.5
+_FITTING = 0.6
 
 
 def difference_habits(
@@ -62,11 +63,12 @@ def difference_habits(
 
 
 def coverage_features(
-    layout: Layout, queries: np.ndarray, entities: np.ndarray, fitting: np.ndarray, index: Index
+    layout: Layout, queries: np.ndarray, entities: np.ndarray, alike: np.ndarray, index: Index
 ) -> Features:
-    """For pairs of a query and an entity: how many other queries have a `fitting` one like it."""
-    columns = offsets_of(np.bincount(layout.column[layout.first_mentions]))
-    voters = offsets_of(np.bincount(queries, minlength=len(layout.first_mentions)))
+    """For pairs of a query and an entity: how many other queries have a fitting one like it.
+
+    `alike` is the share of the query that the entity's name holds.
+    """
     types = index.all_types.take(entities, 8)
     specific = 1 - np.log(index.type_counts[types.values]) / np.log(len(index) + 10)
     words = index.title_words.take(entities, 8).then(
@@ -79,10 +81,27 @@ def coverage_features(
         ("words", words, index.word_idf[words.values]),
         ("sources", sources, np.ones(len(sources.values))),
     ):
-        features[f"{name}_coverage"], features[f"{name}_coverage_total"] = _coverage(
-            columns, voters, fitting, bags, weights.astype(np.float32)
+        features[f"{name}_coverage"], features[f"{name}_coverage_total"] = _covered(
+            layout, queries, alike, bags, weights
         )
     return features
+
+
+def title_coverage(layout: Layout, groups: Ragged, alike: np.ndarray, index: Index) -> np.ndarray:
+    """The same by titles alone, for each mention's entities."""
+    queries = layout.query[groups.rows]
+    pairs, firsts = number_groups(queries, groups.values)
+    words = index.title_words.take(groups.values[firsts], 8)
+    covered = _covered(layout, queries[firsts], alike[firsts], words, index.word_idf[words.values])
+    return covered[1, pairs]
+
+
+def _covered(
+    layout: Layout, queries: np.ndarray, alike: np.ndarray, bags: Ragged, weights: np.ndarray
+) -> np.ndarray:
+    columns = offsets_of(np.bincount(layout.column[layout.first_mentions]))
+    voters = offsets_of(np.bincount(queries, minlength=len(layout.first_mentions)))
+    return _coverage(columns, voters, alike > _FITTING, bags, weights.astype(np.float32))
 
 
 @kernel

@@ -24,6 +24,8 @@ _COMPARED_WITH_COLUMN = (
     "title_words",
     "title_unexplained",
     "row_in_text",
+    "header_fit",
+    "name_in_context",
 )
 _COMPARED_WITH_RIVALS = (
     "kind_common",
@@ -105,6 +107,7 @@ def joint_features(
     )[rows]
     for name in _COMPARED_WITH_COLUMN:
         features[f"{name}_over_column"] = local[name] - usual(local[name].astype(np.float32))
+    features["header_contradicts_column"] = usual(local["header_contradicts"])
     for name in ("kind_common", "types_common", "text_common", "kind_central", "row_links"):
         features[f"{name}_in_column"] = usual(features[name])
         features[f"{name}_over_column"] = features[name] - features[f"{name}_in_column"]

@@ -3,8 +3,6 @@
 No feature belongs to a particular entity, type or word, so the same trees serve any KB.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,13 +12,14 @@ from rapidfuzz.process import cpdist
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.build.abstracts import split_title
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.retrieval import SEARCHED
+from tablelink.kb.lookup.retrieval import IMPLIED
 from tablelink.kb.lookup.similar import name_cosines
 from tablelink.kb.vectors import pool
 from tablelink.kb.words import fold_all
 from tablelink.model.features.lookup_features import lookup_features
 from tablelink.model.tables.jhstabel.context import Context
 from tablelink.model.tables.jhstabel.habit_features import coverage_features, difference_habits
+from tablelink.model.tables.jhstabel.header_features import header_features
 from tablelink.model.tables.jhstabel.kernels import cosines, leads, overlaps
 from tablelink.model.tables.jhstabel.row_features import Features, term_features
 from tablelink.model.tables.jhstabel.spelling_features import spelling_features
@@ -34,6 +33,7 @@ _COMPARED_WITH_RIVALS = (
     "title_unexplained",
     "context_in_text",
     "header_like_kind",
+    "header_fit",
     "gram_cosine",
     "joined_gram_cosine",
     "head_gram_cosine",
@@ -49,7 +49,6 @@ _COMPARED_WITH_RIVALS = (
     "words_coverage_total",
     "sources_coverage",
 )
-_FITTING = 0.6
 _CONJOINED = "[a-z]( and | & |-)[A-Z]"
 # As in "T?bingen", from a file that was read in the wrong encoding.
 _LOST_LETTER = "[?\ufffd][a-z]"
@@ -61,6 +60,7 @@ def local_features(
     """`groups` holds the entities of each mention's `candidates`."""
     features = _name_features(context, candidates, groups, index)
     features |= _context_features(context, groups, index)
+    features |= header_features(context, groups, index)
     features |= term_features(context, groups, index)
     features |= _qualifier_features(groups, features)
     features |= {
@@ -72,7 +72,7 @@ def local_features(
     rows = groups.rows
     mentions = _mention_features(context, groups, features, index)
     features |= {name: values[rows] for name, values in mentions.items()}
-    return features | {name: np.full(len(rows), value) for name, value in _kb_features(index)}
+    return features | kb_features(index, len(rows))
 
 
 def _qualifier_features(groups: Ragged, known: Features) -> Features:
@@ -85,22 +85,25 @@ def _qualifier_features(groups: Ragged, known: Features) -> Features:
     }
 
 
-def _kb_features(index: Index) -> Iterator[tuple[str, float]]:
+def kb_features(index: Index, size: int) -> Features:
     """A loose match is likelier right in a small catalogue than in an encyclopedia.
 
     They are coarse, so that the trees cannot tell one KB of their training from another.
     """
-    yield "kb_size", np.log10(len(index)).clip(2, 5) // 1
-    yield "kb_links", index.info["links"] > 0
-    yield "kb_aliases", index.info["names"] > 1.5 * len(index)
-    yield "kb_thesaurus", index.info["names"] > 3 * len(index) and len(index) < 10**5
+    values = {
+        "kb_size": np.log10(len(index)).clip(2, 5) // 1,
+        "kb_links": index.info["links"] > 0,
+        "kb_aliases": index.info["names"] > 1.5 * len(index),
+        "kb_thesaurus": index.info["names"] > 3 * len(index) and len(index) < 10**5,
+    }
+    return {name: np.full(size, value) for name, value in values.items()}
 
 
 def _name_features(
     context: Context, candidates: pa.Table, groups: Ragged, index: Index
 ) -> Features:
     features = lookup_features(index, candidates)
-    features["searched"] = numbers(candidates["found"]) & SEARCHED > 0
+    features["column_implies"] = numbers(candidates["found"]) & IMPLIED > 0
     features["match_rank"] = Ragged(groups.offsets, features["match"]).ranks(12)
 
     rows, exact = groups.rows, features["exact"]
@@ -135,8 +138,8 @@ def _name_features(
     by_query = Ragged.of_lengths(np.bincount(queries), features["match"][firsts])
     is_best = by_query.ranks(1) == 0
     spelled |= difference_habits(context, queries, entities, name[firsts], is_best, index)
-    fitting = (features["mention_alike"] > _FITTING)[firsts]
-    spelled |= coverage_features(context.layout, queries, entities, fitting, index)
+    alike = features["mention_alike"][firsts]
+    spelled |= coverage_features(context.layout, queries, entities, alike, index)
     mention = pool(context.own, context.vectors, context.lexicon.idf)
     named = pool(index.name_words.take(name[firsts]), index.word_vectors, index.word_idf)
     spelled["name_meaning"] = cosines(mention, query[firsts], named, np.arange(len(firsts)))
@@ -210,6 +213,8 @@ def _mention_features(
 
     namesakes, unknown = total(candidates["exact"]), over_words(lexicon.number < 0)
     closest = Ragged(groups.offsets, candidates["gram_cosine"]).maxima(0)[layout.first_mentions]
+    # On a page about 1986, "Dallas" may be Dallas's season of 1986, whether the KB has that or not.
+    specific = (candidates["mention_alike"] > 0.9) & (candidates["name_in_context"] > 0.2)
     by_query = {
         "mention_words": own.lengths,
         "mention_length": numbers(pc.utf8_length(context.texts)),
@@ -227,7 +232,9 @@ def _mention_features(
         "table_named": mean(table, namesakes > 0),
         "table_unknown": mean(table, unknown),
         "column_gram_cosine": mean(column, closest),
+        "column_specific": mean(column, total(specific) > 0),
         "page_words": context.page.lengths[table],
+        "page_numerals": context.page.mapped(lexicon.spellings.numeral).maxima(0)[table],
     }
     features = {name: values.astype(np.float32)[layout.query] for name, values in by_query.items()}
     whole_cells = mean(layout.table, context.cell_share > 0.9)

@@ -23,9 +23,10 @@ from tablelink.model.tables.jhstabel.model_folder import (
     FIRST_TREES,
     JOINT_TREES,
     NETWORKS,
+    SCREEN,
     ModelFolder,
 )
-from tablelink.model.tables.jhstabel.pruner import UNANSWERED, Shortlist
+from tablelink.model.tables.jhstabel.pruner import UNANSWERED, Shortlist, screened
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.tables.layout import Layout, slices
 
@@ -42,6 +43,7 @@ class Model:
     networks: Callable[[], "Networks"]
     # The weights of absence.py. Format 1 has none, so its global model judges every mention.
     absence: np.ndarray | None
+    screen: Forest | None = None
 
     @classmethod
     def load(cls, folder: ModelFolder, device: str = "cpu") -> Self:
@@ -60,7 +62,8 @@ class Model:
 
         if device != "cpu":
             networks()
-        return cls(folder.settings, first, joint, networks, absent)
+        screen = Forest(folder.files[SCREEN]) if SCREEN in folder.files else None
+        return cls(folder.settings, first, joint, networks, absent, screen)
 
     @property
     def judges_searched(self) -> bool:
@@ -69,7 +72,7 @@ class Model:
 
     def files(self) -> dict[str, bytes]:
         absent = {} if self.absence is None else {"absence": self.absence}
-        return {
+        return ({SCREEN: self.screen.saved} if self.screen else {}) | {
             FIRST_TREES: self.first.saved,
             JOINT_TREES: self.joint.saved,
             NETWORKS: safetensors.numpy.save(self.networks().weights() | absent),
@@ -83,10 +86,11 @@ class Model:
             candidates = found_by_keys(candidates)
         for start, part, listed in _sliced(mentions, candidates):
             answers, context = _answers(part), Context.of(tables, part, index)
+            listed = screened(self.screen, self.settings.screened, context, listed, index)
             first = Shortlist.of(context, listed, index)
             first = first.scored(self.first).answered(answers)
-            joint = first.joined(context, index, self.settings.joint_candidates)
-            joint = joint.scored(self.joint).contradicted(self.settings.contradiction)
+            joint = first.joined(context, index, self.settings)
+            joint = joint.scored(self.joint).contradicted(self.settings)
             joint = joint.answered(answers).pruned(self.settings.top_k, self.settings.hopeless)
             yield start, context, joint.selected(self.joint.names), answers
 
@@ -118,6 +122,7 @@ class Model:
                 "answered": ~unanswered[rows],
                 "unsettled": unsettled[rows],
                 "local": logits,
+                "likeness": np.ones_like(logits) if self.absence is None else shortlist.likeness,
                 "hybrid": pa.FixedSizeListArray.from_arrays(hybrid.ravel(), hybrid.shape[1]),
                 "matched": _on_first_row(shortlist.matches, len(rows)),
             }
@@ -135,8 +140,9 @@ class Model:
                 -1, self.settings.hybrid_size
             )
             unsettled = np.bincount(groups.rows, numbers(listed["unsettled"]), len(part)) > 0
+            layout, likeness = Layout.of(tables, part), numbers(listed["likeness"])
             logits, absent = self.decide_columns(
-                Layout.of(tables, part), groups, local, hybrid, index, unsettled
+                layout, groups, local, hybrid, likeness, index, unsettled
             )
             parts.append(decision(groups, np.where(listed["answered"], local, logits), absent))
         return Decision(*map(np.concatenate, zip(*parts, strict=True)))
@@ -151,6 +157,7 @@ class Model:
         groups: Ragged,
         local: np.ndarray,
         hybrid: np.ndarray,
+        likeness: np.ndarray,
         index: Index,
         unsettled: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -159,7 +166,7 @@ class Model:
         if (judged := self.judged(unsettled)).any():
             logits, absent = self.networks().decide(layout, groups, local, hybrid, index, judged)
         if self.absence is not None:
-            features = absence_features(layout, Ragged(groups.offsets, logits), index)
+            features = absence_features(layout, Ragged(groups.offsets, logits), likeness, index)
             absent = absence(features, self.absence)
         assert absent is not None
         return logits, absent

@@ -25,7 +25,10 @@ _FORMAT_1_WORDS = {
 }
 # What it did where it had no setting.
 _FORMAT_1_SETTINGS = {
+    "screen_trees": 0,
+    "unlikely": 0.0015,
     "contradiction": 0.0,
+    "misfit": 0.0,
     "inputs": "bags",
     "contending": 0.0,
     "pretraining": 0,
@@ -35,6 +38,8 @@ _FORMAT_1_SETTINGS = {
 SHIPPED = Path(__file__).parents[2] / "shipped" / "jhstabel"
 CARD = "model.json"
 FIRST_TREES, JOINT_TREES, NETWORKS = "first.json", "joint.json", "networks.safetensors"
+SCREEN = "screen.json"
+# Every model has these, and most have a screen too.
 FILES = (FIRST_TREES, JOINT_TREES, NETWORKS)
 FORMAT_1_FILES = ("first.ubj", "joint.ubj", NETWORKS)
 
@@ -68,10 +73,11 @@ class ModelFolder:
                 )
             self.vectors, self.vectors_id = card["vectors"], card["vectors_id"]
             names = FORMAT_1_FILES if self.format == 1 else FILES
-            stored = {name: filesystem.cat_file(f"{root}/{name}") for name in names}
+            screen = (SCREEN,) if self.settings.screen_trees else ()
+            stored = {name: filesystem.cat_file(f"{root}/{name}") for name in names + screen}
             if _checksums(stored) != card["checksums"]:
                 raise ValueError("a checksum differs")
-            self.files = dict(zip(FILES, stored.values(), strict=True))
+            self.files = dict(zip(FILES + screen, stored.values(), strict=True))
         except (FileNotFoundError, NotADirectoryError) as error:
             raise ModelError(
                 f"{self.path} is not a whole model ({error}); give the output of `tablelink train`"
@@ -103,7 +109,7 @@ def write_model(path: str, files: dict[str, bytes], settings: Settings, kb: dict
     }
     for name, content in (files | {CARD: json.dumps(card, indent=1).encode() + b"\n"}).items():
         filesystem.pipe_file(f"{root}/{name}", content)
-    for name in set(FORMAT_1_FILES) - set(FILES):
+    for name in {SCREEN, *FORMAT_1_FILES} - set(files):
         if filesystem.exists(f"{root}/{name}"):
             filesystem.rm_file(f"{root}/{name}")
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.index import Index
+from tablelink.kb.lookup.retrieval import EXACT, HEAD
 from tablelink.model.answers import probabilities
 from tablelink.model.forest import MISSING, Forest, places_of
 from tablelink.model.tables.candidates import by_mention
@@ -22,6 +23,7 @@ from tablelink.model.tables.jhstabel.joint_features import joint_features
 from tablelink.model.tables.jhstabel.local_features import local_features
 from tablelink.model.tables.jhstabel.rival_features import rival_features
 from tablelink.model.tables.jhstabel.row_features import Features, field_features
+from tablelink.model.tables.jhstabel.screen import screen_features
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.tables.jhstabel.spelling_features import difference_features
 
@@ -29,7 +31,9 @@ from tablelink.model.tables.jhstabel.spelling_features import difference_feature
 UNANSWERED = -2
 _ANSWER_LOGIT = 4.5
 _MOST_AGAINST = 4
-_FIRST_PASS_HOPELESS = 0.0015
+_USUAL_MISFIT = 0.1
+# A namesake stays longer than other candidates, since the row's facts may yet raise it.
+_HOPELESS_NAMESAKE = 0.0015
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,12 @@ class Shortlist:
         features = local_features(context, candidates, bare.groups, index)
         return replace(bare, names=tuple(features), features=_stack(features))
 
+    @classmethod
+    def to_screen(cls, context: Context, candidates: pa.Table, index: Index) -> Self:
+        bare = cls.bare(candidates, len(context.layout.query))
+        features = screen_features(context, candidates, bare.groups, index)
+        return replace(bare, names=tuple(features), features=_stack(features))
+
     def selected(self, names: Sequence[str]) -> Self:
         """With these features alone, in this order, as a model that was trained on them needs."""
         if tuple(names) == self.names:
@@ -76,18 +86,29 @@ class Shortlist:
     def scored(self, trees: Forest) -> Self:
         return replace(self, logits=trees.margins(self.names, self.features))
 
-    def contradicted(self, share: float) -> Self:
-        """With exact names that their rows only speak against held to `share` of that weight."""
-        added = np.float32(share) * self.contradiction
-        return replace(self, logits=self.logits + added)
+    def contradicted(self, settings: Settings) -> Self:
+        return replace(self, logits=sum(self.penalties(settings).values(), self.logits))
+
+    def penalties(self, settings: Settings) -> Features:
+        """What a contradicting row or header adds to the logit, by the feature that says so."""
+        added = {}
+        if settings.contradiction:
+            wanted = places_of(("exact", "facts_agreed_anyhow", "facts_against"), self.names)
+            exact, agreed, against = self.features[wanted]
+            against = np.where((exact == 1) & (agreed == 0), against.clip(-_MOST_AGAINST), 0)
+            added["facts_against"] = settings.contradiction * against
+        if settings.misfit:
+            [misfit] = self.features[places_of(("header_contradicts",), self.names)]
+            added["header_contradicts"] = -settings.misfit * np.fmax(misfit - _USUAL_MISFIT, 0)
+        return added
 
     @property
-    def contradiction(self) -> np.ndarray:
-        wanted = places_of(("exact", "facts_agreed_anyhow", "facts_against"), self.names)
-        exact, agreed, against = self.features[wanted]
-        return np.where((exact == 1) & (agreed == 0), against.clip(-_MOST_AGAINST), 0)
+    def likeness(self) -> np.ndarray:
+        """Of each candidate's name to its mention: 1 only if it is exact, or a known answer."""
+        exact, cosine = self.features[places_of(("exact", "gram_cosine"), self.names)]
+        return np.where(exact == 0, cosine.clip(max=0.99), 1)
 
-    def pruned(self, most: int, hopeless: float) -> Self:
+    def pruned(self, most: int, hopeless: float | np.ndarray) -> Self:
         ranks = Ragged(self.groups.offsets, self.logits).ranks(most)
         return self.where((ranks == 0) | ((ranks < most) & (self.probabilities >= hopeless)))
 
@@ -141,9 +162,11 @@ class Shortlist:
             matched_names=spread(self.matched_names, -1),
         )
 
-    def joined(self, context: Context, index: Index, most: int) -> Self:
+    def joined(self, context: Context, index: Index, settings: Settings) -> Self:
         """The likely candidates, with joint features added."""
-        kept = self.pruned(most, _FIRST_PASS_HOPELESS)
+        exact, held = self.features[places_of(("exact", "facts_held"), self.names)]
+        least = np.where((exact > 0) & (held > 0), _HOPELESS_NAMESAKE, settings.unlikely)
+        kept = self.pruned(settings.joint_candidates, least.clip(max=settings.unlikely))
         likely, rows = kept.probabilities, kept.groups.rows
         features = {"first_logit": kept.logits, "first_probability": likely}
         features["first_nil"] = 1 - np.bincount(rows, likely)[rows]
@@ -163,6 +186,18 @@ class Shortlist:
         sure = np.bincount(rows, likely >= settings.settled, self.groups.size) > 0
         sure |= 1 - np.bincount(rows, likely, self.groups.size) >= settings.settled
         return ~sure & (self.groups.lengths > 0)
+
+
+def screened(
+    screen: Forest | None, least: float, context: Context, candidates: pa.Table, index: Index
+) -> pa.Table:
+    """The candidates to which the screen, if there is one, gives at least that probability."""
+    if not screen:
+        return candidates
+    listed = Shortlist.to_screen(context, candidates, index).scored(screen)
+    is_best = Ragged(listed.groups.offsets, listed.logits).ranks(1) == 0
+    is_named = numbers(candidates["found"]) & (EXACT | HEAD) > 0
+    return candidates.filter(is_best | is_named | (listed.probabilities >= least))
 
 
 def _stack(features: Features) -> np.ndarray:

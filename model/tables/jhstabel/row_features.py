@@ -1,9 +1,8 @@
 """What the row's other cells say for and against a candidate."""
 
 import numpy as np
-import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
 from tablelink.kb.literals import EQUAL, NEAR
 from tablelink.model.answers import probabilities
@@ -36,23 +35,12 @@ def term_features(context: Context, groups: Ragged, index: Index) -> Features:
         / np.sqrt((possible + own_total) * norms + 0.01),
         "facts_terms_possible": possible,
         "mention_in_facts": total[0] / (own_total + 0.01),
-        "mention_is_value": _is_a_value(context, groups, index),
         "facts_held": index.values.lengths_at(groups.values).clip(max=6),
     }
     return features | {
         f"{name}_lead": leads(groups.offsets, features[name].astype(np.float32))
         for name in ("facts_terms", "facts_terms_cosine", "mention_in_facts")
     }
-
-
-def _is_a_value(context: Context, groups: Ragged, index: Index) -> np.ndarray:
-    """Whether a mention is one of its candidate's values, as a brand is of a product."""
-    held = index.values.take(groups.values, 64)
-    distinct, places = np.unique(held.values, return_inverse=True)
-    texts = pc.index_in(context.folded, context.folded)
-    found = numbers(pc.index_in(index.value_folded.take(distinct), context.folded).fill_null(-1))
-    same = found[places] == numbers(texts)[context.layout.query[groups.rows[held.rows]]]
-    return np.bincount(held.rows, same, held.size) > 0
 
 
 def field_features(matches: FieldMatches, groups: Ragged, logits: np.ndarray) -> Features:

@@ -6,19 +6,26 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Settings:
+    # The screen drops a candidate that is less likely than `screened`. With no trees there is none.
+    screen_trees: int = 30
+    screened: float = 0.003
     # The pruner: a quick pass over every candidate, then a joint one over those that are left.
     first_trees: int = 100
     first_depth: int = 6
-    joint_trees: int = 240
-    joint_depth: int = 7
+    joint_trees: int = 200
+    joint_depth: int = 8
     # How many of a mention's candidates reach the joint pass at most, and how many leave it.
     joint_candidates: int = 32
     top_k: int = 5
-    # A candidate less likely than this is dropped, unless it is its mention's best.
+    # A candidate less likely than these is dropped after the first pass and after the joint one,
+    # unless it is its mention's best.
+    unlikely: float = 0.012
     hopeless: float = 0.002
     # Labels seldom contradict an exact name, so the trees trust it too far. Where none of its row
     # agrees, this share of the weight of the facts against it is added to their logit.
     contradiction: float = 0.35
+    # Nor do they mind enough a header that names another kind of thing. This weighs that misfit.
+    misfit: float = 4.0
     # A mention with an answer this likely skips the networks. Training asks for more, to see more.
     settled: float = 0.8
     settled_in_training: float = 0.97
@@ -79,6 +86,8 @@ PRESETS = {
     "default": Settings(),
     # Section 4.1. Its "dropout 0.9" is read as the probability of keeping a unit.
     "paper": Settings(
+        screen_trees=0,
+        unlikely=0.0015,
         hopeless=0.0,
         settled=2.0,
         settled_in_training=2.0,

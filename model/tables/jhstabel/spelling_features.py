@@ -35,6 +35,7 @@ def spelling_features(
         "code_shared": np.maximum(own[0], theirs[0]),
         "code_missing": own[1],
         "code_extra": theirs[1],
+        "initials_missing": _stray_initials(left, queries, right, places),
     }
 
 
@@ -84,6 +85,27 @@ def _codes(left: Ragged, rows: np.ndarray, right: Ragged, others: np.ndarray) ->
                 side = 0 if _holds(other, text[start:end]) else 1
                 result[side, pair] = max(result[side, pair], min(end - start, 10))
             start, has_digit = end + 1, False
+    return result
+
+
+@kernel
+def _stray_initials(
+    left: Ragged, rows: np.ndarray, right: Ragged, others: np.ndarray
+) -> np.ndarray:
+    """How many lone letters of the left begin no word of the right: "M. Curie" is not Pierre."""
+    result = np.zeros(len(rows), np.float32)
+    for pair in range(len(rows)):
+        start, end = left.offsets[rows[pair]], left.offsets[rows[pair] + 1]
+        first, last = right.offsets[others[pair]], right.offsets[others[pair] + 1]
+        for at in range(start, end):
+            opens = at == start or left.values[at - 1] == _SPACE
+            closes = at + 1 == end or left.values[at + 1] == _SPACE
+            if opens and closes and left.values[at] >= 97:
+                stray = True
+                for place in range(first, last):
+                    if place == first or right.values[place - 1] == _SPACE:
+                        stray &= right.values[place] != left.values[at]
+                result[pair] += stray
     return result
 
 

@@ -24,6 +24,7 @@ from tablelink.model.training.generated.writing import (
     ROWS,
     Scene,
     common_properties,
+    headed,
     tabulated,
 )
 from tablelink.model.training.noise import misspell
@@ -145,10 +146,7 @@ def about_two_kinds(pools: Pools, rng: random.Random) -> Scene:
         rows = rng.sample(listed, min(len(listed), rng.choice([4, 6, 10, 30])))
         labelled = tabulated([replace(r, abstract="") for r in rows], [], rng, 0, care=0.8)
         header = rng.choice([rows[0].kind] * 3 + ["name"] * bool(kept)) if number < 3 else "name"
-        labelled.table.grid[0][labelled.labels[0].col] = header
-        if labelled.table.header:
-            labelled.table.header = labelled.table.grid[0]
-        tables.append(labelled)
+        tables.append(headed(labelled, header))
     return tables, index
 
 

@@ -17,6 +17,7 @@ from tablelink.model.training.generated.writing import (
     ROWS,
     Scene,
     common_properties,
+    headed,
     tabulated,
 )
 from tablelink.model.training.sets import Labelled
@@ -82,4 +83,25 @@ def about_namesakes(pools: Pools, rng: random.Random) -> Scene:
         tables.append(tabulated(chosen, sorted(shown), rng, 0, rng.random() < 0.5, care=0.9))
         absent = rng.choice([0, 0, 0.3, 0.6]) * (not famous)
         hidden[[entity for entity in entities[:rows] if rng.random() < absent]] = True
+    return tables, pools.index.without(hidden)
+
+
+def about_kinds(pools: Pools, rng: random.Random) -> Scene:
+    """Names under a header that gives their kind, as of seats that are named after towns.
+
+    The KB may lack most of them, and still have the things of other kinds that bear their names.
+    """
+    tables, hidden = [], np.zeros(len(pools.index), bool)
+    for _ in range(90):
+        shadowed = rng.random() < 0.6
+        entities = pools.draw(
+            rng.choice([2, 4, 6, 10, 20]), shadowed, not shadowed, False, shadowed
+        )
+        records = [replace(r, abstract="") for r in pools.records(entities)]
+        if not (words := records[0].kind.split()):
+            continue
+        labelled = tabulated(records, [], rng, 0, care=0.9)
+        tables.append(headed(labelled, rng.choice([records[0].kind, words[-1]])))
+        absent = rng.choice([0, 0.3, 0.7, 1] if shadowed else [0, 0, 0.2])
+        hidden[[entity for entity in entities if rng.random() < absent]] = True
     return tables, pools.index.without(hidden)

@@ -10,7 +10,7 @@ from tablelink.model.training.generated.catalogue_scenes import (
     about_near_misses,
     about_two_kinds,
 )
-from tablelink.model.training.generated.kb_scenes import about_namesakes, about_the_kb
+from tablelink.model.training.generated.kb_scenes import about_kinds, about_namesakes, about_the_kb
 from tablelink.model.training.generated.pools import Pools
 from tablelink.model.training.sets import Labelled
 
@@ -32,6 +32,7 @@ def scenes(
     for number in range(1, rounds + 1):
         yield *about_the_kb(pools, rng), 1
         yield *about_namesakes(pools, rng), 3
+        yield *about_kinds(pools, rng), 1.5
         for _ in range(_CATALOGUES_PER_ROUND):
             yield *about_a_catalogue(pools, words, rng), 1
         for _ in range(_NEAR_MISSES_PER_ROUND):

@@ -13,7 +13,7 @@ from tablelink.kb.index import Index
 from tablelink.model.linking import NIL
 from tablelink.model.tables.field_matching import property_words
 from tablelink.model.training.generated.pools import Record, Value
-from tablelink.model.training.noise import garble, misspell, reword
+from tablelink.model.training.noise import garble, misspell, reword, with_initial
 from tablelink.model.training.sets import Label, Labelled
 
 Scene = tuple[list[Labelled], Index]
@@ -84,6 +84,14 @@ def tabulated(
     return Labelled(Table(header=shown, grid=grid, body=list(range(1, len(grid)))), labels)
 
 
+def headed(labelled: Labelled, header: str) -> Labelled:
+    """With this over its first labelled column."""
+    labelled.table.grid[0][labelled.labels[0].col] = header
+    if labelled.table.header:
+        labelled.table.header = labelled.table.grid[0]
+    return labelled
+
+
 def _names(
     records: Sequence[Record], rng: random.Random, aliases: float, taken: Collection[str]
 ) -> list[str]:
@@ -98,9 +106,10 @@ def _names(
         str.lower,
         _last_word_first,
         garble,
+        with_initial,
         lambda name: f"{name} ({tags[len(name) % len(tags)]})",
     ]
-    style, names = rng.choices(styles, [68, 6, 8, 6, 8, 4])[0], []
+    style, names = rng.choices(styles, [65, 6, 8, 6, 7, 4, 4])[0], []
     for record in records:
         plain = rng.random() < unqualified and record.name not in taken
         name = record.name if plain else record.title

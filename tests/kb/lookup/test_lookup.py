@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.lookup.retrieval import find_candidates, find_in_context, knows, search
+from tablelink.kb.lookup.retrieval import find_candidates, knows, search
+from tablelink.kb.lookup.similar import find_implied, find_similar
+from tablelink.kb.lookup.terms import text_terms
 from tablelink.kb.words import fold_all
 
 HOCKEY = "Canada men's national ice hockey team"
@@ -59,7 +61,52 @@ def test_context_finds_a_name_that_the_mention_alone_does_not(index):
     context = ["Ice hockey results"], Ragged(np.array([0, 1]), np.array([0]))
     assert HOCKEY not in ids(index, find_candidates(index, ["Canada"]))
     assert HOCKEY in ids(index, find_candidates(index, ["Canada"], *context))
-    assert ids(index, find_in_context(index, fold_all(["Canada"]), *context)) == [HOCKEY]
+
+
+def test_a_mention_stands_for_things_of_its_columns_kind_that_are_said_to_be_of_it(index_of):
+    index = index_of(
+        {"id": "Aldra", "title": "Aldra", "abstract": "A town with an airport."},
+        {"id": "near", "title": "Juan Soto Airport", "abstract": "It serves Aldra."},
+        {"id": "far", "title": "Ana Vidal Airport", "abstract": "It serves Belmor."},
+        {"id": "mayor", "title": "Juan Soto", "abstract": "He was the mayor of Aldra."},
+        *(f"{year} Aldra Rovers season" for year in range(1950, 2000)),
+    )
+
+    def implied(kind, hint=""):
+        found = find_implied(
+            index, fold_all(["Aldra"]), *(text_terms(fold_all([t])) for t in (kind, hint))
+        )
+        return ids(index, found.sort_by([("match", "descending")]))
+
+    assert implied("airport", "juan")[0] == "near"
+    assert not {"far", "mayor", "Aldra"} & set(implied("airport", "juan"))
+    assert implied("season", "draft of 1986")[0] == "1986 Aldra Rovers season"
+
+
+def test_titles_that_begin_with_a_name_do_not_crowd_out_its_bearer(index_of):
+    narrower = [{"id": f"a{n}", "title": f"Myopathy, Type {n}", "popularity": 9} for n in range(70)]
+    index = index_of(*narrower, {"id": "z", "title": "Myopathies", "aliases": ["Myopathy"]})
+    assert "z" in ids(index, find_candidates(index, ["myopathy"]))
+
+
+def test_a_typo_that_spells_another_name_without_its_spaces_is_still_mended(index_of):
+    index = index_of("North Carolina", "North Carolina A")
+    assert len(find_candidates(index, ["North Carolinaa"])) == 2
+
+
+def test_initials_are_not_crowded_out_by_names_that_have_them_as_a_word(index_of):
+    index = index_of("Los Angeles", *(f"La {word}ia" for word in "BCDFGHJKMNPRSTV"))
+    assert "Los Angeles" in ids(index, find_candidates(index, ["LA"]))
+
+
+@pytest.mark.parametrize(
+    ("mention", "found"),
+    [("Organization Treaty Atlantic", True), ("Manchesterunite", True), ("Merkel Italy", False)],
+)
+def test_a_quick_search_is_made_only_where_keys_can_fail(index, mention, found):
+    asked = index, fold_all([mention]), np.arange(1)
+    assert len(find_similar(*asked))
+    assert bool(len(find_similar(*asked, thorough=False))) == found
 
 
 def test_a_few_chinese_characters_in_common_make_no_candidate(index):

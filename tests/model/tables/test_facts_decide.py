@@ -4,6 +4,7 @@ import csv
 import itertools
 import random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -16,7 +17,9 @@ from tablelink.kb.sources.source import read_source
 from tablelink.model.linking import decide_columns, join_candidates, load_method, score_candidates
 from tablelink.model.tables.candidates import matched_columns
 from tablelink.model.tables.constraints import Constraints
+from tablelink.model.tables.jhstabel.context import Context
 from tablelink.model.tables.jhstabel.explain import explain
+from tablelink.model.tables.jhstabel.pruner import screened
 
 
 def made_up(count, rng):
@@ -250,3 +253,46 @@ def test_a_column_in_other_words_than_the_catalogues_separates_namesakes(catalog
     index, asked = catalogue(["id", "title", "state"], rows + shared), rows[:80] + shared[::3]
     found = link(index, ["Town", "In"], [[name, cells[state]] for _, name, state in asked])
     assert accuracy(found[80:], [row[0] for row in shared[::3]]) >= 0.9
+
+
+def test_the_screen_drops_most_chance_names_and_no_namesake(catalogue):
+    rng = random.Random(4)
+    towns = made_up(30, rng)
+    titles = [f"{town} {other}" for town in towns for other in made_up(12, rng)]
+    titles += [f"{town} ({number})" for town in towns for number in range(5)]
+    index = catalogue(["id", "title"], [[title, title] for title in titles + towns])
+    tables, mentions, candidates = block(index, ["Name"], [[town] for town in towns])
+    model = load_method("jhstabel").model
+    context = Context.of(tables, mentions, index)
+    kept = screened(model.screen, model.settings.screened, context, candidates, index)
+    before, after = (np.bincount(np.array(c["prior"]) > 0, minlength=2) for c in (candidates, kept))
+    assert after[1] == before[1] == 6 * len(towns)
+    assert after[0] < before[0] / 2
+
+
+def test_nil_is_surer_among_exact_names_than_among_loose_ones(catalogue):
+    rng = random.Random(5)
+    names = [
+        f"{first} {last}"
+        for first, last in zip(*(rng.sample(made_up(99, rng), 60) for _ in "ab"), strict=True)
+    ]
+    index = catalogue(["id", "title"], [[name, name] for name in names])
+
+    def confidence(written):
+        found = records(index, ["Name"], [[name] for name in [*written, "Qyx"]]).to_pylist()[-1]
+        assert found["entity_id"] is None
+        return found["confidence"]
+
+    assert confidence(names) > confidence([f"{name[:-2]}y Holdings" for name in names]) + 0.1
+
+
+@pytest.mark.parametrize(("header", "linked"), [("Town", 1), ("Ship", 0)])
+def test_a_header_keeps_things_from_linking_to_the_towns_that_they_are_named_after(
+    catalogue, header, linked
+):
+    names = made_up(80, random.Random(6))
+    rows = [[name, name, f"{name} is a market town in Norland."] for name in names[:60]]
+    rows += [[name, name, f"{name} was a cargo ship of Norland."] for name in names[60:]]
+    index = catalogue(["id", "title", "abstract"], rows)
+    found = link(index, [header], [[name] for name in names[:4]])
+    assert found == [name if linked else None for name in names[:4]]

@@ -14,7 +14,7 @@ from tablelink.kb.vectors import SCALE
 from tablelink.model.tables.jhstabel.absence import UNTRAINED, absence, fit_absence
 from tablelink.model.tables.jhstabel.matcher_inputs import piece_texts
 from tablelink.model.tables.jhstabel.model import Model
-from tablelink.model.tables.jhstabel.model_folder import FILES, ModelFolder, write_model
+from tablelink.model.tables.jhstabel.model_folder import FILES, SCREEN, ModelFolder, write_model
 from tablelink.model.tables.jhstabel.networks import Networks
 from tablelink.model.tables.jhstabel.pieces import shipped_pieces
 from tablelink.model.tables.jhstabel.settings import Settings
@@ -34,7 +34,10 @@ def test_a_tables_bias_is_the_shift_that_explains_its_share_of_nil():
 
 def test_absence_follows_many_labels_and_barely_moves_for_one():
     rng = np.random.default_rng(0)
-    features, weights = rng.normal(size=(20_000, 10)), rng.normal(size=10) / 2
+    features, weights = (
+        rng.normal(size=(20_000, len(UNTRAINED))),
+        rng.normal(size=len(UNTRAINED)) / 3,
+    )
     nil = rng.random(20_000) < absence(features, weights)
     assert fit_absence(features, nil, np.ones(20_000), UNTRAINED) == pytest.approx(
         weights, abs=0.06
@@ -65,7 +68,7 @@ def test_the_shipped_pieces_know_synonyms_that_share_no_word():
 
 def test_a_model_that_learned_from_other_pieces_is_refused(tmp_path):
     kb, card = {"vectors": "v", "vectors_id": "1"}, tmp_path / "model.json"
-    write_model(str(tmp_path), dict.fromkeys(FILES, b""), Settings(), kb)
+    write_model(str(tmp_path), dict.fromkeys((*FILES, SCREEN), b""), Settings(), kb)
     assert ModelFolder(str(tmp_path)).settings == Settings()
     card.write_text(card.read_text().replace(json.loads(card.read_text())["pieces"], "other"))
     with pytest.raises(ModelError, match="other word pieces"):

@@ -2,6 +2,7 @@
 
 import csv
 
+import numpy as np
 import pytest
 
 from tablelink.corpus.mentions.explode import explode_mentions
@@ -12,6 +13,7 @@ from tablelink.kb.sources.source import read_source
 from tablelink.model.linking import join_candidates
 from tablelink.model.tables.jhstabel.context import Context
 from tablelink.model.tables.jhstabel.pruner import Shortlist
+from tablelink.model.tables.jhstabel.settings import Settings
 
 TOWNS = ["Aldra", "Belmor", "Corvin", "Dunmar"]
 
@@ -22,6 +24,7 @@ def index(tmp_path_factory, example_index):
     entities = [(name, name, "town") for name in [*TOWNS, "Aldra, Norland"]]
     entities += [(f"{name} Rovers",) * 2 + ("club",) for name in [*TOWNS, "Esker", "Fenwick"]]
     entities += [(name, name, "country") for name in ("Norland", "Sudmark", "Ostia")]
+    entities += [("Ida Marsk", "Ida Marsk", "")]
     links = [("Aldra", "country", "Sudmark"), ("Belmor", "country", "Norland")]
     files = {
         "entities": [("id", "title", "types"), *entities],
@@ -35,12 +38,12 @@ def index(tmp_path_factory, example_index):
     return Index.open(path)
 
 
-def first_row(index, rows, feature):
+def first_row(index, rows, feature, header=()):
     """The feature of each candidate of the first row's first cell."""
-    tables = to_arrow([Table(header=[], grid=rows, body=list(range(len(rows))))])
+    tables = to_arrow([Table(header=list(header), grid=rows, body=list(range(len(rows))))])
     mentions, candidates = join_candidates(tables, explode_mentions(tables, columns=(0,)), index)
     context = Context.of(tables, mentions, index)
-    shortlist = Shortlist.of(context, candidates, index).joined(context, index, 32)
+    shortlist = Shortlist.of(context, candidates, index).joined(context, index, Settings())
     entities = index.entity_id.take(shortlist.groups.row(0)).to_pylist()
     return dict(zip(entities, shortlist.selected([feature]).features[0], strict=False))
 
@@ -66,3 +69,17 @@ def test_a_cell_that_completes_one_title_counts_against_its_namesakes(index):
 @pytest.mark.parametrize(("cell", "displaced"), [("Norland", 1), ("Sudmark", 0), ("Ostia", 0)])
 def test_another_things_country_displaces_a_candidates_own(index, cell, displaced):
     assert first_row(index, [["Aldra", cell]], "facts_displaced")["Aldra"] == displaced
+
+
+def test_a_header_that_names_a_kind_speaks_against_things_of_other_kinds(index):
+    clubs = first_row(index, [["Aldra"]], "header_contradicts", ["Club"])
+    assert clubs["Aldra"] > 0.2 > abs(clubs["Aldra Rovers"])
+    assert np.isnan(first_row(index, [["Aldra"]], "header_contradicts", ["Winner"])["Aldra"])
+    assert np.isnan(first_row(index, [["Ida Marsk"]], "header_contradicts", ["Club"])["Ida Marsk"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "missing"), [("I. Marsk", 0), ("J. Marsk", 1), ("Marsk, J. K.", 2)]
+)
+def test_initials_that_begin_no_word_of_a_name_are_counted(index, cell, missing):
+    assert first_row(index, [[cell]], "initials_missing")["Ida Marsk"] == missing
