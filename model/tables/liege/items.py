@@ -15,7 +15,7 @@ from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.name_features import likeliest, name_features
 from tablelink.model.features.surroundings import Surroundings
 from tablelink.model.features.weights import with_columns
-from tablelink.model.tables.jhstabel.context import Context
+from tablelink.model.tables.jhstabel.context import TableWords
 from tablelink.model.tables.layout import Layout
 
 # The first can only speak for a candidate. The others may count either way.
@@ -42,12 +42,12 @@ _TITLE_WORDS = 12
 class Items:
     """The different texts of each column. Here a candidate's `mention` is the number of one."""
 
-    context: Context
+    context: TableWords
     index: Index
 
     @classmethod
     def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
-        return cls(Context.of(tables, mentions, index), index)
+        return cls(TableWords.of(tables, mentions, index), index)
 
     @property
     def layout(self) -> Layout:
