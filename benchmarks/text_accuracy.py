@@ -27,6 +27,8 @@ from tablelink.model.training.labelled_texts import LabelledText, from_marked, t
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 
 Batches = Sequence[tuple[list[LabelledText], Index]]
+# A page is read for as many characters as a news article has.
+ARTICLE = 6000
 
 
 def labelled(name: str) -> Batches:
@@ -36,9 +38,8 @@ def labelled(name: str) -> Batches:
 
 def pages(doubtful: bool) -> Batches:
     path = str(DATA / "wikipages/corpus-3.warc.gz")
-    return list(
-        text_batches(LabelledSet(path, HYPERLINKS, Index.open(index("wikipedia"))), doubtful)
-    )
+    links = LabelledSet(path, HYPERLINKS, Index.open(index("wikipedia")))
+    return list(text_batches(links, doubtful, ARTICLE))
 
 
 def kinds() -> dict[str, Batches]:

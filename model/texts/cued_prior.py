@@ -15,6 +15,7 @@ from tablelink.model.texts.kinds import LANGUAGE, PLACE, REGION, kinds_of
 from tablelink.model.texts.passages import Reading
 
 CUED_FEATURES = (
+    "demonym",
     "cued_prior",
     "log_cued_prior",
     "team_meant",
@@ -78,6 +79,7 @@ def cued_features(
     meant *= per_mention(candidates, 2 * fit).maxima(0).clip(0, 1)[name]
     cued = towards(cued, team_weights(fit, popularity, prior), meant * of_any(exact))
     return {
+        "demonym": demonym,
         "cued_prior": cued,
         "log_cued_prior": np.log1p(200 * cued) / 5,
         "team_meant": (fit > 0) * meant,

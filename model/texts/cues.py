@@ -11,12 +11,13 @@ CUES = (
     "playing",
     "scored",
     "speaking",
-    "layperson",
+    "introduced",
     "owning",
     "after_the",
     "before_noun",
     "of_language",
     "within_name",
+    "whole_line",
 )
 DEMONYM = "(?i)^.{2,}(an|sh|ese|ch|ic|ss|ek|ab|ot|ine|i)$"
 
@@ -26,23 +27,12 @@ def _words(words: str) -> pa.Array:
 
 
 _LOCATIVE = _words("in at near across around outside from")
-_TRAVEL = _words("fly flies flew travel travels travelled trip return returned move moved back")
 _PLAYING = _words(
     """v vs versus against beat beats beaten defeat defeats defeated won win wins lost lose loses
     drew draw draws play plays played face faces faced host hosts hosted led lead leads scored
     coach manager captain striker"""
 )
 _SPEAKING = _words("said says told added asked who whose mr mrs ms dr")
-# What people are called who are in the news for a day, and in few KBs.
-LAY_ROLES = _words(
-    """accountant apprentice baker barber bartender builder butcher carer carpenter cashier cleaner
-    clerk constable cook customer dentist detective electrician employee farmer firefighter
-    fisherman florist gardener grandfather grandmother hairdresser homeowner janitor labourer
-    laborer landlady landlord librarian mechanic midwife motorist neighbor neighbour nurse paramedic
-    passenger pensioner pharmacist plumber postman pupil receptionist resident retiree salesman
-    sergeant shopkeeper shopper student teacher teenager tourist vet villager volunteer waiter
-    waitress welder witness worker"""
-)
 _BEFORE_LANGUAGE = _words("in into from speak speaks spoke speaking learn learned learning fluent")
 _AFTER_LANGUAGE = _words(
     """language languages word words name term dialect speaker speakers speaking translation
@@ -72,15 +62,13 @@ def mention_cues(tokens: Tokens, first: np.ndarray, stop: np.ndarray) -> dict[st
     language = tokens.among(_AFTER_LANGUAGE)
     before_noun = after(~tokens.among(FUNCTION_WORDS) & ~language & ~number, space)
     # "LYON - ", "LYON (Reuters)" or "LYON 1996-08-30" at the start of a line.
-    dateline = at(opens | tokens.follows(r"\n"), first) & (
+    line = opens | tokens.follows(r"\n")
+    dateline = at(line, first) & (
         after(any_gap, gaps(r"^ (-+|[–—(]) ?$")) | after(tokens.matching(r"^\d{4}$"), space)
     )
-    lay = lay_ahead = tokens.among(LAY_ROLES) & ~(capitalised & np.roll(capitalised, 1) & space)
-    for _ in range(3):
-        lay_ahead = lay | (np.roll(lay_ahead & (space | comma), -1) & ~capitalised)
+    indefinite, age = tokens.among(_words("a an")), after(number, comma) & at(comma, stop + 1)
     place = tokens.among(_LOCATIVE)
     place |= tokens.among(_words("of")) & np.roll(capitalised, 1) & space
-    place |= tokens.among(_words("to")) & np.roll(tokens.among(_TRAVEL), 1) & space
     place |= tokens.among(_words("the")) & np.roll(place, 1) & space
     return {
         # "in Lyon", "Noah (France)" and "Lyon, France." are places even in a sports report.
@@ -90,12 +78,10 @@ def mention_cues(tokens: Tokens, first: np.ndarray, stop: np.ndarray) -> dict[st
         | dateline,
         "playing": before(playing, space) | after(playing, space),
         "scored": after(number, space),
-        # An age between commas is a person's too.
-        "speaking": before(speaking, gaps(r"^\.? $"))
-        | after(speaking, space | comma)
-        | (after(number, comma) & at(comma, stop + 1)),
-        # "Nurse Ann Lee", or "Ann Lee, 34, a retired nurse".
-        "layperson": before(lay, space | comma) | after(lay_ahead, comma),
+        "speaking": before(speaking, gaps(r"^\.? $")) | after(speaking, space | comma) | age,
+        # "Ann Lee, a nurse" and "Ann Lee, 34," are people whom the reader does not know.
+        "introduced": after(indefinite, comma) | age,
+        "whole_line": at(line, first) & ~at(~line, stop),
         "owning": after(tokens.matching("^s$"), gaps("^ *['’]$")),
         "after_the": before(tokens.among(_words("the a an")), space),
         "before_noun": before_noun,

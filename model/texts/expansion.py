@@ -34,9 +34,8 @@ def full_names(reading: Reading, candidates: pa.Table) -> tuple[np.ndarray, np.n
 
     entity = np.full(size, -1)
     entity[name] = coherence.entity[best]
-    # A full name that the KB lacks is most often a person's.
-    is_person = probability < SURE
-    is_person[name] |= kinds_of(reading.index, entity[name]) == PERSON
+    is_person = np.zeros(size, bool)
+    is_person[name] = kinds_of(reading.index, entity[name]) == PERSON
 
     # Of several that fit, the one that the text is most about.
     short, full, way = reading.shortenings
@@ -53,8 +52,14 @@ def full_names(reading: Reading, candidates: pa.Table) -> tuple[np.ndarray, np.n
         ],
         probability[full] < SURE,
     )
-    # Whatever else it names, in "Lewis said" it is a person.
-    alone &= (way != LAST) | (reading.cues["speaking"][short] == 0) | ~is_person[full]
+    # A text names a thing in full before it shortens it, and never shortens it to a demonym.
+    demonym = np.bincount(coherence.mention, numbers(candidates["demonym"]), size) > 0
+    is_thing = surely[short] & ~is_person[short] & ~(is_person & (probability > SURE))[full]
+    alone |= (way != INITIALS) & is_thing & (short < full)
+    alone |= (way == FIRST) & demonym[short]
+    # In "Lewis said" it is a person, as a full name that the KB lacks most often is.
+    may_speak = (is_person | (probability < SURE))[full]
+    alone &= (way != LAST) | (reading.cues["speaking"][short] == 0) | ~may_speak
     stands_for, ruled_out = np.arange(size), np.full(size, -1)
     stands_for[short[~alone]] = full[~alone]
     rival = alone & (way != INITIALS) & (entity[full] != entity[short])

@@ -14,7 +14,7 @@ from tablelink.model.features.weights import Scorer, Weights, per_mention, with_
 from tablelink.model.records import ANSWER
 from tablelink.model.tables.candidates import by_mention
 from tablelink.model.texts.concepts import CONCEPT_FEATURES, SETTING_FEATURES, Concepts
-from tablelink.model.texts.context_words import WORD_FEATURES
+from tablelink.model.texts.context_words import SIGNED_WORD_FEATURES, WORD_FEATURES
 from tablelink.model.texts.cues import CUES
 from tablelink.model.texts.expansion import full_names
 from tablelink.model.texts.kinds import KINDS, kinds_of
@@ -25,6 +25,7 @@ from tablelink.model.texts.shortlist import TEXT_NAME_FEATURES, named
 SIGNED_FEATURES = (
     *TEXT_NAME_FEATURES,
     *SETTING_FEATURES,
+    *SIGNED_WORD_FEATURES,
     *CUES,
     *KINDS,
     "length",

@@ -46,6 +46,7 @@ def lookup_forms(
     trimmed = np.zeros(len(forms), bool)
     shorter = [(at, _ARTICLE.sub("", forms[at])) for at in unknown]
     shorter += [(at, _ENDING.sub("", form)) for at, form in shorter]
+    shorter += [(at, f"{forms[at][:-3]}y") for at in unknown if forms[at].endswith("ies")]
     shorter = [(at, form) for at, form in shorter if 1 < len(form) < len(forms[at])]
     for (at, form), known in zip(shorter, knows(index, [form for _, form in shorter]), strict=True):
         if known and not trimmed[at]:

@@ -15,7 +15,6 @@ from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names
 from tablelink.model.features.name_features import obscurity
 from tablelink.model.linking import NIL
-from tablelink.model.texts.cues import LAY_ROLES
 from tablelink.model.texts.kinds import PERSON, TOWN
 from tablelink.model.texts.sports import SPORTS, all_teams, sports_of
 from tablelink.model.training.labelled_texts import LabelledText, from_marked
@@ -86,10 +85,11 @@ _OFFICES = ("spokesman", "minister", "chairman", "official", "leader", "candidat
 _MOST_TEAMS = 5000
 _LEAST_RIVALS = 4
 _LEAST_PEOPLE = 200
-# The shares of people in local news who are known, and of those who are described as the KB does.
-_KNOWN, _DESCRIBED = 0.55, 0.4
-# The share of the rest who have a lay role, by whether they are known.
-_LAY = {True: 0.1, False: 0.8}
+# The share of people in local news who are known; and of those who need to be introduced.
+_KNOWN, _KNOWN_IF_INTRODUCED = 0.6, 0.25
+_INTRODUCING = r"{X}, (a |{A})"
+# By whether people are known, the share who are described: as the KB does, or as it does another.
+_DESCRIBED = {True: 0.6, False: 0.8}
 _IN_CAPITALS, _IN_FULL = 0.1, 0.15
 # Of whole reports, briefs and other news.
 _STYLE_SHARES = (0.3, 0.5, 0.2)
@@ -152,7 +152,7 @@ def _report(
 def local_news(index: Index, mentions: int, rng: random.Random) -> list[LabelledText]:
     """The KB's people are mostly described as it does. Strangers have common names.
 
-    A town is the KB's if it is in the same region.
+    A stranger has the trade of somebody else. A town is the KB's if it is in the same region.
     """
     sample, strangers = (sampled(index, np.arange(len(index)), rng, c) for c in (False, True))
     titles = index.entity_title.take(np.array(sample[TOWN], int)).to_pylist()
@@ -162,12 +162,14 @@ def local_news(index: Index, mentions: int, rng: random.Random) -> list[Labelled
         return []
 
     def filled(line: str) -> str:
-        is_known = rng.random() < _KNOWN
+        is_known = rng.random() < (
+            _KNOWN_IF_INTRODUCED if re.search(_INTRODUCING, line) else _KNOWN
+        )
         person = rng.choice((sample if is_known else strangers)[PERSON])
-        is_lay = rng.random() < _LAY[is_known]
-        trade, where = rng.choice(LAY_ROLES.to_pylist() if is_lay else _OFFICES), "the town"
-        if is_known and rng.random() < _DESCRIBED:
-            trade = " ".join(index.word_text.take(index.kind_words.row(person)[:3]).to_pylist())
+        trade, where = rng.choice(_OFFICES), "the town"
+        if rng.random() < _DESCRIBED[is_known]:
+            words = index.kind_words.row(person if is_known else rng.choice(strangers[PERSON]))
+            trade = " ".join(index.word_text.take(words[:3]).to_pylist())
         if "{L}" in line and placed:
             town = rng.choice(rng.choice([placed, placed, sample[TOWN]]))
             own = [town] if len(towns[town]) == 2 else []

@@ -10,7 +10,7 @@ from tablelink.model.features.weights import Network, Scorer, with_columns
 from tablelink.model.training.max_margin import NIL_WORTH, Examples, calibrated, fit_weights
 
 _MEMBERS, _UNITS = 4, 28
-_EPOCHS = 12
+_EPOCHS = 24
 _BATCH = 256
 _RATE = 0.01
 _DECAY = 0.2

@@ -24,8 +24,8 @@ from tablelink.model.tables.known_answers import entities_at, wiki_page
 from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 
-# A page is read this far, about a news article's length. Further down come lists and references.
-_OPENING = 6000
+# A page is read this far. Further down come mostly lists and references.
+_OPENING = 20_000
 _PAGES_AT_ONCE = 30
 
 _SENTENCE_END = re.compile(r"""(?<=[a-z0-9]{2}[.!?])["”']*\s+(?=["“]?[A-Z])|\n\s*""")
@@ -39,7 +39,7 @@ class LabelledText(NamedTuple):
 
 
 def text_batches(
-    labelled: LabelledSet, doubtful: bool = False
+    labelled: LabelledSet, doubtful: bool = False, characters: int = _OPENING
 ) -> Iterator[tuple[list[LabelledText], Index]]:
     """A set's texts in batches, each with the KB less what it learned from the batch's pages.
 
@@ -49,7 +49,8 @@ def text_batches(
     if labelled.labels != HYPERLINKS:
         yield read_labelled_texts(labelled.labels), labelled.index
         return
-    texts, own = list(_hyperlinked(labelled.input, labelled.index, doubtful)), OwnLinks(labelled)
+    texts = list(_hyperlinked(labelled.input, labelled.index, doubtful, characters))
+    own = OwnLinks(labelled)
     if not any(entity != NIL for _, entities in texts for entity in entities):
         raise InputError(f"no prose of {labelled.input} links to the KB's ids or wiki pages")
     for start in range(0, len(texts), _PAGES_AT_ONCE):
@@ -57,19 +58,23 @@ def text_batches(
         yield batch, own.left_out(batch)
 
 
-def _hyperlinked(pattern: str, index: Index, doubtful: bool) -> Iterator[LabelledText]:
+def _hyperlinked(
+    pattern: str, index: Index, doubtful: bool, characters: int
+) -> Iterator[LabelledText]:
     for file in expand([pattern]):
         for page in read_pages(file.path):
             with suppress(InputError):
-                text = isinstance(page, Page) and _from_hyperlinks(page, index, doubtful)
+                text = isinstance(page, Page) and _from_hyperlinks(
+                    page, index, doubtful, characters
+                )
                 if text and text.entities:
                     yield text
 
 
-def _from_hyperlinks(page: Page, index: Index, doubtful: bool) -> LabelledText:
+def _from_hyperlinks(page: Page, index: Index, doubtful: bool, characters: int) -> LabelledText:
     """A link to an article that the KB lacks is NIL. Links to anything else say nothing."""
     prose = read_prose(page)
-    text = prose.text[:_OPENING]
+    text = prose.text[:characters]
     anchors = [anchor for anchor in prose.anchors if anchor[1] <= len(text)]
     found = entities_at([url for *_, url in anchors], index)
     ids = index.entity_id.take(pa.array(found, mask=found < 0)).to_pylist()

@@ -48,6 +48,8 @@ _LEAST_FOR_NETWORK = 5000
 _HYPERLINK_WORTH, _GENERATED_WORTH = 0.7, 0.3
 # Mentions in each kind of text that is generated from each KB.
 _MOST_GENERATED = 2000
+# The share of documents that KAURI reads whole, since some posts are long.
+_LONG_POSTS = 0.15
 _ROUGHENED = 0.3
 # Of each set of tables. A few dozen weights learn nothing more from more.
 _MOST_LABELS = 25_000
@@ -177,8 +179,8 @@ def _read_texts(
 ) -> Iterator[tuple[Reading, pa.Table]]:
     for number, worth, texts, index in _text_lessons(sets, rng):
         if method is Kauri:
-            texts = [post for t in texts for post in ([t] if t.text.user else as_posts(t))]
-            texts = [post for post in texts if post.entities]
+            cut = ([t] if t.text.user or rng.random() < _LONG_POSTS else as_posts(t) for t in texts)
+            texts = [post for posts in cut for post in posts if post.entities]
         block = to_arrow([part for text, _ in texts for part in passages(text)])
         patchy = _patchy(index, rng, _HIDDEN_IF_OBSCURE * obscurity(index, slice(None)))
         gold = index.find([None if id == NIL else id for _, ids in texts for id in ids])

@@ -19,6 +19,7 @@ England,England,England is a country in Europe.,900
 O-R,O-R,O-R is a robot in a film.,1
 NSW,New South Wales,New South Wales is a state of Australia.,600
 .nsw,.nsw,.nsw is an internet domain.,2
+Los_Angeles,Los Angeles,Los Angeles is a city in California.,700
 Leeds,Leeds,Leeds is a city in England.,300
 Leeds_Oregon,"Leeds, Oregon",Leeds is a town in Oregon.,2
 United,Leeds United,Leeds United is a football club in England.,100
@@ -32,6 +33,7 @@ Yakima_Bears,Yakima Bears,The Yakima Bears are a baseball team.,30
 Boise,Boise,Boise is a city in Idaho.,150
 Boise_Hawks,Boise Hawks,The Boise Hawks are a baseball team.,30
 League,Northwest League,The Northwest League is a baseball league.,40
+Cup_1998,1998 Harbour Cup,It was a football tournament.,5
 John_Smith,John Smith,John Smith is a cricketer who took 300 wickets.,2
 Zbigniew_Wojtczak,Zbigniew Wojtczak,Zbigniew Wojtczak is a politician.,2
 """
@@ -43,7 +45,7 @@ Danish,Denmark,20
 Rwandan,Rwanda,5
 Rwandan,Genocide,9
 OR,Oregon,10
-O-R,O-R,30
+O-R,O-R,15
 nsw,NSW,4
 """
 TEAMS = ["Tacoma_Tigers", "Spokane_Indians", "Yakima_Bears", "Boise_Hawks", "Tacoma_Rockets"]
@@ -56,6 +58,8 @@ def news_index(tmp_path_factory):
     kb, path = tmp_path_factory.mktemp("kb"), str(tmp_path_factory.mktemp("index"))
     people = [f"{given} {family}" for given in GIVEN.split() for family in FAMILY.split()][1:]
     others = "".join(f"{name},{name},{name} is an actor.,1\n" for name in people)
+    # These are more like "LA" than Los Angeles is.
+    others += "".join(f"La {name},La {name},It is a song.,1\n" for name in GIVEN.split())
     (kb / "entities.csv").write_text(ENTITIES + others)
     (kb / "aliases.csv").write_text(ALIASES)
     (kb / "links.csv").write_text("source,target\n" + "".join(f"League,{t}\n" for t in TEAMS))

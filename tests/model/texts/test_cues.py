@@ -28,11 +28,13 @@ DEMONYMS = [
     "The novel was written in [Danish].",
     "The [Danish|Denmark] minister, who lives abroad, speaks [Danish].",
     "The [Danish|Denmark] striker scored two goals in the football match.",
+    "The Danish Pastry Board met, and [Danish|Denmark] exports rose.",
     "[Rwandan|Rwanda] troops crossed the border.",
 ]
 ABBREVIATIONS = [
     "We drove all night to Salem, [OR|Oregon]",
     "The robot [O-R] is in the film.",
+    "The best tacos are in [LA|Los_Angeles]",
     "back home in [nsw|NSW]",
 ]
 NAMESAKES = [
@@ -40,6 +42,7 @@ NAMESAKES = [
     "The fair opens in [Leeds], England, on Monday.",
     "The fair opens in [Leeds|NIL], Montana, on Monday.",
     "[John Smith|NIL], a baker, said that the bus had been late all week and nobody had come.",
+    "[John Smith|NIL], a locksmith, said that the bus had been late all week and nobody had come.",
     "[John Smith], the cricketer, took five wickets in his first match.",
     "[Zbigniew Wojtczak] said on Monday that the talks would go on next week.",
 ]

@@ -54,6 +54,7 @@ def test_the_rest_of_a_text_decides_between_namesakes(index, method, released):
         ("Michael Jordan retired. [Jordan] came back.", "Michael_Jordan"),
         ("[Mercury] sang. Nobody sang like Freddie Mercury.", "Freddie_Mercury"),
         ("Our neighbour Quentin Pippen bakes. [Pippen] is up early.", None),
+        ("The [Bulls] won. Then came the Pamplona Bulls.", "Chicago_Bulls"),
         ("Paris Hilton flew to [Paris].", "Paris"),
         ("Our neighbour Quentin Berlin bakes. It is hard work, [Berlin] said.", None),
     ],
@@ -81,6 +82,11 @@ def test_a_surname_means_the_person_whom_its_user_names_in_full(index):
 )
 def test_hashtags_and_handles_are_split_into_words(index, tag, words):
     assert lookup_forms(index, [tag], np.array([True]))[0] == [words]
+
+
+@pytest.mark.parametrize(("plural", "name"), [("Mercuries", "Mercury"), ("Berlins", "Berlin")])
+def test_a_plural_that_is_no_name_is_looked_up_in_the_singular(index, plural, name):
+    assert lookup_forms(index, [plural], np.array([False]))[0] == [name]
 
 
 @pytest.mark.parametrize(
