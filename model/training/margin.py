@@ -4,7 +4,7 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -50,6 +50,9 @@ _HYPERLINK_WORTH, _GENERATED_WORTH = 0.7, 0.3
 _MOST_GENERATED = 2000
 # The share of documents that KAURI reads whole, since some posts are long.
 _LONG_POSTS = 0.15
+# A network that has seen the labels leaves interest too little to explain. Fitted after it, its
+# weight is too low to decide between two namesakes that a post makes about as likely.
+_LEAST_INTEREST = 1.25
 _ROUGHENED = 0.3
 # Of each set of tables. A few dozen weights learn nothing more from more.
 _MOST_LABELS = 25_000
@@ -202,7 +205,11 @@ def _train_texts(
         scorer = learner.learn(stage, (of_mentions(*draft[:2]) for draft in drafts))
         drafts = [draft.judged(scorer) for draft in drafts]
     if method is Kauri:
-        learner.learn("user", map(_with_interest, drafts))
+        tables = list(map(_with_interest, drafts))
+        scorer = learner.learn("user", tables)
+        if scorer.network and scorer.weights.get("interest", _LEAST_INTEREST) < _LEAST_INTEREST:
+            scorer = replace(scorer, weights={"interest": _LEAST_INTEREST})
+            learner.stages["user"] = calibrated(scorer, learner.labels.examples(tables))
 
 
 def _text_lessons(
