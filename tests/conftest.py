@@ -47,5 +47,8 @@ def released(request, tmp_path, monkeypatch):
     folder = tmp_path / "released"
     with tarfile.open(request.param) as archive:
         archive.extractall(folder, filter="data")
+    # The output folders record where their inputs were, as if that had been here.
+    for file in folder.glob("out*/**/*.json"):
+        file.write_text(file.read_text().replace("/tmp/tablelink-released", str(folder)))
     monkeypatch.chdir(folder)
     return folder

@@ -12,11 +12,7 @@ from tablelink.pipeline.cli import main
 LINK = "link pages --kb index --method prior --corrections corrections.csv --output"
 
 
-@pytest.fixture(autouse=True)
-def at_home(released):
-    """The folders record where their inputs were, as if that had been here."""
-    for file in released.glob("out*/**/*.json"):
-        file.write_text(file.read_text().replace("/tmp/tablelink-released", str(released)))
+pytestmark = pytest.mark.usefixtures("released")
 
 
 def tablelink(command):
