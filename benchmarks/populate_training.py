@@ -24,7 +24,7 @@ THRESHOLD = 0.9
 FOLDS = 3
 # Added to the logits. Editors leave many real names unlinked, so the trees are too doubtful of
 # them. Facts are held back a little, since several pages together raise them again.
-ENTITY_SHIFT, FACT_SHIFT = 0.65, -0.2
+ENTITY_SHIFT, FACT_SHIFT = 0.65, -0.1
 
 
 def tables_of(run: Path, index: Index) -> Iterator[list[LinkedTable]]:
