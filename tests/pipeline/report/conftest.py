@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -138,7 +138,15 @@ class FirefoxTab(Tab):
             return []
 
     def click_at(self, selector, at):
-        self.client.find_elements("css selector", selector)[at].click()
+        from marionette_driver.errors import StaleElementException
+
+        def clicked():
+            # The page may draw the element anew, or reload, between finding and clicking it.
+            with suppress(StaleElementException, IndexError):
+                self.client.find_elements("css selector", selector)[at].click()
+                return True
+
+        eventually(clicked)
 
     def press(self, *keys):
         from marionette_driver.keys import Keys
