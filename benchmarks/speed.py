@@ -60,9 +60,12 @@ def fastest(version: Version, *arguments: str | Path, runs: int = 2) -> tuple[Co
     return min(results, key=lambda result: result[0].cpu)
 
 
-def rate_of(version: Version, kb: str, *arguments: str | Path, runs: int = 2) -> float:
-    """Mentions a CPU second. Start-up is the same command on ten tables, which load all of it."""
-    fixed, few = fastest(version, first_tables(10), "--kb", kb)
+def rate_of(version: Version, kb: str, *arguments: str | Path, runs: int = 5) -> float:
+    """Mentions a CPU second. Start-up is the same command on ten tables, which load all of it.
+
+    That is most of a run, and varies by a second, so each side is the fastest of several.
+    """
+    fixed, few = fastest(version, first_tables(10), "--kb", kb, runs=5)
     cost, manifest = fastest(version, *arguments, "--kb", kb, runs=runs)
     mentions = manifest["totals"]["mentions"] - few["totals"]["mentions"]
     stages = (
