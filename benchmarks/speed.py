@@ -12,10 +12,12 @@ import argparse
 import gzip
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
+from statistics import median
 from statistics import fmean
 
 import match as matching
@@ -28,6 +30,7 @@ CORPUS = DATA / "wikipages" / "corpus-*"
 TABLES = DATA / "wikitables" / "corpus.jsonl.gz"
 SCRATCH = tempfile.TemporaryDirectory()
 NOW = Version()
+ROUNDS = 7
 
 
 def scratch(name: str, content: bytes = b"") -> Path:
@@ -60,20 +63,16 @@ def fastest(version: Version, *arguments: str | Path, runs: int = 2) -> tuple[Co
     return min(results, key=lambda result: result[0].cpu)
 
 
-def rate_of(version: Version, kb: str, *arguments: str | Path, runs: int = 5) -> float:
-    """Mentions a CPU second. Start-up is the same command on ten tables, which load all of it.
-
-    That is most of a run, and varies by a second, so each side is the fastest of several.
-    """
-    fixed, few = fastest(version, first_tables(10), "--kb", kb, runs=5)
-    cost, manifest = fastest(version, *arguments, "--kb", kb, runs=runs)
+def rate_of(kb: str, *arguments: str | Path) -> float:
+    """Mentions a CPU second. Start-up is the same command on ten tables, which load all of it."""
+    fixed, few = fastest(NOW, first_tables(10), "--kb", kb)
+    cost, manifest = fastest(NOW, *arguments, "--kb", kb, runs=1)
     mentions = manifest["totals"]["mentions"] - few["totals"]["mentions"]
     stages = (
         f"{stage} {1e6 * (seconds - few['cpu_seconds'][stage]) / mentions:.0f}"
         for stage, seconds in manifest["cpu_seconds"].items()
     )
-    if version is NOW:
-        print("µs a mention:", ", ".join(stages))
+    print("µs a mention:", ", ".join(stages))
     return mentions / (cost.cpu - fixed.cpu)
 
 
@@ -104,10 +103,22 @@ def first(args: argparse.Namespace) -> None:
 
 
 def rate(args: argparse.Namespace) -> None:
-    for name in ("wikitables/dev", "wikipages/dev"):
+    """The versions take turns, since a shared machine's speed drifts by more than they differ."""
+    versions, sets = [NOW, *filter(None, [args.release])], ("wikitables/dev", "wikipages/dev")
+    jobs = {name: (labelled(name)[0], "--targets", labelled(name)[1]) for name in sets}
+    jobs["start-up"] = (first_tables(10),)
+    seconds, mentions = defaultdict(list), {}
+    for _, (name, job), version in product(range(ROUNDS), jobs.items(), versions):
+        cost, manifest = version.link(*job, "--kb", version.index("wikipedia"), "--workers", "1")
+        seconds[version, name].append(cost.cpu)
+        mentions[version, name] = manifest["totals"]["mentions"]
+    for name in sets:
 
-        def speed(version: Version, files: tuple[Path, Path] = labelled(name)) -> float:
-            return rate_of(version, version.index("wikipedia"), files[0], "--targets", files[1])
+        def speed(version: Version, name: str = name) -> float:
+            whole, fixed = (version, name), (version, "start-up")
+            print("CPU s:", *(f"{own:.1f}" for own in seconds[whole] + seconds[fixed]))
+            spent = median(seconds[whole]) - median(seconds[fixed])
+            return (mentions[whole] - mentions[fixed]) / spent
 
         compare(args, f"{name}, start-up aside", speed, "mentions a CPU second")
 
@@ -169,7 +180,7 @@ def warm(args: argparse.Namespace) -> None:
 def kbs(args: argparse.Namespace) -> None:
     rates = {}
     for kb in (NOW.index("wikipedia"), NOW.index("web"), *args.larger):
-        rates[kb] = rate_of(NOW, kb, first_tables(1500), runs=1)
+        rates[kb] = rate_of(kb, first_tables(1500))
         shares = (f"{rates[kb] / rate:.2f}× {Path(name).name}" for name, rate in rates.items())
         print(f"{kb}: {rates[kb]:,.0f} mentions a CPU second;", ", ".join(list(shares)[:2]))
 
