@@ -17,8 +17,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import islice, product
 from pathlib import Path
-from statistics import median
-from statistics import fmean
+from statistics import fmean, median
 
 import match as matching
 from extract import corpus_pages, pandas_seconds
