@@ -117,11 +117,6 @@ class Runner:
             raise _explain(error) from error
 
 
-def run_pipeline(build: Build, flags: Sequence[str] = (), workers: int | None = None) -> None:
-    """Runs `build(pipeline)` on the runner that Beam's `flags` name, else on every local core."""
-    Runner.from_flags(flags, workers).run(build)
-
-
 def _wait(result: PipelineResult) -> str:
     try:
         return result.wait_until_finish() or result.state

@@ -140,17 +140,10 @@ def find_implied(index: Index, folded: pa.Array, kinds: Ragged, hints: Ragged) -
     titles = terms.word_terms(index.name_words.take(names.values), index.words)
     rest = titles.without(own.take(names.rows))
     of_kind = rest.without(kinds.take(names.rows)).lengths < rest.lengths
-    explained = 1 - rest.without(kinds.then(hints).take(names.rows)).lengths / titles.lengths.clip(
-        1
-    )
-    return as_candidates(
-        index,
-        folded,
-        np.arange(names.size),
-        names.where(of_kind),
-        explained[of_kind],
-        SEARCHED | IMPLIED,
-    )
+    stray = rest.without(kinds.then(hints).take(names.rows))
+    explained = (1 - stray.lengths / titles.lengths.clip(1))[of_kind]
+    every = np.arange(names.size)
+    return as_candidates(index, folded, every, names.where(of_kind), explained, SEARCHED | IMPLIED)
 
 
 def find_by_row(

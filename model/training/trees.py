@@ -1,7 +1,7 @@
 """Training the pruner's trees."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from tablelink.model.forest import Forest
 from tablelink.model.tables.jhstabel.model import Model
 from tablelink.model.tables.jhstabel.model_folder import SCREEN
 from tablelink.model.tables.jhstabel.pruner import Shortlist, screened
+from tablelink.model.tables.jhstabel.screen import screen_features
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Saved, unsaved
 from tablelink.model.training.examples import Example
@@ -21,7 +22,7 @@ from tablelink.model.training.examples import Example
 _LOG = logging.getLogger(__name__)
 _ADDED_TREES = 30
 # The screen has few trees, and must reach small probabilities with them.
-_SCREEN_DEPTH, _SCREEN = 6, {"eta": 0.5, "colsample_bytree": 0.8}
+_SCREEN_DEPTH, _SCREEN_BOOSTING = 6, {"eta": 0.5, "colsample_bytree": 0.8}
 # Past this many candidates a sample is used: more cost time and gain little.
 _MOST_ROWS = 2_500_000
 # Past this many, light and easy mentions are drawn less often, and then count for more.
@@ -40,13 +41,14 @@ def fit_screen(
     """The screen, or that of `start`. Each example is left with the candidates that pass it."""
 
     def part(e: Example, weights: np.ndarray) -> Example:
-        return _part(e, Shortlist.to_screen(e.context, e.candidates, e.index), weights)
+        return _part(e, Shortlist.of(e.context, e.candidates, e.index, screen_features), weights)
 
     def boosted() -> bytes:
         rng = np.random.default_rng(settings.seed)
         sample = list(map(part, examples, _drawn(examples, [e.weights for e in examples], rng)))
+        rounds = settings.screen_trees
         return fit_trees(
-            sample, settings.screen_trees, _SCREEN_DEPTH, settings.seed, None, _SCREEN
+            sample, rounds, _SCREEN_DEPTH, settings.seed, None, **_SCREEN_BOOSTING
         ).saved
 
     screen = start.screen if start else None
@@ -166,7 +168,7 @@ def fit_trees(
     depth: int,
     seed: int,
     start: Forest | None = None,
-    overrides: Mapping[str, object] = {},
+    **overrides: float,
 ) -> Forest:
     """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
     rows = sum(len(example.right) for example in examples)

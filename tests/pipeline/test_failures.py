@@ -204,14 +204,14 @@ from tablelink.pipeline.cli import configure_logging
 configure_logging()
 import apache_beam as beam
 from tablelink.common.errors import InputError
-from tablelink.pipeline.runners import run_pipeline
+from tablelink.pipeline.runners import Runner
 
 def work(number):
     time.sleep(0 if number else 3600)
     raise InputError("page 1 is bad")
 
 try:
-    run_pipeline(lambda p: p | beam.Create([0, 1]) | beam.Map(work), workers=2)
+    Runner.from_flags((), 2).run(lambda p: p | beam.Create([0, 1]) | beam.Map(work))
 except InputError as error:
     sys.exit(str(error))
 """

@@ -4,7 +4,7 @@ The first pass weighs each candidate by itself. The second weighs the likely one
 of the table, and keeps the top K.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -57,15 +57,15 @@ class Shortlist:
         return cls(groups, (), none, logits, numbers(candidates["name"]))
 
     @classmethod
-    def of(cls, context: Context, candidates: pa.Table, index: Index) -> Self:
+    def of(
+        cls,
+        context: Context,
+        candidates: pa.Table,
+        index: Index,
+        features_of: Callable[[Context, pa.Table, Ragged, Index], Features] = local_features,
+    ) -> Self:
         bare = cls.bare(candidates, len(context.layout.query))
-        features = local_features(context, candidates, bare.groups, index)
-        return replace(bare, names=tuple(features), features=_stack(features))
-
-    @classmethod
-    def to_screen(cls, context: Context, candidates: pa.Table, index: Index) -> Self:
-        bare = cls.bare(candidates, len(context.layout.query))
-        features = screen_features(context, candidates, bare.groups, index)
+        features = features_of(context, candidates, bare.groups, index)
         return replace(bare, names=tuple(features), features=_stack(features))
 
     def selected(self, names: Sequence[str]) -> Self:
@@ -194,7 +194,7 @@ def screened(
     """The candidates to which the screen, if there is one, gives at least that probability."""
     if not screen:
         return candidates
-    listed = Shortlist.to_screen(context, candidates, index).scored(screen)
+    listed = Shortlist.of(context, candidates, index, screen_features).scored(screen)
     is_best = Ragged(listed.groups.offsets, listed.logits).ranks(1) == 0
     is_named = numbers(candidates["found"]) & (EXACT | HEAD) > 0
     return candidates.filter(is_best | is_named | (listed.probabilities >= least))
