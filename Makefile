@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FOLDERS := common corpus kb model knowledge runs transforms pipeline
+FOLDERS := common corpus kb model knowledge runs sheets review transforms pipeline
 
 # PyPI's torch for Linux brings 5 GB of CUDA libraries. For those, set this to nothing.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu

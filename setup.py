@@ -1,6 +1,17 @@
 from setuptools import find_packages, setup
 
-FOLDERS = ["common", "corpus", "kb", "model", "knowledge", "runs", "transforms", "pipeline"]
+FOLDERS = [
+    "common",
+    "corpus",
+    "kb",
+    "model",
+    "knowledge",
+    "runs",
+    "sheets",
+    "review",
+    "transforms",
+    "pipeline",
+]
 PACKAGES = find_packages(include=[*FOLDERS, *(f"{folder}.*" for folder in FOLDERS)])
 HAS_XGBOOST_CPU = 'sys_platform != "darwin"'
 

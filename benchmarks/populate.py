@@ -24,7 +24,7 @@ from warcio import ArchiveIterator
 
 from common import DATA, index, labelled, tablelink
 from tablelink.kb.index import is_index
-from tablelink.knowledge.value_facts import same_value
+from tablelink.knowledge.statements.value_facts import same_value
 
 WEB = [DATA / "kb-wikipedia", DATA / "kb-dbpedia"]
 VALUES = DATA / "kb-dbpedia-values"

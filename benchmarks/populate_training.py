@@ -10,13 +10,13 @@ from scipy.special import logit
 
 from tablelink.kb.index import Index
 from tablelink.knowledge import classifiers
-from tablelink.knowledge.entity_features import ENTITY_FEATURES, entity_features
-from tablelink.knowledge.fact_features import FACT_FEATURES, stated_facts
-from tablelink.knowledge.linked_tables import LinkedTable, linked_tables
-from tablelink.knowledge.name_keys import name_key
-from tablelink.knowledge.new_entities import peer_groups
+from tablelink.knowledge.columns.linked_tables import LinkedTable, linked_tables
+from tablelink.knowledge.columns.relations import find_relations
+from tablelink.knowledge.entities.entity_features import ENTITY_FEATURES, entity_features
+from tablelink.knowledge.entities.name_keys import name_key
+from tablelink.knowledge.entities.new_entities import peer_groups
 from tablelink.knowledge.ontology import ontology_of
-from tablelink.knowledge.relations import find_relations
+from tablelink.knowledge.statements.fact_features import FACT_FEATURES, stated_facts
 from tablelink.runs.output.results import open_results, read_records
 
 CELL = ["table_id", "row", "col", "mention"]

@@ -24,8 +24,12 @@ from tokenizers import Tokenizer
 
 from common import index, labelled
 from tablelink.corpus.cells import Cells
-from tablelink.corpus.mentions.lines import lines_of
-from tablelink.corpus.mentions.vocabulary import STOCK_WORDS_FILE, VALUE_WORDS_FILE, letters_of
+from tablelink.corpus.mentions.finding.lines import lines_of
+from tablelink.corpus.mentions.finding.vocabulary import (
+    STOCK_WORDS_FILE,
+    VALUE_WORDS_FILE,
+    letters_of,
+)
 from tablelink.corpus.readers import read_tables
 from tablelink.corpus.shape import is_numeric
 from tablelink.corpus.table import Table, to_arrow

@@ -9,7 +9,7 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from tablelink.corpus.mentions.vocabulary import VALUE_WORDS_FILE, letters_of
+from tablelink.corpus.mentions.finding.vocabulary import VALUE_WORDS_FILE, letters_of
 
 # The web's most used languages, of those whose months have names.
 LANGUAGES = """ar bg ca cs da de el en es et fa fi fr he hi hr hu id it lt lv nb nl pl pt ro ru sk

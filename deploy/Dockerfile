@@ -14,6 +14,8 @@ COPY kb /src/kb
 COPY model /src/model
 COPY knowledge /src/knowledge
 COPY runs /src/runs
+COPY sheets /src/sheets
+COPY review /src/review
 COPY transforms /src/transforms
 COPY pipeline /src/pipeline
 RUN pip install --no-cache-dir "/src[s3,gcs,dataflow]" "apache-beam==${BEAM_VERSION}"

@@ -6,13 +6,13 @@ from itertools import groupby
 import xxhash
 
 from tablelink.knowledge import classifiers
-from tablelink.knowledge.facts import judge_facts
+from tablelink.knowledge.entities.new_aliases import judge_aliases
+from tablelink.knowledge.entities.new_entities import judge_entities
 from tablelink.knowledge.knowledge_records import Record
-from tablelink.knowledge.new_aliases import judge_aliases
-from tablelink.knowledge.new_entities import judge_entities
 from tablelink.knowledge.ontology import Ontology
 from tablelink.knowledge.rejections import ALIAS, Rejections, is_rejected
-from tablelink.knowledge.value_facts import judge_values
+from tablelink.knowledge.statements.facts import judge_facts
+from tablelink.knowledge.statements.value_facts import judge_values
 from tablelink.knowledge.witnesses import Claim, Witness
 
 

@@ -14,8 +14,8 @@ from tablelink.kb.added import MARK
 from tablelink.kb.index import Index
 from tablelink.kb.literals import DATE, TEXT, read_literals
 from tablelink.kb.words import fold
+from tablelink.knowledge.entities.name_keys import name_key
 from tablelink.knowledge.knowledge_records import iso_date
-from tablelink.knowledge.name_keys import name_key
 
 FILE_NAME = "rejected.csv"
 # The property of a line that rejects an alias.

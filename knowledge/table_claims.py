@@ -3,18 +3,18 @@
 import pyarrow as pa
 
 from tablelink.kb.index import Index
-from tablelink.knowledge.column_types import column_type
-from tablelink.knowledge.facts import fact_witnesses
+from tablelink.knowledge.columns.column_types import column_type
+from tablelink.knowledge.columns.linked_tables import LinkedTable, linked_tables
+from tablelink.knowledge.columns.relations import find_relations
+from tablelink.knowledge.columns.value_columns import value_columns
+from tablelink.knowledge.columns.value_relations import find_value_relations
+from tablelink.knowledge.entities.new_aliases import alias_witnesses
+from tablelink.knowledge.entities.new_entities import entity_witnesses
 from tablelink.knowledge.knowledge_records import Record
-from tablelink.knowledge.linked_tables import LinkedTable, linked_tables
-from tablelink.knowledge.new_aliases import alias_witnesses
-from tablelink.knowledge.new_entities import entity_witnesses
 from tablelink.knowledge.ontology import ontology_of
-from tablelink.knowledge.relations import find_relations
-from tablelink.knowledge.shared_values import shared_witnesses
-from tablelink.knowledge.value_columns import value_columns
-from tablelink.knowledge.value_facts import value_witnesses
-from tablelink.knowledge.value_relations import find_value_relations
+from tablelink.knowledge.statements.facts import fact_witnesses
+from tablelink.knowledge.statements.shared_values import shared_witnesses
+from tablelink.knowledge.statements.value_facts import value_witnesses
 from tablelink.knowledge.witnesses import Witness
 
 

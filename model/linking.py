@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from tablelink.common.errors import InputError, ModelError
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.corpus.cells import Cells
-from tablelink.corpus.mentions.corrections import Corrections
+from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.explode import choose_spans
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import CANDIDATES

@@ -13,15 +13,10 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from tablelink.common.errors import TablelinkError
+from tablelink.common.processes import import_arrow_alone, spare_the_collector, use_one_thread
 from tablelink.common.retries import storage_error
 from tablelink.pipeline import commands
-from tablelink.pipeline.startup import (
-    expected_workers,
-    import_arrow_alone,
-    spare_the_collector,
-    start_lean,
-    use_one_thread,
-)
+from tablelink.pipeline.startup import expected_workers, start_lean
 
 FAILED = 1
 UNUSABLE = 2

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -15,36 +14,31 @@ import pyarrow.compute as pc
 from tablelink.common.errors import InputError
 from tablelink.common.mapped import mapped_if_large
 from tablelink.corpus.html.page import read_page
+from tablelink.corpus.mentions.answers.corrections import Corrections, read_corrections
+from tablelink.corpus.mentions.answers.outcomes import outcome
 from tablelink.corpus.mentions.columns import Column, check_columns, find_column
-from tablelink.corpus.mentions.corrections import Corrections, read_corrections
-from tablelink.corpus.mentions.outcomes import outcome
 from tablelink.corpus.mentions.targets import Targets, read_targets
-from tablelink.corpus.mentions.windows import explode_windows
 from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.shape import square
 from tablelink.corpus.table import ReadOptions, Reject, Table, to_arrow
-from tablelink.kb.index import Index
 from tablelink.kb.resolve import resolve_kb
 from tablelink.kb.sources.tables.table_reader import Catalogue
 from tablelink.model.linking import (
     check_corrections,
-    load_method,
 )
 from tablelink.model.tables.constraints import Constraints
 from tablelink.pipeline import frames
-from tablelink.pipeline.matching.answer_columns import Extras, answers_for, earlier_answers
-from tablelink.pipeline.matching.window_workers import Linked, Loaded, link_windows
 from tablelink.runs.output.folder import Location, absolute
+from tablelink.runs.table_linker import Linked, TableLinker
+from tablelink.sheets.answer_columns import Extras, answers_for, earlier_answers
 
 # A dict, whose values may be lists, or a list of pairs.
 Pairs = Mapping[Any, str | Sequence[str]] | Iterable[tuple[Any, str]]
 
 _TABLE_ID = "table"
-# An open index and a model keep caches, and all Linkers of a process share them.
-ONE_AT_A_TIME = threading.RLock()
 
 
-class Linker:
+class Linker(TableLinker):
     """Links tables in memory to `kb`: an index, or else a KB source or a DataFrame of entities,
     which is indexed and cached. `kb_columns` names a catalogue's columns: {"id": "SKU"}.
     """
@@ -61,12 +55,9 @@ class Linker:
         if sys.platform == "darwin":
             _use_one_openmp_thread()
         model = absolute(model) if model else None
-        self.method = load_method(method, model, device)
         source = os.fspath(kb) if isinstance(kb, str | os.PathLike) else frames.as_arrow(kb, "a KB")
         path = absolute(resolve_kb(source, Catalogue(_pairs(kb_columns, "kb_columns"))))
-        self.index = Index.open(path)
-        self.method.check_fits(self.index)
-        self._loaded = Loaded(self.index, self.method, (method, model, device))
+        super().__init__(path, method, model, device)
 
     def link(
         self,
@@ -167,19 +158,6 @@ class Linker:
         width = len(table.grid[0])
         cols = sorted({col for name in columns for col in find_column(table.header, name, width)})
         return cols, self.link_tables(arrow, constraints, cols, corrections, workers=workers)
-
-    def link_tables(
-        self,
-        tables: pa.Table,
-        constraints: Constraints,
-        columns: Sequence[Column],
-        corrections: Corrections | None = None,
-        targets: Targets | None = None,
-        workers: int | None = 1,
-    ) -> Linked:
-        windows = explode_windows(tables, targets, corrections, columns)
-        with ONE_AT_A_TIME:
-            return link_windows(self._loaded, windows, constraints, workers)
 
 
 def _blanked(table: pa.Table, cols: list[int]) -> pa.Table:

@@ -13,7 +13,7 @@ from tablelink.knowledge.knowledge_records import OUTPUTS
 from tablelink.knowledge.merging import settings
 from tablelink.knowledge.rejections import FILE_NAME, Rejections, read_rejections, unknown_terms
 from tablelink.knowledge.witnesses import WITNESSES
-from tablelink.pipeline.finished import run_kb
+from tablelink.runs.finished import run_kb
 from tablelink.runs.output.folder import Folder
 from tablelink.runs.output.results import open_results
 from tablelink.runs.output.run import Output, Run

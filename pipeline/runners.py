@@ -12,9 +12,9 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 from apache_beam.runners.runner import PipelineResult, PipelineState
 
 from tablelink.common.errors import JobError, JobFailed, TablelinkError
+from tablelink.common.processes import cores
 from tablelink.pipeline.dataflow import check_dataflow_options
 from tablelink.pipeline.local import run_locally
-from tablelink.pipeline.startup import cores
 
 Build = Callable[[beam.Pipeline], object]
 

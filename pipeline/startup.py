@@ -1,6 +1,5 @@
 """Starting the processes of a local job, as early and as cheaply as can be."""
 
-import atexit
 import gc
 import glob
 import os
@@ -13,43 +12,15 @@ from contextlib import suppress
 from importlib import import_module
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
-# Beam and Arrow import these if they are installed. A local job uses none of them.
-_UNUSED = (
-    *("apache_beam.io.gcp.bigquery", "boto3", "bson", "google.cloud.dataflow"),
-    *("google.cloud.storage", "pandas", "pymongo"),
-)
+from tablelink.common.processes import WithoutUnusedLibraries, cores, import_arrow_alone
+
 # Less input than this is seldom worth a second process.
 _SMALL_BYTES = 250_000
 LEAN = "--lean"
 # The worker processes that have started, and that no pipeline has taken yet.
 WAITING: list["subprocess.Popen | _Fork"] = []
 _is_lean = False
-
-
-def cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
-
-
-def use_one_thread() -> None:
-    """A job gets its speed from processes. Libraries read these when they are imported."""
-    for library in ("OMP", "MKL", "OPENBLAS", "RAYON"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
-
-
-def spare_the_collector() -> None:
-    """Beam, torch and Numba make millions of lasting objects, which Python's garbage collector
-    would go through again and again while they load, and once more at exit."""
-    gc.set_threshold(700_000, 50)
-    atexit.register(gc.freeze)
-
-
-def import_arrow_alone() -> None:
-    """Without pandas, which would double the time of a short command. Arrow does not look again."""
-    with _Hider():
-        import_module("pyarrow").array([0])
 
 
 def expected_workers(inputs: Sequence[str]) -> int:
@@ -83,7 +54,7 @@ def start_lean(workers: int = 1, shared: Sequence[str] = ()) -> None:
     # On macOS the system's libraries do not survive a fork.
     if workers > 1 and sys.platform != "linux":
         start_workers(workers)
-    with _Hider():
+    with WithoutUnusedLibraries():
         import_module("apache_beam")
     import_arrow_alone()
     if workers > 1 and sys.platform == "linux":
@@ -96,20 +67,6 @@ def start_lean(workers: int = 1, shared: Sequence[str] = ()) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         while len(WAITING) < workers:
             WAITING.append(_Fork())
-
-
-def start_helper() -> None:
-    """For a process of `multiprocessing`: it ends with its parent, and leaves Ctrl-C to it."""
-
-    def follow(parent: Any) -> None:
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = import_module("multiprocessing").parent_process()
-    threading.Thread(target=follow, args=(parent,), daemon=True).start()
-    spare_the_collector()
-    import_arrow_alone()
 
 
 class _Fork:
@@ -147,17 +104,3 @@ class _Fork:
         if self.returncode is None:
             with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGKILL)
-
-
-class _Hider:
-    """While it is entered, the unused libraries seem not to be installed."""
-
-    def __enter__(self) -> None:
-        sys.meta_path.insert(0, self)
-
-    def __exit__(self, *_: object) -> None:
-        sys.meta_path.remove(self)
-
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name in _UNUSED:
-            raise ModuleNotFoundError(name, name=name)

@@ -14,8 +14,9 @@ from importlib import import_module
 from queue import SimpleQueue
 from types import ModuleType
 
+from tablelink.common.processes import spare_the_collector, use_one_thread
 from tablelink.pipeline.cli import configure_logging
-from tablelink.pipeline.startup import LEAN, spare_the_collector, start_lean, use_one_thread
+from tablelink.pipeline.startup import LEAN, start_lean
 
 
 def follow_driver(orders: SimpleQueue[bytes]) -> None:

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from tablelink.common.errors import InputError
 from tablelink.common.ragged import whole
+from tablelink.corpus.mentions.answers.corrections import Corrections, read_corrections
+from tablelink.corpus.mentions.answers.outcomes import anchors, outcome
 from tablelink.corpus.mentions.columns import Column, check_columns, lacking_columns
-from tablelink.corpus.mentions.corrections import Corrections, read_corrections
-from tablelink.corpus.mentions.outcomes import anchors, outcome
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.table import Reject
 from tablelink.runs.blocks import APPLIED, Counts

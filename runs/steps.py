@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.columns import Column
-from tablelink.corpus.mentions.corrections import Corrections
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.mentions.windows import correction_row_keys, explode_windows, shift_rows
 from tablelink.corpus.schemas import MENTIONS, TABLES

@@ -3,7 +3,18 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["common", "corpus", "kb", "model", "knowledge", "runs", "transforms", "pipeline"]
+LAYERS = [
+    "common",
+    "corpus",
+    "kb",
+    "model",
+    "knowledge",
+    "runs",
+    "sheets",
+    "review",
+    "transforms",
+    "pipeline",
+]
 
 
 def module_name(path):

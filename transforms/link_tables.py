@@ -10,7 +10,7 @@ from typing import Any
 import apache_beam as beam
 
 from tablelink.common.files import expand
-from tablelink.corpus.mentions.corrections import read_corrections
+from tablelink.corpus.mentions.answers.corrections import read_corrections
 from tablelink.corpus.mentions.targets import read_targets
 from tablelink.corpus.table import ReadOptions
 from tablelink.corpus.table_ids import with_table_names

@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.corpus.cells import STRIDE, Cells
+from tablelink.corpus.mentions.answers.corrections import Corrections
+from tablelink.corpus.mentions.answers.phrases import phrase
+from tablelink.corpus.mentions.answers.pins import Basis, find_pins
 from tablelink.corpus.mentions.columns import Column, in_columns
-from tablelink.corpus.mentions.corrections import Corrections
-from tablelink.corpus.mentions.kb_names import KbNames
-from tablelink.corpus.mentions.lines import lines_of, names_in_lines
-from tablelink.corpus.mentions.phrases import phrase
-from tablelink.corpus.mentions.pins import Basis, find_pins
+from tablelink.corpus.mentions.finding.kb_names import KbNames
+from tablelink.corpus.mentions.finding.lines import lines_of, names_in_lines
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.schemas import MENTIONS, PINNING
 from tablelink.corpus.table import from_arrow

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from tablelink.corpus.mentions.answers.corrections import Corrections
+from tablelink.corpus.mentions.answers.outcomes import applied_corrections
 from tablelink.corpus.mentions.columns import Column
-from tablelink.corpus.mentions.corrections import Corrections
 from tablelink.corpus.mentions.explode import explode_mentions, pinned_mentions, with_pins
-from tablelink.corpus.mentions.outcomes import applied_corrections
 from tablelink.corpus.mentions.targets import Targets
 
 # A window has about this many cells, within these numbers of rows.

@@ -8,8 +8,8 @@ from string import ascii_uppercase
 import numpy as np
 
 from tablelink.common.ragged import numbers
-from tablelink.corpus.mentions.kb_names import Namesake
-from tablelink.corpus.mentions.places import is_common
+from tablelink.corpus.mentions.finding.kb_names import Namesake
+from tablelink.corpus.mentions.finding.places import is_common
 from tablelink.kb.build.abstracts import split_title
 from tablelink.kb.build.name_table import ALIAS, ANCHOR, SHORT_TITLE, TITLE
 from tablelink.kb.index import Index

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers, whole
-from tablelink.corpus.mentions.pins import Basis
+from tablelink.corpus.mentions.answers.pins import Basis
 from tablelink.kb.build.name_table import ALIAS, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates

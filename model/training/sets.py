@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from tablelink.common.errors import InputError
 from tablelink.common.files import expand
-from tablelink.corpus.mentions import pins
-from tablelink.corpus.mentions.corrections import Corrections, read_corrections
+from tablelink.corpus.mentions.answers import pins
+from tablelink.corpus.mentions.answers.corrections import Corrections, read_corrections
 from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.readers import read_tables

@@ -90,9 +90,9 @@ def run(args: argparse.Namespace) -> None:
     from tablelink.common.files import is_stream
     from tablelink.common.outputs import check_result, open_result
     from tablelink.corpus.table import ReadOptions
-    from tablelink.pipeline.matching import match_file
-    from tablelink.pipeline.matching.answer_columns import Extras, answers_for
-    from tablelink.pipeline.splice.table_file import TableFile
+    from tablelink.sheets import match_file
+    from tablelink.sheets.answer_columns import Extras, answers_for
+    from tablelink.sheets.splice.table_file import TableFile
 
     inputs = list(filter(None, [args.file, args.kb, args.corrections]))
     check_result(args.output, inputs)

@@ -37,9 +37,9 @@ def add_parser(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from tablelink.common.outputs import check_result, open_result
-    from tablelink.pipeline.finished import run_index
-    from tablelink.pipeline.report.mailed import mailed_report
-    from tablelink.pipeline.report.page_html import SIGNATURE
+    from tablelink.review.report.mailed import mailed_report
+    from tablelink.review.report.page_html import SIGNATURE
+    from tablelink.runs.finished import run_index
     from tablelink.runs.output.results import open_results
 
     results = open_results(args.folder)

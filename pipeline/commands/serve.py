@@ -55,10 +55,10 @@ def _port(text: str) -> int:
 
 def run(args: argparse.Namespace) -> None:
     from tablelink.common.files import split_name
-    from tablelink.pipeline.server.app import address_of, create_app, create_server, listen
-    from tablelink.pipeline.server.guard import RECONCILE, Access
-    from tablelink.pipeline.server.queries import answer_batch
-    from tablelink.pipeline.server.reconcile import home_route, reconcile_routes
+    from tablelink.review.server.app import address_of, create_app, create_server, listen
+    from tablelink.review.server.guard import RECONCILE, Access
+    from tablelink.review.server.queries import answer_batch
+    from tablelink.review.server.reconcile import home_route, reconcile_routes
 
     if not (args.path or args.kb):
         raise InputError("give a run or a matched file to review, or --kb to serve OpenRefine")
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
         address = address_of(listener)
         if args.path:
             results, linker = _open(args, stack)
-            from tablelink.pipeline.server.review_routes import review_routes
+            from tablelink.review.server.review_routes import review_routes
 
             routes = review_routes(results, linker.index, args.corrections)
             print(f"Review: {address}/")
@@ -85,8 +85,8 @@ def run(args: argparse.Namespace) -> None:
 def _open(args: argparse.Namespace, stack: ExitStack) -> tuple["Results", "Linker"]:
     """The run or the file, with a Linker like the one that made it. Completes `args`."""
     from tablelink.common.files import file_system
-    from tablelink.pipeline.finished import run_index
     from tablelink.pipeline.linker import Linker
+    from tablelink.runs.finished import run_index
     from tablelink.runs.output.results import open_results
 
     system, inner = file_system(args.path)
@@ -109,9 +109,9 @@ def _open(args: argparse.Namespace, stack: ExitStack) -> tuple["Results", "Linke
 def _open_file(args: argparse.Namespace, folder: str) -> tuple["Results", "Linker"]:
     from tablelink.common.files import file_system, split_name
     from tablelink.corpus.table import ReadOptions
-    from tablelink.pipeline.matching.matched_run import as_run, matched_table
-    from tablelink.pipeline.splice.table_file import TableFile
+    from tablelink.review.matched_run import as_run, matched_table
     from tablelink.runs.output.folder import absolute
+    from tablelink.sheets.splice.table_file import TableFile
 
     if not args.kb:
         raise InputError(f"{args.path} does not record its KB; give it as --kb")

@@ -12,13 +12,13 @@ from tablelink.common.errors import InputError
 from tablelink.common.files import split_name
 from tablelink.corpus.formats.formulas import guarded
 from tablelink.corpus.table import ReadOptions, Table
-from tablelink.knowledge.annotated import Annotated, annotate
 from tablelink.knowledge.knowledge_records import table_blocks
-from tablelink.pipeline.export.cell_values import csv_text, typed, write_csv_rows
 from tablelink.pipeline.export.destination import open_export
-from tablelink.pipeline.export.new_workbook import Rows, new_workbook
-from tablelink.pipeline.splice.table_file import CSV, KINDS, PACKAGES, Part, TableFile
 from tablelink.runs.output.results import Results, read_records
+from tablelink.sheets.annotated import Annotated, annotate
+from tablelink.sheets.cell_values import csv_text, typed, write_csv_rows
+from tablelink.sheets.new_workbook import Rows, new_workbook
+from tablelink.sheets.splice.table_file import CSV, KINDS, PACKAGES, Part, TableFile
 
 _BLOCK_LINKS = 20_000
 _SHEETS = 200

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from tablelink.knowledge.alias_forms import Form, alias_form
-from tablelink.knowledge.new_aliases import judge_aliases
+from tablelink.knowledge.entities.alias_forms import Form, alias_form
+from tablelink.knowledge.entities.new_aliases import judge_aliases
 from tablelink.knowledge.witnesses import Claim, Witness, sketch
 
 

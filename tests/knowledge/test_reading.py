@@ -1,6 +1,6 @@
 import pytest
 
-from tablelink.knowledge.name_keys import name_key
+from tablelink.knowledge.entities.name_keys import name_key
 
 
 def types(found):

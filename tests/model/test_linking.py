@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tablelink.common.errors import InputError, ModelError
 from tablelink.corpus.html.page import read_page
-from tablelink.corpus.mentions.corrections import read_corrections
+from tablelink.corpus.mentions.answers.corrections import read_corrections
 from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.schemas import TARGETS

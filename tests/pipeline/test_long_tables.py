@@ -8,10 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from tablelink.corpus.mentions import windows
-from tablelink.corpus.mentions.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.kb.index import Index
 from tablelink.pipeline import Linker
-from tablelink.pipeline.report.review import Review
+from tablelink.review.report.review import Review
 from tablelink.runs.output.results import open_results
 from tablelink.runs.planner import Plan
 from tablelink.runs.units import Unit

@@ -3,7 +3,7 @@ import pytest
 
 from tablelink.corpus.cells import Cells
 from tablelink.corpus.mentions.explode import choose_spans
-from tablelink.corpus.mentions.kb_names import Namesake
+from tablelink.corpus.mentions.finding.kb_names import Namesake
 
 
 class Titles:

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.common.errors import InputError
-from tablelink.corpus.mentions.corrections import Correction, Corrections, read_corrections
+from tablelink.corpus.mentions.answers.corrections import Correction, Corrections, read_corrections
+from tablelink.corpus.mentions.answers.outcomes import anchors, applied_corrections, outcome
+from tablelink.corpus.mentions.answers.pins import labels, row_keys
 from tablelink.corpus.mentions.explode import explode_mentions
-from tablelink.corpus.mentions.outcomes import anchors, applied_corrections, outcome
-from tablelink.corpus.mentions.pins import labels, row_keys
 from tablelink.corpus.table import Table, to_arrow
 
 OREGON, MASS, BOSTON = ["Salem", "Oregon"], ["Salem", "Massachusetts"], ["Boston", "Massachusetts"]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.corpus.html.page import read_page
-from tablelink.corpus.mentions.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.mentions.targets import Targets, read_targets
 from tablelink.corpus.readers import read_tables

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.corpus.mentions import windows
-from tablelink.corpus.mentions.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.pins import row_keys
 from tablelink.corpus.mentions.explode import explode_mentions
-from tablelink.corpus.mentions.pins import row_keys
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.table import Table, from_arrow, to_arrow

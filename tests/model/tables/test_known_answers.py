@@ -1,7 +1,7 @@
 import pytest
 
 from tablelink.common.errors import InputError
-from tablelink.corpus.mentions.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.table import Table, to_arrow
 from tablelink.kb.index import Index

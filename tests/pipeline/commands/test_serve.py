@@ -4,7 +4,7 @@ import pytest
 
 from tablelink.pipeline.cli import main
 
-KB = str(Path(__file__).parent.parent / "towns")
+KB = str(Path(__file__).parents[2] / "towns")
 
 
 @pytest.mark.parametrize(

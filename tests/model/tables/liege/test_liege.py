@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from tablelink.common.errors import ModelError
-from tablelink.corpus.mentions.corrections import read_corrections
+from tablelink.corpus.mentions.answers.corrections import read_corrections
 from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.table import Table, to_arrow

@@ -1,0 +1,1 @@
+"""Reviewers' answers, and the cells that they are for."""

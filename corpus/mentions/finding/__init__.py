@@ -1,0 +1,1 @@
+"""Finding the names in cells, where no targets are given."""

@@ -1,0 +1,69 @@
+"""The most specific type that fits a column."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from tablelink.knowledge.columns.linked_tables import Column
+from tablelink.knowledge.ontology import Ontology
+
+# A type needs a majority of the entities that the KB describes in as much detail as that, and this
+# share of all typed ones: KBs often call a city no more than a settlement.
+_LEAST_SHARE = 0.3
+# What an entity without a type, or a NIL, counts against any type.
+_UNKNOWN = 0.1
+# With less confidence than this, a column holds words that only happen to be names.
+_LEAST = 0.2
+
+
+class ColumnType(NamedTuple):
+    name: str
+    confidence: float
+
+
+def column_type(column: Column, ontology: Ontology) -> ColumnType | None:
+    # Entities with the same types vote together.
+    votes: dict[frozenset[int], float] = defaultdict(float)
+    for entity, confidence in column.entities.items():
+        if types := ontology.types(entity):
+            votes[types] += confidence
+    typed, shares = sum(votes.values()), defaultdict[int, float](float)
+    for types, weight in votes.items():
+        for kind in types:
+            shares[kind] += weight
+    if len(column.cells) < 2 or not typed:
+        return None
+
+    def against(kind: int) -> float:
+        above = ontology.ancestors(kind)
+        return sum(w for types, w in votes.items() if kind not in types and not types <= above)
+
+    fitting = [k for k, w in shares.items() if w >= _LEAST_SHARE * typed and w > against(k)]
+    best = max(fitting, key=lambda kind: _specificity(kind, shares, ontology), default=None)
+    named = ontology.type_named(column.header)
+    if named is not None and _header_wins(named, best, shares, len(column.names), ontology):
+        best = named
+    if best is None:
+        return None
+    contrary = against(best)
+    vague = typed - shares[best] - contrary
+    unknown = _UNKNOWN * max(len(column.names) - typed, 0)
+    # A header that agrees speaks for the names that the KB cannot.
+    headed = (1 + 2 * unknown) * (best == named)
+    support = shares[best] + vague / 2 + headed
+    confidence = support / (typed + headed + unknown + 0.5)
+    return ColumnType(ontology.type_names[best], confidence) if confidence >= _LEAST else None
+
+
+def _specificity(kind: int, shares: dict[int, float], ontology: Ontology) -> tuple[float, ...]:
+    return len(ontology.ancestors(kind)), shares[kind], -ontology.index.type_counts[kind], -kind
+
+
+def _header_wins(
+    named: int, best: int | None, shares: dict[int, float], names: int, ontology: Ontology
+) -> bool:
+    """A header may narrow the type down, or replace one that few of the column's names have."""
+    if best is None or not ontology.index.type_counts[named]:
+        return shares[named] > 0
+    above = ontology.ancestors(named)
+    is_as_narrow = len(above) >= len(ontology.ancestors(best))
+    return best in above or (is_as_narrow and shares[named] > 0 and 2 * shares[best] < names)

@@ -1,0 +1,1 @@
+"""New entities, and new names for known ones."""

@@ -1,0 +1,1 @@
+"""New links and values for entities."""

@@ -1,0 +1,1 @@
+"""The review application: its page, its server, and the Reconciliation API."""

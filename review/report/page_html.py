@@ -1,0 +1,61 @@
+"""The page's HTML, which holds its script, its style and what it is told of the run."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import orjson
+
+from tablelink.review.report.rejects import reject_reasons
+from tablelink.review.report.review import Review
+from tablelink.review.report.search import LETTERS
+from tablelink.runs.units import digest
+from tablelink.sheets.annotated import SURE
+
+SIGNATURE = rb"<title>tablelink report</title>"
+Json = dict[str, Any]
+
+
+def about_run(review: Review) -> Json:
+    manifest = review.results.manifest
+    # A matched file's run is made anew, in another folder, whenever it is served.
+    place = manifest.get("paths", {}).get("matched") or review.results.folder.url
+    return {
+        "run": manifest["run"],
+        "name": place.rpartition("/")[2],
+        "storage": digest([place]),
+        "finished": manifest.get("finished"),
+        "method": manifest["settings"].get("method"),
+        "totals": manifest["totals"],
+        "warnings": manifest.get("warnings", []),
+        "histogram": review.ranking.histogram.tolist(),
+        "rejects": reject_reasons(review.results),
+        "kinds": review.evidence.kinds,
+        "note": review.evidence.note,
+        "sure": SURE,
+        "letters": LETTERS,
+    }
+
+
+def render_page(data: Json, served: bool) -> bytes:
+    folder = files(__package__)
+    source = "served" if served else "mailed"
+    names = ("dom", "answers", "summary", "tables", "grid", "detail", source, "keys")
+    script = "\n".join(folder.joinpath(f"{name}.js").read_text("utf-8") for name in names)
+    style = folder.joinpath("report.css").read_text("utf-8")
+    page = Template(folder.joinpath("report.html").read_text("utf-8"))
+    return page.substitute(
+        script=script,
+        style=style,
+        # Without "<", no text of a table can close the element that holds the data.
+        data=orjson.dumps(data).decode().replace("<", "\\u003c"),
+        script_hash=_sha256(script),
+        style_hash=_sha256(style),
+        connect="'self'" if served else "'none'",
+    ).encode()
+
+
+def _sha256(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,99 @@
+"""Reading the parts of a run's ranking, and finding the mentions that corrections answer."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import pyarrow as pa
+
+from tablelink.common.ragged import Ragged
+from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.phrases import Phrase, phrase
+from tablelink.corpus.mentions.answers.pins import find_pins, row_keys
+from tablelink.corpus.table import Table, from_arrow
+from tablelink.review.report.ranking import Ranking, links_by_table
+from tablelink.runs.output.results import Results, read_records
+
+# The lines that answer mentions, by the mentions' positions.
+Pins = dict[int, Correction]
+_KEPT_TABLES = 512
+_PACKED_LINKS = 50_000
+
+
+class LinkedTable:
+    """A whole table, also as one row of TABLES, with its links."""
+
+    def __init__(self, arrow: pa.Table, links: pa.Table) -> None:
+        self.arrow, self.links = arrow, links
+        self.table: Table = from_arrow(arrow, pack=len(links) > _PACKED_LINKS)[0]
+        # For the run's corrections and for today's.
+        self._pins = lru_cache(2)(self._find_pins)
+
+    @cached_property
+    def row_keys(self) -> list[str]:
+        return row_keys(self.table.grid)
+
+    def pins(self, corrections: Corrections) -> Pins:
+        lines = corrections.of_table(self.table.table_id, self.table.source)
+        for words, own in corrections.by_value.items():
+            lines += own if words in self._places else []
+        # Without their numbers, so that an answer in another table changes nothing here.
+        lines.sort(key=lambda line: line.line)
+        return self._pins(tuple(line._replace(line=0) for line in lines)) if lines else {}
+
+    @cached_property
+    def _places(self) -> dict[Phrase, dict[tuple[int, int], list[tuple[int, int | None, int]]]]:
+        """The position, start and end of each mention, by its text and cell."""
+        places: dict[Phrase, Any] = {}
+        columns = self.links.select(["mention", "row", "col", "start", "end"]).to_pydict()
+        for at, (text, row, col, start, end) in enumerate(zip(*columns.values(), strict=True)):
+            places.setdefault(phrase(text), defaultdict(list))[row, col].append((at, start, end))
+        return places
+
+    def _find_pins(self, lines: tuple[Correction, ...]) -> Pins:
+        corrections, pins = Corrections.of(lines), Pins()
+        # Only these rows can hold a mention that a correction by value is for.
+        rows = {row for words in corrections.by_value for row, _ in self._places[words]}
+        table = replace(self.table, body=[row for row in self.table.body if row in rows])
+        for pin in find_pins(corrections, table):
+            for at, start, end in self._places.get(phrase(pin.mention), {}).get(pin[:2], ()):
+                if start is None or pin.start < 0 or pin.overlaps(pin.row, pin.col, start, end):
+                    pins.setdefault(at, pin.correction)
+        return pins
+
+
+@dataclass(frozen=True)
+class Part:
+    whole: LinkedTable
+    # Its row of the ranking.
+    about: dict[str, Any]
+
+    @property
+    def links(self) -> pa.Table:
+        return self.whole.links[self.about["start"] : self.about["stop"]]
+
+    def pins(self, corrections: Corrections) -> Pins:
+        start, stop, pins = self.about["start"], self.about["stop"], self.whole.pins(corrections)
+        return {at - start: line for at, line in pins.items() if start <= at < stop}
+
+
+class Parts:
+    """By key. Those of one unit are read fastest one after the other."""
+
+    def __init__(self, results: Results, ranking: Ranking) -> None:
+        self._files, self._ranking = results.pairs(), ranking
+        self._unit = lru_cache(2)(self._read_unit)
+        self._table = lru_cache(_KEPT_TABLES)(self._read_table)
+
+    def __getitem__(self, key: int) -> Part:
+        [about] = self._ranking.parts.slice(key, 1).to_pylist()
+        return Part(self._table(about["unit"], about["position"]), about)
+
+    def _read_unit(self, unit: int) -> tuple[pa.Table, pa.Table, Ragged]:
+        links, tables = map(read_records, self._files[unit])
+        return tables, links, links_by_table(tables, links)
+
+    def _read_table(self, unit: int, position: int) -> LinkedTable:
+        tables, links, own = self._unit(unit)
+        return LinkedTable(tables.take([position]), links.take(own.row(position)))

@@ -1,0 +1,172 @@
+"""A finished run under review: its tables with the answers so far, as the page shows them."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tablelink.common.ragged import numbers
+from tablelink.corpus.mentions.answers.corrections import Corrections
+from tablelink.corpus.mentions.answers.phrases import phrase
+from tablelink.kb.index import Index
+from tablelink.review.report.answer_file import (
+    LONGEST_CELL,
+    line_json,
+    usable_headers,
+    value_line,
+)
+from tablelink.review.report.evidence import Evidence
+from tablelink.review.report.parts import Part, Parts, Pins
+from tablelink.review.report.profiles import Profiles, clipped
+from tablelink.review.report.ranking import rank_tables
+from tablelink.runs.output.results import Results
+
+Json = dict[str, Any]
+# Rows and columns without mentions are context, of which this much is enough.
+_PLAIN_ROWS, _PLAIN_COLUMNS = 30, 40
+_KEPT_WEIGHINGS = 16
+_NOTABLE_SHIFT = 0.1
+
+
+class Review:
+    def __init__(self, results: Results, index: Index, given: Corrections) -> None:
+        """`given` are the corrections that the run was linked with."""
+        self.results, self.index, self.given = results, index, given
+        self.ranking = rank_tables(results)
+        self.evidence = Evidence.of(results.manifest, index)
+        # The answers for a matched file are for the next file too, whatever its name and order.
+        self.by_value = results.manifest["command"] == "match"
+        self.parts = Parts(results, self.ranking)
+        self._weighed: dict[tuple[int, frozenset[tuple[int, str]]], list[Json]] = {}
+
+    def in_reading_order(self, keys: Sequence[int]) -> list[int]:
+        units = numbers(self.ranking.parts["unit"])
+        return sorted(keys, key=lambda key: units[key])
+
+    def named(self, corrections: Corrections) -> list[int]:
+        """The parts of the tables that the corrections name."""
+        if self.by_value:
+            return list(range(len(self.ranking)))
+        stems = _stems(pa.array(list(corrections.by_table), pa.string()))
+        keys = np.flatnonzero(numbers(pc.is_in(self._stems, stems)))
+        names = self.ranking.parts.select(["table_id", "source"]).take(keys).to_pylist()
+        found = zip(keys.tolist(), names, strict=True)
+        return self.in_reading_order([key for key, name in found if corrections.of_table(**name)])
+
+    def shown(self, keys: Sequence[int], corrections: Corrections) -> list[Json]:
+        """An answered mention keeps the candidates that it has without any answers, so that the
+        answer can be compared and withdrawn. The others are as the next run would link them.
+        """
+        parts, pins, jobs = {}, {}, {}
+        for key in self.in_reading_order(keys):
+            parts[key] = part = self.parts[key]
+            pins[key], in_run = part.pins(corrections), _answers(part.pins(self.given))
+            for answers in (frozenset(), _answers(pins[key])):
+                jobs[key, answers] = answers != in_run
+        weighed = {job: self._weighed.pop(job) for job in jobs if job in self._weighed}
+        for relink in (False, True):
+            if todo := [job for job in jobs if job not in weighed and jobs[job] == relink]:
+                wanted = [parts[key] for key, _ in todo], [dict(answers) for _, answers in todo]
+                found = self.evidence.weigh(*wanted, relink, self.by_value)
+                weighed.update(zip(todo, found, strict=True))
+        self._weighed = dict(list((self._weighed | weighed).items())[-_KEPT_WEIGHINGS:])
+        shown = []
+        for key in keys:
+            alone, informed = (weighed[key, own] for own in (frozenset(), _answers(pins[key])))
+            mentions = list(self._mentions(parts[key], pins[key], alone, informed))
+            shown.append(self._grid(key, parts[key], mentions))
+        return shown
+
+    def entities(self, shown: list[Json]) -> list[Json]:
+        """All that these parts' mentions refer to."""
+        mentions = [mention for part in shown for mention in part["mentions"]]
+        ids = [id for mention in mentions for id, *_ in mention["candidates"]]
+        return self.described([*ids, *(m["given"] for m in mentions if "given" in m)])
+
+    def described(self, ids: list[str]) -> list[Json]:
+        profiles = Profiles(self.index, ids)
+        return [profiles.shown(id) for id in dict.fromkeys(ids) if profiles[id].number >= 0]
+
+    def _mentions(
+        self, part: Part, pins: Pins, alone: list[Json], informed: list[Json]
+    ) -> Iterator[Json]:
+        links = part.links.select(["row", "col", "mention", "start", "end"]).to_pylist()
+        headers = usable_headers(part.whole.table) if self.by_value else []
+        several = len({link["col"] for link in links}) > 1
+        for at, link in enumerate(links):
+            mention = link | (alone if at in pins else informed)[at]
+            if at not in pins and informed is not alone:
+                mention |= _update(alone[at], informed[at])
+            del mention["telling"]
+            pin = pins.get(at)
+            if pin:
+                mention["given"] = pin.entity
+            if pin and pin.row is not None:
+                mention["replaces"] = line_json(pin)
+            elif self.by_value and phrase(link["mention"]):
+                row, col = part.whole.table.grid[link["row"]], link["col"] if several else None
+                line = pin or value_line(row, headers, link["mention"], col, alone[at]["telling"])
+                mention["line"] = line_json(line._replace(entity=None))
+            yield mention
+
+    def _grid(self, key: int, part: Part, mentions: list[Json]) -> Json:
+        table, about = part.whole.table, part.about
+        grid, body = table.grid, set(table.body)
+        first, width = min(body, default=0), len(grid[0]) if grid else 0
+        header_row = first - 1 if table.header and first else None
+        top, bottom = about["span"] or (0, len(grid))
+        context = {header_row or 0, *range(top, min(top + _PLAIN_ROWS, bottom))}
+        rows = sorted(context | {mention["row"] for mention in mentions})
+        cols = sorted({*range(min(width, _PLAIN_COLUMNS)), *(m["col"] for m in mentions)})
+
+        def picked(cells: list[str]) -> list[str]:
+            # A target may lie outside its table.
+            return [clipped(cells[col], LONGEST_CELL) if col < len(cells) else "" for col in cols]
+
+        texts = [picked(grid[row] if row < len(grid) else []) for row in rows]
+        if header_row is not None:
+            texts[rows.index(header_row)] = picked(table.header)
+        keys = [] if all("line" in mention for mention in mentions) else part.whole.row_keys
+        return {name: about[name] for name in ("table_id", "name", "span")} | {
+            "key": key,
+            "url": table.url,
+            "title": table.title,
+            "shape": [len(grid), width],
+            "size": len(mentions),
+            "rows": rows,
+            "cols": cols,
+            "texts": texts,
+            "header": [] if table.across else picked(table.header),
+            "header_row": header_row,
+            "headings": [row for row in rows if row not in body and row < len(grid)],
+            "fields": picked(usable_headers(table)) if self.by_value else [],
+            "row_keys": {str(m["row"]): keys[m["row"]] for m in mentions if m["row"] < len(keys)},
+            "mentions": mentions,
+        }
+
+    @cached_property
+    def _stems(self) -> pa.ChunkedArray:
+        return _stems(self.ranking.parts["table_id"])
+
+
+def _stems(table_ids: pa.Array) -> pa.Array:
+    """All the names of a table (table_ids.table_names) share the stem of their last part."""
+    return pc.replace_substring_regex(table_ids, r"(?s)^(?:[^#]*/)?([^.#/]*).*$", r"\1")
+
+
+def _update(alone: Json, informed: Json) -> Json:
+    """Candidates keep their order, since a reviewer's finger may be on its way to a number."""
+    listed = {id: [id, 0] for id, *_ in alone["candidates"]}
+    for one in informed["candidates"]:
+        if one[0] in listed or one[0] == informed["answer"]:
+            listed[one[0]] = one
+    shift = abs(informed["confidence"] - alone["confidence"])
+    updated = informed["answer"] != alone["answer"] or shift >= _NOTABLE_SHIFT
+    return {"candidates": list(listed.values()), "updated": updated}
+
+
+def _answers(pins: Pins) -> frozenset[tuple[int, str]]:
+    return frozenset((at, line.entity or "") for at, line in pins.items())

@@ -1,0 +1,142 @@
+"""Linking tables in this process, a window at a time, with helper processes where they pay."""
+
+import multiprocessing
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from tqdm import tqdm
+
+from tablelink.common.errors import JobFailed
+from tablelink.common.mapped import on_disk
+from tablelink.common.processes import cores, start_helper
+from tablelink.corpus.mentions.answers.corrections import Corrections
+from tablelink.corpus.mentions.columns import Column
+from tablelink.corpus.mentions.targets import Targets
+from tablelink.corpus.mentions.windows import Window, explode_windows, shift_rows
+from tablelink.kb.index import Index
+from tablelink.model.linking import (
+    decide_columns,
+    join_candidates,
+    load_method,
+    score_candidates,
+    searches,
+)
+from tablelink.model.records import LINKS
+from tablelink.model.tables.candidates import matched_columns
+from tablelink.model.tables.constraints import Constraints
+
+# A helper takes about as long to start as this many windows take to link.
+_WINDOWS_PER_WORKER = 3
+# The links of more windows than this wait on disk.
+_WINDOWS_IN_MEMORY = 8
+# An open index and a model keep caches, and all linkers of a process share them.
+ONE_AT_A_TIME = threading.RLock()
+
+
+class Linked(NamedTuple):
+    links: pa.Table
+    # The numbers of the corrections' lines that were applied.
+    lines: set[int]
+    # The header and the property of each column that stands for one.
+    properties: list[tuple[str, str]]
+
+
+class TableLinker:
+    """An open index and a method."""
+
+    def __init__(self, index: str, method: str, model: str | None, device: str) -> None:
+        self.index, self.method = Index.open(index), load_method(method, model, device)
+        self.method.check_fits(self.index)
+        # A helper process makes its own linker from these.
+        self.arguments = index, method, model, device
+
+    def link_tables(
+        self,
+        tables: pa.Table,
+        constraints: Constraints,
+        columns: Sequence[Column],
+        corrections: Corrections | None = None,
+        targets: Targets | None = None,
+        workers: int | None = 1,
+    ) -> Linked:
+        windows = explode_windows(tables, targets, corrections, columns)
+        with ONE_AT_A_TIME:
+            return link_windows(self, windows, constraints, workers)
+
+
+def link_window(linker: TableLinker, window: Window, constraints: Constraints) -> Linked:
+    index, method, tables = linker.index, linker.method, window.tables
+    mentions, candidates = join_candidates(
+        tables, window.mentions, index, constraints, searches(method)
+    )
+    candidates = score_candidates(tables, mentions, candidates, index, method)
+    links = decide_columns(tables, mentions, candidates, index, method)
+    lines = mentions["line"].drop_null().to_pylist() if "line" in mentions.column_names else []
+    return Linked(shift_rows(links, window.offset), set(lines), matched_columns(candidates))
+
+
+def link_windows(
+    linker: TableLinker,
+    cut: tuple[int, Iterator[Window]],
+    constraints: Constraints,
+    workers: int | None,
+) -> Linked:
+    """Takes what `explode_windows` gives. None stands for every core."""
+    count, windows = cut
+    if count == 1:
+        return link_window(linker, next(windows), constraints)
+    helpers = min(workers or cores(), count // _WINDOWS_PER_WORKER) - 1
+    if helpers > 0:
+        results = _with_helpers(linker, windows, constraints, helpers)
+    else:
+        results = (link_window(linker, window, constraints) for window in windows)
+    lines, properties = set[int](), dict[tuple[str, str], None]()
+
+    def links() -> Iterator[pa.Table]:
+        # None shows the bar only on a terminal.
+        quiet = count < _WINDOWS_PER_WORKER or None
+        for part in tqdm(results, "Matching", count, leave=False, disable=quiet):
+            lines.update(part.lines)
+            properties.update(dict.fromkeys(part.properties))
+            yield part.links
+
+    joined = on_disk(links(), LINKS) if count > _WINDOWS_IN_MEMORY else pa.concat_tables(links())
+    return Linked(joined, lines, list(properties))
+
+
+def _with_helpers(
+    linker: TableLinker, windows: Iterable[Window], constraints: Constraints, helpers: int
+) -> Iterator[Linked]:
+    """This process links a window itself whenever the helpers have enough to go on with."""
+    arguments = linker.arguments
+    pool = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), start_helper)
+    waiting: deque[Future[Linked]] = deque()
+    try:
+        for window in windows:
+            if sum(not result.done() for result in waiting) < 2 * helpers:
+                waiting.append(pool.submit(_link, arguments, window, constraints))
+            else:
+                waiting.append(Future())
+                waiting[-1].set_result(link_window(linker, window, constraints))
+            while waiting and waiting[0].done():
+                yield waiting.popleft().result()
+        yield from (result.result() for result in waiting)
+    except BrokenProcessPool as error:
+        raise JobFailed(
+            "a worker died, perhaps for lack of memory; run again with fewer --workers"
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_load = cache(TableLinker)
+
+
+def _link(arguments: tuple[Any, ...], window: Window, constraints: Constraints) -> Linked:
+    return link_window(_load(*arguments), window, constraints)

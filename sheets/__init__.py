@@ -1,0 +1,1 @@
+"""Users' spreadsheets: given back with their answers, or written anew."""

@@ -1,0 +1,163 @@
+"""What the review page asks of the server. The page itself is tested in report/test_page.py."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+import pytest
+
+from tablelink.common.errors import InputError
+from tablelink.corpus.mentions.answers.corrections import read_corrections
+from tablelink.review.server.app import create_app
+from tablelink.review.server.review_routes import review_routes
+from tablelink.runs.finished import run_index
+from tablelink.runs.output.results import open_results
+
+
+class Client:
+    def __init__(self, url):
+        self.url = url
+
+    def ask(self, path, body=None, headers=None, **query):
+        data = None if body is None else json.dumps(body).encode()
+        request = Request(f"{self.url}/review/{path}?{urlencode(query)}", data, headers or {})
+        with urlopen(request) as response:
+            return json.load(response)
+
+    def names(self, query="", limit=100):
+        return [p["name"] for p in self.ask("tables", query=query, below=0.8, limit=limit)["parts"]]
+
+    def answer(self, part, at, entity, **options):
+        mention = part["mentions"][at]
+        line = {name: mention[name] for name in ("row", "col", "mention", "start")}
+        line |= {"table_id": part["table_id"], "row_key": part["row_keys"][str(mention["row"])]}
+        answer = {"line": line | {"others": []}, "replaces": mention.get("replaces")}
+        return self.ask("answers", [answer | {"entity": entity}], **options)["refused"][0]
+
+
+@pytest.fixture
+def review(serving):
+    with ExitStack() as stack:
+
+        def start(folder, corrections=None):
+            results = open_results(str(folder))
+            routes = review_routes(results, run_index(results, None), corrections)
+            return Client(stack.enter_context(serving(create_app(routes))))
+
+        yield start
+
+
+@pytest.fixture
+def names(tmp_path):
+    def write(*names):
+        (path := tmp_path / "t.jsonl").write_text(json.dumps({"id": "t", "rows": [*zip(names)]}))
+        return path
+
+    return write
+
+
+def entities(path):
+    return [line.entity for line in read_corrections(path).lines]
+
+
+def test_answers_update_their_column_as_the_next_run_will(review, run_link, names, tmp_path):
+    table = names("Chelsea", "Barcelona", "Liverpool", "Arsenal")
+    client = review(run_link(table, "--method", "jhstabel").folder)
+    before, clubs = client.ask("table", key=0), []
+    for answers in (["Chelsea,_London", "Barcelona"], ["Chelsea_F.C.", "FC_Barcelona"]):
+        for at, entity in enumerate(answers):
+            client.answer(client.ask("table", key=0), at, entity)
+        shown = client.ask("table", key=0)["mentions"][2]
+        clubs.append({id: score for id, score, *_ in shown["candidates"]}["Liverpool_F.C."])
+        listed = [id for id, *_ in before["mentions"][2]["candidates"]]
+        assert [id for id, *_ in shown["candidates"]] == listed
+    assert clubs[0] < clubs[1]
+
+    fixes = tmp_path / "out.corrections.csv"
+    links = run_link(table, "--method", "jhstabel", "--corrections", fixes).rows()
+    [link] = [link for link in links if link["mention"] == "Liverpool"]
+    assert shown["answer"] == link["entity_id"]
+    assert shown["confidence"] == pytest.approx(link["confidence"], abs=0.002)
+
+    # With the run's own answers withdrawn, the table is as it first was.
+    client.ask("state")
+    for at in (0, 1):
+        client.answer(client.ask("table", key=0), at, "")
+    assert entities(fixes) == []
+    assert client.ask("table", key=0)["mentions"] == before["mentions"]
+    assert client.ask("state")["lost"] == 0
+
+
+def test_search_covers_headers_cells_and_entities_without_accents(review, run_link, pages):
+    (pages / "x.csv").write_text("Łódź office,Note\nLisboa,Straße\n")
+    client = review(run_link(pages).folder)
+    assert client.names("lodz off") == client.names("strasse") == ["x"]
+    assert client.names("munchen") == ["Football clubs and their grounds"]
+    assert sorted(client.names("lisbon")) == ["Europe and the Caucasus", "x"]
+    assert client.names("no such text") == []
+    assert [found["id"] for found in client.ask("entities", text="münich b")["found"]][:1] == [
+        "FC_Bayern_Munich"
+    ]
+
+    listed = client.ask("tables", below=0.8, limit=100)["parts"]
+    assert [part["open"] for part in listed] == sorted((p["open"] for p in listed), reverse=True)
+    client.answer(client.ask("table", key=listed[-1]["key"]), 0, "NIL")
+    assert client.names(limit=1) == [listed[0]["name"], listed[-1]["name"]]
+
+
+def test_two_servers_and_an_editor_lose_none_of_each_others_answers(
+    review, run_link, names, tmp_path
+):
+    by_hand = "table_id;row;col;entity;Why\nt;0;0;NIL;a typo\n"
+    (fixes := tmp_path / "fixes.csv").write_text(by_hand)
+    folder = run_link(names(*["Paris"] * 21), "--corrections", fixes).folder
+    clients = review(folder), review(folder)
+    part = clients[0].ask("table", key=0)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda at: clients[at % 2].answer(part, at, "Paris"), range(1, 21)))
+    assert entities(fixes) == ["NIL", *["Paris"] * 20]
+    assert read_corrections(fixes).lines[0].others == (("Why", "a typo"),)
+    assert [file.read_text() for file in tmp_path.glob("*.bak*")] == [by_hand]
+
+    fixes.write_text("table_id,row,col,entity\nt,5,0,Rome\n")
+    assert clients[0].ask("state")["lost"] == 1
+    clients[0].ask("restore", {})
+    assert sorted(entities(fixes)) == ["NIL", "Rome"]
+
+    fixes.write_text(broken := "table_id,row,col,entity\nt,five,0,Rome\n")
+    with pytest.raises(HTTPError) as refusal:
+        clients[1].answer(part, 1, "Paris")
+    assert "fixes.csv, row 2" in json.load(refusal.value)["message"]
+    assert fixes.read_text() == broken
+
+
+def test_bad_answers_are_refused_and_good_ones_outlive_the_folder(
+    review, run_link, names, tmp_path
+):
+    folder, fixes = run_link(names("Paris", "Rome")).folder, tmp_path / "out.corrections.csv"
+    client = review(folder)
+    part = client.ask("table", key=0)
+    assert client.answer(part, 0, "Par") == "the KB has no entity 'Par'"
+    line = {"table_id": "t", "row": 0, "col": 0, "others": []}
+    faults = [{"row": -1}, {"row": "0"}, {"col": None}, {"table_id": ""}, {"row": None}]
+    for body in ({}, [1], *([{"line": line | fault, "entity": "NIL"}] for fault in faults)):
+        with pytest.raises(HTTPError, match="400"):
+            client.ask("answers", body)
+    with pytest.raises(HTTPError, match="400"):
+        client.ask("table", key=1)
+    with pytest.raises(HTTPError, match="409"):
+        client.ask("table", key=0, run="an earlier one")
+    with pytest.raises(HTTPError, match="403"):
+        client.answer(part, 0, "NIL", headers={"Origin": "https://example.org"})
+    assert not fixes.exists()
+    with pytest.raises(InputError, match=r"give a local \.csv file"):
+        review(folder, str(tmp_path / "fixes.xlsx"))
+
+    shutil.rmtree(folder)
+    assert "Answers are still saved" in client.ask("state")["warnings"][0]
+    client.answer(part, 1, "NIL")
+    assert entities(fixes) == ["NIL"]
