@@ -37,13 +37,29 @@ def write_vectors():
 
 def write_labels():
     """The shipped model's answers, for a new model to learn."""
-    tablelink("link pages --kb kb --output teacher")
+    tablelink("link pages --kb kb --output teacher/tables")
     with open("labels.csv", "w") as file:
         writer = csv.writer(file)
         writer.writerow(["table_id", "row", "col", "mention", "entity"])
-        for link in pq.read_table("teacher/links").to_pylist():
+        for link in pq.read_table("teacher/tables/links").to_pylist():
             cell = [link[name] for name in ("table_id", "row", "col", "mention")]
             writer.writerow([*cell, link["entity_id"] or "NIL"])
+
+
+def write_labelled_texts():
+    """Each entity's abstract, labelled with the shipped model's answers."""
+    entities = map(json.loads, Path("kb/entities.jsonl").read_text().splitlines())
+    texts = [{"id": e["id"], "user": e["id"][0], "text": e["abstract"]} for e in entities]
+    Path("texts.jsonl").write_text("".join(json.dumps(text) + "\n" for text in texts))
+    tablelink("link-text texts.jsonl --kb kb --output teacher/texts")
+    links = pq.read_table("teacher/texts/links").to_pylist()
+    for text in texts:
+        text["mentions"] = [
+            {"start": link["start"], "end": link["end"], "entity": link["entity_id"] or "NIL"}
+            for link in links
+            if link["doc_id"] == text["id"]
+        ]
+    Path("texts.jsonl").write_text("".join(json.dumps(text) + "\n" for text in texts))
 
 
 def main(archive):
@@ -53,6 +69,7 @@ def main(archive):
     os.chdir(FOLDER)
     write_vectors()
     write_labels()
+    write_labelled_texts()
     Path("corrections.csv").write_text(
         "table_id,row,col,mention,entity\npages/football.html#0,1,0,Liverpool,Liverpool\n"
     )
@@ -65,6 +82,10 @@ def main(archive):
     tablelink("populate out")
     tablelink("link pages --kb index --method liege --model liege --output out-liege")
     tablelink("link-text posts.jsonl --kb index --method kauri --output out-posts")
+    for method in ("linden", "kauri"):
+        tablelink(f"train --method {method} --set texts.jsonl texts.jsonl index --output {method}")
+        given = f"--method {method} --model {method} --output out-{method}"
+        tablelink(f"link-text texts.jsonl --kb index {given}")
     with tarfile.open(archive, "w:gz") as tar:
         for name in sorted(set(os.listdir()) - {"kb", "teacher", "vectors.txt"}):
             tar.add(name)
