@@ -178,6 +178,13 @@ class Index:
         return numbers(pc.starts_with(self.value_property_names, MARK))
 
     @cached_property
+    def value_datatypes(self) -> list[str]:
+        """By property of values: the `Datatype` that the KB declares, or ""."""
+        if "value_datatypes.values" not in self.store.files:
+            return [""] * len(self.value_property_names)
+        return list(self.store.ragged("value_datatypes").strings().to_pylist())
+
+    @cached_property
     def literals(self) -> Literals:
         return Literals(*(self.store.array(f"literal_{name}") for name in Literals._fields))
 

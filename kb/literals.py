@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of, whole
+from tablelink.kb.calendars import GREGORIAN, JULIAN, in_other_calendar
 from tablelink.kb.words import fold_all
 
 if TYPE_CHECKING:
@@ -111,6 +112,7 @@ def read_literals(texts: pa.Array, units: pa.Array | None = None, quick: bool = 
     _read_numbers(trimmed, given.cast(pa.string()), rows, found)
     if (rest := found.kind[rows] == TEXT).any():
         _read_dates(trimmed.filter(rest), rows[rest], found)
+        _convert_calendars(given.filter(rest), rows[rest], found)
     return found
 
 
@@ -203,6 +205,13 @@ def _read_dates(texts: pa.Array, rows: np.ndarray, found: Literals) -> None:
     for row, text in zip(rows[written], texts.filter(written).to_pylist(), strict=True):
         if readings := _written_date(re.split(r"[(\[]", text)[0]):
             found.kind[row], (found.number[row], found.other[row]) = DATE, readings
+
+
+def _convert_calendars(units: pa.Array, rows: np.ndarray, found: Literals) -> None:
+    """A table may give a day in either calendar, where the KB has the unusual one."""
+    named = numbers(pc.is_in(units, pa.array([JULIAN, GREGORIAN]))) & (found.kind[rows] == DATE)
+    for row, calendar in zip(rows[named], units.filter(named).to_pylist(), strict=True):
+        found.other[row] = in_other_calendar(int(found.number[row]), calendar)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -12,6 +12,7 @@ from tablelink.kb.added import MARK
 from tablelink.kb.buckets import Buckets, ShardLists
 from tablelink.kb.build.numbering import Numbering
 from tablelink.kb.build.steps import Build, Part, written_lists
+from tablelink.kb.datatypes import declared_datatypes
 from tablelink.kb.literals import LONGEST_VALUE, canonical, header_unit, read_literals
 from tablelink.kb.lookup import keys, terms
 from tablelink.kb.words import spell
@@ -31,6 +32,9 @@ def write_values(build: Build) -> ShardLists:
     source, store, work = build
     properties = source.properties("values")
     store.put("value_property_names", Ragged.of_strings(properties))
+    declared = declared_datatypes(source["property_datatypes"].whole())
+    datatypes = [declared.get(name, "") for name in properties.to_pylist()]
+    store.put("value_datatypes", Ragged.of_strings(pa.array(datatypes, pa.string())))
     held, distinct = _number_values(build, properties)
 
     def read(bucket: int) -> Part:

@@ -56,6 +56,7 @@ class Source:
     excluded: pa.Table = field(default_factory=TABLES["excluded"].empty_table)
     wikis: pa.Table = field(default_factory=TABLES["wikis"].empty_table)
     property_labels: pa.Table = field(default_factory=TABLES["property_labels"].empty_table)
+    property_datatypes: pa.Table = field(default_factory=TABLES["property_datatypes"].empty_table)
     # The `additions` folders that were merged in.
     additions: tuple[str, ...] = ()
 

@@ -67,7 +67,9 @@ def merge_files(files: SourceFiles, catalogue: Catalogue, work: Workspace) -> Sh
         merged["excluded"] = in_order(work, TABLES["excluded"], excluded)
     taxonomy = pa.table(merge_taxonomy(tables.whole("taxonomy"), repairs), schema=TAXONOMY)
     labels = _first_of_each(tables.whole("property_labels").drop_null())
-    for name, table in (("taxonomy", taxonomy), ("property_labels", labels)):
+    datatypes = _distinct(tables.whole("property_datatypes").drop_null())
+    small = {"taxonomy": taxonomy, "property_labels": labels, "property_datatypes": datatypes}
+    for name, table in small.items():
         merged[name] = in_order(work, table.schema, [table])
     return ShardedSource(merged, dict(sorted((+repairs).items())), tuple(files.additions))
 
@@ -115,6 +117,11 @@ def _first_of_each(table: pa.Table) -> pa.Table:
     groups = table.filter(table[key].is_valid()).group_by(key, use_threads=False)
     firsts = groups.aggregate([(value, "first")])
     return pa.table([firsts[key], firsts[f"{value}_first"]], schema=table.schema).sort_by(key)
+
+
+def _distinct(table: pa.Table) -> pa.Table:
+    rows = table.group_by(table.column_names, use_threads=False).aggregate([])
+    return rows.sort_by([(name, "ascending") for name in table.column_names])
 
 
 def _distinct_wikis(wikis: pa.Table) -> pa.Table:

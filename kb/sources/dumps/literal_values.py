@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Container, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from pyoxigraph import Literal
+
+from tablelink.kb.calendars import GREGORIAN, JULIAN, usual_calendar
+from tablelink.kb.datatypes import Datatype
+from tablelink.kb.sources.dumps.rows import Value
 
 # A longer text is prose, which no cell of a table would repeat.
 _LONGEST = 300
@@ -50,58 +54,75 @@ _FILES_AND_MARKUP = {"commonsMedia", "geo-shape", "tabular-data", "math", "music
 # Wikidata's precisions: 9 is a year, 10 a month and 11 a day.
 _YEAR = 9
 _TIME = re.compile(r"\+?(-?)0*(\d{4,})-(\d\d)-(\d\d)")
+_CALENDARS = {"Q1985727": GREGORIAN, "Q1985786": JULIAN}
+_WIKIDATA_PROPERTY = re.compile(r"P\d+")
+_XSD_NUMBER = re.compile(r"\w*integer|decimal|double|float|(unsigned)?(long|int|short|byte)", re.I)
+_XSD_DATATYPES = {
+    "string": Datatype.CODE,
+    "gYear": Datatype.YEAR,
+    "gYearMonth": Datatype.DATE,
+    "date": Datatype.DATE,
+    "anyURI": Datatype.TEXT,
+}
 _XSD = "http://www.w3.org/2001/XMLSchema#"
 _DBPEDIA_UNIT = "http://dbpedia.org/datatype/"
 _POINT = re.compile(r"point ?\((\S+) (\S+)\)", re.I)
-
-
-class Value(NamedTuple):
-    property: str
-    text: str
-    unit: str | None = None
 
 
 def wikidata_values(prop: str, snak: dict[str, Any], languages: Container[str]) -> Iterator[Value]:
     """What a statement's main snak holds, unless that is an item."""
     value = snak["datavalue"]["value"]
     match snak["datavalue"].get("type"):
+        case "string" if snak.get("datatype") == "url":
+            yield from _text(prop, value, Datatype.TEXT)
         case "string" if snak.get("datatype") not in _FILES_AND_MARKUP:
-            yield from _text(prop, value)
+            yield from _text(prop, value, Datatype.CODE)
         case "monolingualtext" if value["language"] in languages:
-            yield from _text(prop, value["text"])
+            yield from _text(prop, value["text"], Datatype.TEXT)
         case "quantity":
             unit = value["unit"].rpartition("/")[2]
             unit = None if unit == "1" else WIKIDATA_UNITS.get(unit, unit)
-            yield Value(prop, value["amount"].removeprefix("+"), unit)
+            yield Value(prop, value["amount"].removeprefix("+"), Datatype.NUMBER, unit)
         # A decade or a century would be taken for its first year.
         case "time" if value["precision"] >= _YEAR and (time := _TIME.match(value["time"])):
-            parts = time.groups()[1:][: value["precision"] - _YEAR + 1]
-            yield Value(prop, time[1] + "-".join(part for part in parts if part != "00"))
+            calendar = _CALENDARS.get(value.get("calendarmodel", "").rpartition("/")[2])
+            yield _date(prop, time, value["precision"], calendar)
         case "globecoordinate":
             yield from _place(prop, value["latitude"], value["longitude"])
 
 
 def rdf_values(term: str, literal: Literal) -> Iterator[Value]:
     text, datatype = literal.value, literal.datatype.value
+    name = datatype.removeprefix(_XSD)
     if datatype.startswith(_DBPEDIA_UNIT):
         unit = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", datatype.removeprefix(_DBPEDIA_UNIT))
-        yield Value(term, text, unit.lower())
+        yield Value(term, text, Datatype.NUMBER, unit.lower())
     elif datatype.endswith("#wktLiteral"):
         if point := _POINT.fullmatch(text):
             yield from _place(term, point[2], point[1])
-    elif datatype == f"{_XSD}dateTime":
-        yield Value(term, re.sub(r"^\+|T00:00:00(Z|[+-][\d:]+)?$", "", text))
-    elif datatype == f"{_XSD}decimal":
-        yield Value(term, text.removeprefix("+"))
+    elif name == "dateTime" and _WIKIDATA_PROPERTY.fullmatch(term) and (time := _TIME.match(text)):
+        # A direct claim has no precision, and gives a year as its first day. Days are Gregorian.
+        yield _date(term, time, _YEAR if time[3] == time[4] == "01" else _YEAR + 2, GREGORIAN)
+    elif name == "dateTime":
+        yield Value(term, re.sub(r"^\+|T00:00:00(Z|[+-][\d:]+)?$", "", text), Datatype.DATE)
+    elif _XSD_NUMBER.fullmatch(name):
+        yield Value(term, text.removeprefix("+"), Datatype.NUMBER)
     elif not datatype.endswith("Binary"):
-        yield from _text(term, text)
+        declared = Datatype.TEXT if literal.language else _XSD_DATATYPES.get(name)
+        yield from _text(term, text, declared)
 
 
-def _text(prop: str, text: str) -> Iterator[Value]:
+def _date(prop: str, time: re.Match[str], precision: int, calendar: str | None) -> Value:
+    parts = [part for part in time.groups()[1:][: precision - _YEAR + 1] if part != "00"]
+    is_unusual = len(parts) == 3 and calendar != usual_calendar(int(time[1] + time[2]))
+    return Value(prop, time[1] + "-".join(parts), Datatype.DATE, calendar if is_unusual else None)
+
+
+def _text(prop: str, text: str, datatype: Datatype | None) -> Iterator[Value]:
     if len(text) <= _LONGEST:
-        yield Value(prop, text)
+        yield Value(prop, text, datatype)
 
 
 def _place(prop: str, latitude: object, longitude: object) -> Iterator[Value]:
-    yield Value(f"{prop}.latitude", str(latitude))
-    yield Value(f"{prop}.longitude", str(longitude))
+    yield Value(f"{prop}.latitude", str(latitude), Datatype.NUMBER)
+    yield Value(f"{prop}.longitude", str(longitude), Datatype.NUMBER)

@@ -1,13 +1,14 @@
 """What a parser makes of a piece of a dump: rows of the tables of a KB source."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from tablelink.common.errors import KbError
+from tablelink.kb.datatypes import Datatype
 from tablelink.kb.sources.dumps.titles import page_title
 from tablelink.kb.sources.tables.source_schemas import TABLES
 
@@ -35,6 +36,13 @@ class EntityRow(NamedTuple):
     language_rank: int | None = None
 
 
+class Value(NamedTuple):
+    property: str
+    text: str
+    datatype: Datatype | None = None
+    unit: str | None = None
+
+
 @dataclass
 class Rows:
     """Tuples in the column order of `TABLES`, and counts of what was read or left out."""
@@ -45,6 +53,7 @@ class Rows:
     links: list[tuple[str, str, str | None]] = field(default_factory=list)
     values: list[tuple[str, str, str, str | None]] = field(default_factory=list)
     property_labels: list[tuple[str, str]] = field(default_factory=list)
+    property_datatypes: set[tuple[str, str]] = field(default_factory=set)
     taxonomy: list[tuple[str, str]] = field(default_factory=list)
     redirects: list[tuple[str, str]] = field(default_factory=list)
     views: Counter[str] = field(default_factory=Counter)
@@ -54,6 +63,12 @@ class Rows:
 
     def add_name(self, alias: str, entity: str, count: int = 0) -> None:
         self.aliases[alias, entity] += count
+
+    def add_values(self, entity: str, values: Iterable[Value]) -> None:
+        for property, text, datatype, unit in values:
+            self.values.append((entity, property, text, unit))
+            if datatype:
+                self.property_datatypes.add((property, datatype.value))
 
     def add_redirect(self, page: str, target: str) -> None:
         """The page's title names whatever the page stands for, which may be an item of its own."""
@@ -66,6 +81,7 @@ class Rows:
             "aliases": [(*pair, count) for pair, count in self.aliases.items()],
             "views": list(self.views.items()),
             "excluded": [(entity,) for entity in self.excluded],
+            "property_datatypes": sorted(self.property_datatypes),
             "wikis": sorted(self.wikis, key=str),
         }
         return {

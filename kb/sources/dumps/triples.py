@@ -96,7 +96,7 @@ class _Piece:
                 short = _OBO_ID.fullmatch(text)
                 self._add_relation(iri, term, f"obo:{short[1]}_{short[2]}" if short else text)
             case None:
-                self._rows.values += [(shorten(iri), *value) for value in rdf_values(term, literal)]
+                self._rows.add_values(shorten(iri), rdf_values(term, literal))
 
     def _add_sitelink(self, url: str, item: str) -> None:
         self._rows.views[item] += 1

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from tablelink.kb.datatypes import OUTRANKED
 from tablelink.kb.sources.dumps.literal_values import wikidata_values
 from tablelink.kb.sources.dumps.options import ImportOptions
 from tablelink.kb.sources.dumps.rows import UNREADABLE, EntityRow, Rows
@@ -65,7 +66,7 @@ def _add_item(item: dict[str, Any], options: ImportOptions, rows: Rows) -> str:
     values = [value for prop, snak in snaks for value in wikidata_values(prop, snak, languages)]
     abstract = next(iter(descriptions), None)
     rows.entities.append(EntityRow(entity, title, abstract, names[1:], types, len(sitelinks)))
-    rows.values += [(entity, *value) for value in values]
+    rows.add_values(entity, values)
     rows.links += [(entity, value, prop) for prop, value in claims if prop != INSTANCE_OF]
     if article:
         rows.redirects.append((page_id(article), entity))
@@ -81,9 +82,12 @@ def _in_languages(item: dict[str, Any], field: str, languages: list[str]) -> lis
 def _main_snaks(claims: dict[str, list[dict[str, Any]]]) -> Iterator[tuple[str, dict[str, Any]]]:
     """The property and main snak of each statement that has a value and is not deprecated."""
     for prop, statements in claims.items():
-        for statement in statements:
-            if "datavalue" in statement["mainsnak"] and statement.get("rank") != "deprecated":
-                yield prop, statement["mainsnak"]
+        ranks = [statement.get("rank") for statement in statements]
+        # A preferred "no value" outranks the others too.
+        normal = prop + OUTRANKED if "preferred" in ranks else prop
+        for statement, rank in zip(statements, ranks, strict=True):
+            if "datavalue" in statement["mainsnak"] and rank != "deprecated":
+                yield prop if rank == "preferred" else normal, statement["mainsnak"]
 
 
 def _item_of(snak: dict[str, Any]) -> str | None:

@@ -29,6 +29,7 @@ TABLES = {
     "links": pa.schema([("source", TEXT), ("target", TEXT), ("property", TEXT)]),
     "values": pa.schema([("entity", TEXT), ("property", TEXT), ("value", TEXT), ("unit", TEXT)]),
     "property_labels": pa.schema([("property", TEXT), ("label", TEXT)]),
+    "property_datatypes": pa.schema([("property", TEXT), ("datatype", TEXT)]),
     "taxonomy": pa.schema([("child", TEXT), ("parent", TEXT)]),
     # The next four let an importer write each piece of a dump without seeing the others.
     "redirects": pa.schema([("source", TEXT), ("target", TEXT)]),

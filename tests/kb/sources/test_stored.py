@@ -50,6 +50,7 @@ def test_an_index_and_more_is_its_sources_and_more(folder):
             "awkward/redirects.csv": "source,target\nKristiania,Oslo\n",
             "awkward/excluded.csv": "id\nMercury\n",
             "awkward/property_labels.csv": "property,label\narea,Fläche\nunused,x\narea,y\n",
+            "awkward/property_datatypes.csv": "property,datatype\narea,Number\n",
             "awkward/wikis.csv": "host,language\nno.wikipedia.org,no\n",
             "more/entities.csv": "id,title,code\nList_of_cities,Cities,1\nMercury,Mercury,2\n",
             "more/links.csv": "source,target\nBergen,Kristiania\nA_list,Oslo\n",
@@ -64,6 +65,7 @@ def test_an_index_and_more_is_its_sources_and_more(folder):
     assert Store("new").files == Store("whole").files
     assert Store("new").info["wikis"] == {"no.wikipedia.org": "no"}
     assert Store("new").info["property_labels"] == {"area": "Fläche"}
+    assert Index.open("new").value_datatypes == ["number", ""]
 
 
 def test_a_runs_additions_replace_its_earlier_ones_and_no_others(folder, caplog):

@@ -4,6 +4,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 
+from tablelink.kb.datatypes import declared_datatypes
 from tablelink.kb.sources.dumps.options import ImportOptions
 from tablelink.kb.sources.source import read_source
 from tablelink.kb.sources.tables.discovery import find_files
@@ -39,6 +40,7 @@ def imported(tmp_path):
             },
             values={(ids[row.pop("entity")], *row.values()) for row in source.values.to_pylist()},
             labels=dict(zip(*source.property_labels.to_pydict().values(), strict=True)),
+            datatypes=declared_datatypes(source.property_datatypes),
             wikis=source.wikis["host"].to_pylist(),
             taxonomy={tuple(edge.values()) for edge in source.taxonomy.to_pylist()},
             counts=counts,

@@ -92,7 +92,10 @@ def test_wikidatas_rdf_gives_items_alone(imported, unit_bytes, only_with_article
     kb = imported(PUBLISHED / "truthy.nt", ("more.ttl", more), **options)
     assert titles(kb) == {"Q64": "Berlin"} | ({} if only_with_article else {"Q5": "Spandau"})
     assert (kb.entities["Q64"]["types"], kb.entities["Q64"]["popularity"]) == ([], 1)
-    assert kb.values == {("Q64", "P1082", "3755251", ""), ("Q64", "P571", "1237-10-28", "")}
+    assert kb.values == {
+        ("Q64", "P1082", "3755251", ""),
+        ("Q64", "P571", "1237-10-28", "Gregorian"),
+    }
     assert (kb.links, kb.labels) == (set(), {"P17": "country"})
 
 
