@@ -1,5 +1,6 @@
 """Telling which table of a KB source, or which kind of dump, each file is."""
 
+import json
 import logging
 import posixpath
 import re
@@ -10,7 +11,7 @@ from typing import Self
 import pyarrow as pa
 
 from tablelink.common.errors import InputError, KbError
-from tablelink.common.files import InputFile, expand, file_system, split_name
+from tablelink.common.files import InputFile, expand, file_system, open_input, split_name
 from tablelink.kb.sources.dumps.kinds import Dump, recognise
 from tablelink.kb.sources.stored.index_source import IndexSource
 from tablelink.kb.sources.tables.batches import READERS
@@ -87,9 +88,19 @@ def _additions_folder(path: str) -> str | None:
     return system.unstrip_protocol(root) if is_ours else None
 
 
+def _earlier_paths(additions: str) -> list[str]:
+    """Where an `additions` folder was before its project moved."""
+    manifest = f"{posixpath.dirname(additions)}/populate.json"
+    try:
+        with open_input(manifest) as file:
+            return list(map(str, json.load(file).get("known_as", [])))
+    except (ValueError, AttributeError, TypeError) as error:
+        raise KbError(f"{manifest} is damaged; run `tablelink populate` again") from error
+
+
 def _replace_additions(found: SourceFiles) -> None:
     """A run's additions are its whole current set, so they replace those that it gave before."""
-    given = set(found.additions)
+    given = {path for folder in found.additions for path in (folder, *_earlier_paths(folder))}
     for index in found.indexes:
         others = sorted(set(index.additions) - given)
         index.keeps_additions = bool(others) or not index.additions
