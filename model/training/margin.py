@@ -31,7 +31,6 @@ from tablelink.model.training.interactions import fit_with_network
 from tablelink.model.training.labelled_texts import LabelledText, as_posts, text_batches
 from tablelink.model.training.max_margin import Examples, calibrated, fit_scorer
 from tablelink.model.training.noise import roughen
-from tablelink.model.training.renaming import renamed
 from tablelink.model.training.rewritten_texts import rewritten
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet, batch_of, grouped, read_labelled
 
@@ -53,7 +52,7 @@ _LONG_POSTS = 0.15
 # A network that has seen the labels leaves interest too little to explain. Fitted after it, its
 # weight is too low to decide between two namesakes that a post makes about as likely.
 _LEAST_INTEREST = 1.25
-_ROUGHENED = 0.3
+_ROUGHENED = 0.7
 # Of each set of tables. A few dozen weights learn nothing more from more.
 _MOST_LABELS = 25_000
 _HIDDEN = 0.08
@@ -144,7 +143,6 @@ def _read_lists(
         rng.shuffle(examples)
         sizes = offsets_of(np.array([len(own) for _, own in examples]))
         examples = examples[: np.searchsorted(sizes, _MOST_LABELS)]
-        examples = [renamed(example, labelled.index, rng) for example in examples]
         examples = [roughen(e, rng) if rng.random() < _ROUGHENED else e for e in examples]
         for group in grouped(examples):
             batch = batch_of(group, _patchy(labelled.index, rng))

@@ -8,8 +8,7 @@ nothing away.
 import random
 import re
 from bisect import bisect
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ from tablelink.kb.build.name_table import SHORT_TITLE, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import EXACT, find_candidates
 from tablelink.kb.words import STOP_WORDS, fold, fold_all
-from tablelink.model.training.name_variants import Variants
+from tablelink.model.training.name_variants import HAN, HANGUL, Variants, unspaced
 from tablelink.model.training.sets import LabelledSet, read_labelled
 
 _OFFICIAL = re.compile(r"officially (?:known as )?(?:the )?([A-Z][^,;(.]{3,60}?)(?: \(|,| is )")
@@ -165,14 +164,13 @@ def _is_variant(alias: str, title: str) -> bool:
 def title_groups(
     index: Index, count: int, common: Sequence[str], rng: random.Random
 ) -> Iterator[Group]:
-    """From `count` titles, the well-known more often. `common` are words that lookalikes are."""
+    """From `count` titles, the well-known more often. Changes add the `common` words."""
     weights = np.sqrt(0.3 + index.popularity, dtype=float)
     generator = np.random.default_rng(rng.getrandbits(32))
     chosen = generator.choice(len(index), min(count, len(index)), False, weights / weights.sum())
     titles = index.entity_title.take(chosen).to_pylist()
     titles = [(rng.random() < 0.7 and split_title(title)[0]) or title for title in titles]
-    words = [word for title in titles for word in title.split() if word.isalpha()]
-    variants = Variants(rng, words, _lookalikes(common))
+    variants = Variants(rng, [word.title() for word in common])
     for query in queries(index, titles, chosen):
         yield from _varied(query, variants)
 
@@ -180,39 +178,20 @@ def title_groups(
 def _varied(query: Query, variants: Variants) -> Iterator[Group]:
     rng, title, entity = variants.rng, query.text, query.entity
     yield Group(title, None, query.rivals(2, rng), "title", entity)
-    if rng.random() < 0.06:
-        name, same, other = variants.unspaced()
-        others = [other, variants.unspaced()[0]]
-        yield Group(name, same, others, "unspaced", entity, turned=True)
     others = query.rivals(1, rng)
-    if rng.random() < 0.06:
-        title, others = variants.product(title), [variants.product(title)]
-    if rng.random() < 0.25 or title != query.text:
-        others.append(changed := variants.harmful(title))
+    if rng.random() < 0.25:
+        others.append(changed := variants.renumbered(title))
         yield Group(changed, None, [title], "changed", entity)
         yield Group(title, None, [changed], "changed", entity)
-    mention, end = variants.harmless(title), ""
-    if rng.random() < 0.04:
-        written, end = variants.legal_forms()
-        mention = f"{rng.choice([title, title, mention])} {written}"
-    same, *others = (f"{name} {end}" for name in [title, *others])
+    mention = rng.choice([variants.misspelled, variants.restated, variants.restated])(title)
+    if rng.random() < 0.06:
+        script = rng.choice([HAN, HAN, HANGUL])
+        title, *others = (unspaced(name, script) for name in [title, *others])
+        mention = (
+            variants.misread(title, script) if rng.random() < 0.5 else variants.restated(title)
+        )
     # A catalogue's own name may be the odd one, but less often.
-    yield Group(mention, same, others, "generated", entity, turned=rng.random() < 0.25)
-
-
-def _lookalikes(words: Sequence[str]) -> Mapping[str, list[str]]:
-    """Words that are the same once each loses a letter or two, but for plurals."""
-    groups = defaultdict(list)
-    for word in words:
-        cuts = {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}
-        cuts |= {word[:at] + word[at + 2 :] for at in range(len(word) - 1) if len(word) > 6}
-        for cut in cuts:
-            groups[cut].append(word)
-    alike = defaultdict[str, set[str]](set)
-    for group in groups.values():
-        for word in group:
-            alike[word] |= {other for other in group[:8] if other.rstrip("s") != word.rstrip("s")}
-    return {word: sorted(others) for word, others in alike.items()}
+    yield Group(mention, title, others, "generated", entity, turned=rng.random() < 0.25)
 
 
 def labelled_groups(labelled: LabelledSet) -> Iterator[Group]:

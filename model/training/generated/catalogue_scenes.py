@@ -6,19 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from tablelink.model.linking import NIL
+from tablelink.model.training.generated import variations
 from tablelink.model.training.generated.catalogues import catalogue
 from tablelink.model.training.generated.pools import Pools, Record
 from tablelink.model.training.generated.products import products
-from tablelink.model.training.generated.variations import (
-    narrowed,
-    next_in_series,
-    unspaced,
-    with_codes,
-    with_few_names,
-    with_impostors,
-    with_neighbours,
-    with_special_cases,
-)
 from tablelink.model.training.generated.writing import (
     ABSENT,
     ROWS,
@@ -27,7 +18,7 @@ from tablelink.model.training.generated.writing import (
     headed,
     tabulated,
 )
-from tablelink.model.training.noise import misspell
+from tablelink.model.training.name_variants import Variants
 from tablelink.model.training.sets import Labelled
 
 _GAZETTEER_SIZE = 110_000
@@ -42,20 +33,19 @@ def about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sce
         records, aliased, aliases = products(words, size, rng), 0, 1
         properties = [name for name in common_properties(records) if rng.random() < 0.4]
     elif kind == "thesaurus":
-        records = with_special_cases(
-            pools.records(pools.draw(size // 2, False, True, True)), words, rng
-        )
+        terms = pools.records(pools.draw(size // 2, False, True, True))
+        records = variations.with_special_cases(terms, words, rng)
         properties, aliased, aliases = [], rng.choice([0.5, 0.7, 0.9]), rng.choice([0.5, 0.8])
     else:
         records, properties = _cut(pools, size, aliases > 0.3, rng)
     if kind == "unspaced":
-        records, aliased, aliases = [unspaced(record, rng) for record in records], 0, rng.random()
+        records, aliased, aliases = variations.without_spaces(records, rng), 0, rng.random()
     if crowded := kind == "cut" and bool(properties) and rng.random() < 0.15:
-        records = with_few_names(records, rng)
+        records = variations.with_few_names(records, rng)
     elif kind == "cut" and properties and rng.random() < 0.2:
-        records = with_neighbours(records, rng)
+        records = variations.with_neighbours(records, rng)
     if properties and rng.random() < 0.12:
-        records, properties = with_codes(records, rng), [*properties, "code"]
+        records, properties = variations.with_codes(records, rng), [*properties, "code"]
     absent, ranked = rng.choice(ABSENT), kind == "cut" and rng.random() < 0.3
     if kind == "thesaurus":
         # It is meant to cover its field, and takes a narrower phrase as the nearest term.
@@ -73,10 +63,12 @@ def about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sce
         chosen = _rows(wanted, rows, properties, ranked or kind == "thesaurus", rng)
         shown = properties if crowded or rng.random() < (0.6 if ranked else 0.92) else []
         if shown and not crowded:
-            chosen = with_impostors(chosen, records, shown, rng.choice([0, 0, 0.05, 0.2]), rng)
+            chosen = variations.with_impostors(
+                chosen, records, shown, rng.choice([0, 0, 0.05, 0.2]), rng
+            )
         label_others = rng.random() < (0.35 if rows <= 100 else 0.15)
         if kind == "thesaurus":
-            chosen = narrowed(chosen, words, titles, rng)
+            chosen = variations.narrowed(chosen, words, titles, rng)
         tables.append(tabulated(chosen, shown, rng, aliases, label_others, titles))
         left -= rows
     return tables, index
@@ -90,7 +82,8 @@ def about_near_misses(pools: Pools, rng: random.Random) -> Scene:
     for pair in pools.near_misses(seeds, size // 2):
         records = pools.records(np.array(pair))
         if rng.random() < 0.2:
-            records[1] = next_in_series(records[0], rng)
+            sequel = Variants(rng).renumbered(records[0].name)
+            records[1] = Record(f"{records[0].id}/next", sequel, kind=records[0].kind)
         rng.shuffle(records)
         kept.append(records[0])
         absent.append(replace(records[1], aliases=[]))
@@ -98,9 +91,10 @@ def about_near_misses(pools: Pools, rng: random.Random) -> Scene:
     others = [r for r in pools.records(seeds[: 2 * size]) if r.name.casefold() not in taken]
     kept += others[: size - len(kept)]
     if rng.random() < 0.15:
-        kept, absent = (
-            [replace(unspaced(r, rng), aliases=[]) for r in rs] for rs in (kept, absent)
-        )
+        both = [
+            replace(record, aliases=[]) for record in variations.without_spaces(kept + absent, rng)
+        ]
+        kept, absent = both[: len(kept)], both[len(kept) :]
     names = {record.name.casefold() for record in kept}
     absent = [record for record in absent if record.name.casefold() not in names]
     index = catalogue(kept, [], pools.index.vectors, False, 0, rng)
@@ -118,9 +112,7 @@ def about_two_kinds(pools: Pools, rng: random.Random) -> Scene:
     """A catalogue in which things of another kind bear some names, as firms do those of fruit."""
     size = rng.choice([8, 12, 20, 60])
     own, others = (pools.records(pools.draw(n, False, True)) for n in (size, 3 * size))
-    own = list(
-        {record.name.casefold(): replace(record, title=record.name) for record in own}.values()
-    )
+    own = list({r.name.casefold(): replace(r, title=r.name) for r in own}.values())
     others = [r for r in others if r.kind != own[0].kind and r.id not in {o.id for o in own}]
     others, strangers = others[: len(others) // 2], others[len(others) // 2 :]
     shared = min(len(others) // 2, round(len(own) * rng.choice([0.15, 0.3, 0.5])))
@@ -128,10 +120,8 @@ def about_two_kinds(pools: Pools, rng: random.Random) -> Scene:
         replace(other, title=record.name, abstract=other.abstract.replace(other.name, record.name))
         for record, other in zip(own[:shared], others, strict=False)
     ]
-    lacking, others = (
-        rng.choice([0, 0.7, 1, 1]),
-        others[shared : shared + rng.choice([3, size, size])],
-    )
+    lacking = rng.choice([0, 0.7, 1, 1])
+    others = others[shared : shared + rng.choice([3, size, size])]
     kept = [r for at, r in enumerate(own) if at >= shared or rng.random() >= lacking]
     if others and namesakes and rng.random() < 0.35:
         # The catalogue is of the other kind alone.
@@ -156,8 +146,9 @@ def about_a_gazetteer(pools: Pools, respelled: bool, rng: random.Random) -> Scen
     If `respelled`, it lists each name in several spellings, as a gazetteer of the world does.
     """
     records = pools.records(pools.crowd(_GAZETTEER_SIZE))
+    misspelled = Variants(rng).misspelled
     for record in records if respelled else []:
-        record.broader = [misspell(record.name, rng) for _ in range(rng.choice([0, 2, 4, 8]))]
+        record.broader = [misspelled(record.name) for _ in range(rng.choice([0, 2, 4, 8]))]
     wanted = sorted(records[:4000], key=lambda record: record.kind)
     properties = common_properties(records)[:6]
     strangers = pools.records(np.concatenate([pools.draw(20, False, True) for _ in range(40)]))
@@ -170,13 +161,10 @@ def about_a_gazetteer(pools: Pools, respelled: bool, rng: random.Random) -> Scen
     tables, start = [], 0
     while start < len(wanted):
         rows = wanted[start : (start := start + rng.choice(ROWS) + 1)]
-        if shown := [p for p in common_properties(rows) if p in properties and rng.random() < 0.6]:
-            tables.append(tabulated(rows, shown, rng, rng.choice([0, 0.2]), care=0.6))
-        else:
-            mixed = rng.sample(
-                strangers, min(len(strangers), rng.choice([0, len(rows) // 3, len(rows)]))
-            )
-            tables.append(tabulated(rows + mixed, [], rng, rng.choice([0, 0.2]), care=0.6))
+        shown = [p for p in common_properties(rows) if p in properties and rng.random() < 0.6]
+        absentees = 0 if shown else rng.choice([0, len(rows) // 3, len(rows)])
+        rows += rng.sample(strangers, min(len(strangers), absentees))
+        tables.append(tabulated(rows, shown, rng, rng.choice([0, 0.2]), care=0.6))
     return tables, index
 
 

@@ -5,13 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from tablelink.model.training.generated import variations
 from tablelink.model.training.generated.pools import Pools
-from tablelink.model.training.generated.variations import (
-    QUALIFIER,
-    with_compounds,
-    with_impostors,
-    with_qualifiers,
-)
 from tablelink.model.training.generated.writing import (
     ABSENT,
     ROWS,
@@ -36,7 +31,7 @@ def about_the_kb(pools: Pools, rng: random.Random) -> Scene:
             hidden[[entity for entity in entities if rng.random() < absent]] = True
     for _ in range(4):
         records = pools.records(pools.draw(rng.choice([6, 12, 30]), False, True))
-        tables.append(tabulated(with_compounds(records, rng), [], rng, 0, care=1))
+        tables.append(tabulated(variations.with_compounds(records, rng), [], rng, 0, care=1))
     for _ in range(8):
         tables += _league_table(pools, rng)
     return tables, pools.index.without(hidden)
@@ -66,20 +61,19 @@ def about_namesakes(pools: Pools, rng: random.Random) -> Scene:
     tables, hidden = [], np.zeros(len(pools.index), bool)
     for _ in range(120):
         rows, famous = rng.choice([1, 1, 2, 3, 4, 6, 10]), rng.random() < 0.35
-        entities = pools.draw(
-            rows + 6, not famous, famous or rng.random() < 0.5, overshadowed=not famous
-        )
-        records = with_qualifiers(pools.records(entities))
+        popular = famous or rng.random() < 0.5
+        entities = pools.draw(rows + 6, not famous, popular, overshadowed=not famous)
+        records = variations.with_qualifiers(pools.records(entities))
         records = [replace(record, title=record.name, abstract="") for record in records]
         properties = common_properties(records)
         shown = set(rng.sample(properties, min(len(properties), rng.choice([1, 2, 2, 3]))))
-        if QUALIFIER in properties and rng.random() < 0.8:
-            shown = {QUALIFIER, *sorted(shown)[: rng.choice([0, 0, 1])]}
+        if variations.QUALIFIER in properties and rng.random() < 0.8:
+            shown = {variations.QUALIFIER, *sorted(shown)[: rng.choice([0, 0, 1])]}
         if not shown:
             continue
         chosen = records[:rows]
-        if famous:
-            chosen = with_impostors(chosen, records, sorted(shown), rng.choice([0.1, 0.5]), rng)
+        if share := famous * rng.choice([0.1, 0.5]):
+            chosen = variations.with_impostors(chosen, records, sorted(shown), share, rng)
         tables.append(tabulated(chosen, sorted(shown), rng, 0, rng.random() < 0.5, care=0.9))
         absent = rng.choice([0, 0, 0.3, 0.6]) * (not famous)
         hidden[[entity for entity in entities[:rows] if rng.random() < absent]] = True
@@ -93,10 +87,8 @@ def about_kinds(pools: Pools, rng: random.Random) -> Scene:
     """
     tables, hidden = [], np.zeros(len(pools.index), bool)
     for _ in range(90):
-        shadowed = rng.random() < 0.6
-        entities = pools.draw(
-            rng.choice([2, 4, 6, 10, 20]), shadowed, not shadowed, False, shadowed
-        )
+        rows, shadowed = rng.choice([2, 4, 6, 10, 20]), rng.random() < 0.6
+        entities = pools.draw(rows, shadowed, not shadowed, overshadowed=shadowed)
         records = [replace(r, abstract="") for r in pools.records(entities)]
         if not (words := records[0].kind.split()):
             continue

@@ -1,11 +1,11 @@
 """Made-up goods, whose long names differ from their siblings' in a code, a size or a colour."""
 
 import random
-import re
 import string
 from collections.abc import Sequence
 
 from tablelink.model.training.generated.pools import Record, Value
+from tablelink.model.training.name_variants import Variants
 
 
 def products(words: Sequence[str], size: int, rng: random.Random) -> list[Record]:
@@ -16,13 +16,8 @@ def products(words: Sequence[str], size: int, rng: random.Random) -> list[Record
 
     brands, kinds = some(3 + size // 60), some(4 + size // 40)
     attributes = [some(rng.randint(4, 14)) for _ in range(rng.randint(1, 3))]
-    attributes.append(
-        [
-            f"{n}{rng.choice(['', ' '])}{unit}"
-            for unit in [_letters(2, rng).lower()]
-            for n in rng.sample(range(1, 130), 9)
-        ]
-    )
+    unit, sizes = _letters(2, rng).lower(), rng.sample(range(1, 130), 9)
+    attributes.append([f"{number}{rng.choice(['', ' '])}{unit}" for number in sizes])
     filler = some(30 + size // 5)
     coded, wordy = rng.choice([0, 0.5, 0.9, 1]), rng.choice([0, 1, 3, 5])
     liberty = rng.choice([0, 0.1, 0.2, 0.35])
@@ -70,8 +65,7 @@ def _code(rng: random.Random) -> str:
 def _changed(code: str, rng: random.Random) -> str:
     if rng.random() < 0.5:
         return code.rstrip(string.ascii_uppercase) + _letters(rng.randint(1, 2), rng)
-    at = rng.choice([digit.start() for digit in re.finditer(r"\d", code)])
-    return code[:at] + rng.choice(string.digits) + code[at + 1 :]
+    return Variants(rng).renumbered(code)
 
 
 def _sellers_name(

@@ -2,15 +2,14 @@
 
 import random
 import re
-import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from tablelink.model.linking import NIL
 from tablelink.model.training.generated.pools import Record, Value
+from tablelink.model.training.name_variants import HAN, HANGUL, Variants, unspaced
 
 QUALIFIER = "region"
-_FIRST_HAN, _HAN_USED = 0x4E00, 900
 
 
 def with_codes(records: Sequence[Record], rng: random.Random) -> list[Record]:
@@ -24,17 +23,6 @@ def with_codes(records: Sequence[Record], rng: random.Random) -> list[Record]:
         facts = record.facts | {"code": [Value(code)]}
         coded.append(replace(record, facts=facts, broader=[code] * as_alias))
     return coded
-
-
-def next_in_series(record: Record, rng: random.Random) -> Record:
-    """Another thing, whose name differs only in a number: a sequel, or a later model."""
-    name = record.name
-    if digits := list(re.finditer(r"\d", name)):
-        at = rng.choice(digits).start()
-        name = f"{name[:at]}{(int(name[at]) + rng.randint(1, 9)) % 10}{name[at + 1 :]}"
-    else:
-        name = f"{name} {rng.choice([2, 2, 3, 4, 'II', 'III'])}"
-    return Record(f"{record.id}/next", name, kind=record.kind)
 
 
 def with_compounds(records: Sequence[Record], rng: random.Random) -> list[Record]:
@@ -133,29 +121,15 @@ def narrowed(
     ]
 
 
-def unspaced(record: Record, rng: random.Random) -> Record:
-    """In a made-up language without spaces. Its aliases are the title as a scanner misread it."""
-
-    def han(text: str) -> str:
-        def word(match: re.Match[str]) -> str:
-            hashed = zlib.crc32(match[0].lower().encode())
-            return "".join(chr(_FIRST_HAN + (hashed >> by) % _HAN_USED) for by in (0, 12))
-
-        return re.sub(r"[^\W\d]+\W*", word, text)
-
-    rate = rng.choice([0.1, 0.2, 0.35])
-
-    def misread(text: str) -> str:
-        return "".join(
-            chr(_FIRST_HAN + rng.randrange(_HAN_USED)) * (rng.random() < 0.8)
-            if rng.random() < rate
-            else character
-            for character in text
-        )
-
-    facts = {name: [Value(han(v.text)) for v in values] for name, values in record.facts.items()}
-    title = han(record.name) or record.title
-    return Record(record.id, title, aliases=[misread(title) or title], facts=facts)
+def without_spaces(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """In a made-up language without spaces. Each one's alias is its title as a scanner read it."""
+    script, varied = rng.choice([HAN, HAN, HANGUL]), []
+    for record in records:
+        title = unspaced(record.name, script) or record.title
+        facts = {n: [Value(unspaced(v.text, script)) for v in vs] for n, vs in record.facts.items()}
+        aliases = [Variants(rng).misread(title, script)]
+        varied.append(Record(record.id, title, aliases=aliases, facts=facts))
+    return varied
 
 
 def with_impostors(

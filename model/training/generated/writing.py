@@ -13,7 +13,7 @@ from tablelink.kb.index import Index
 from tablelink.model.linking import NIL
 from tablelink.model.tables.field_matching import property_words
 from tablelink.model.training.generated.pools import Record, Value
-from tablelink.model.training.noise import garble, misspell, reword, with_initial
+from tablelink.model.training.name_variants import Variants, last_words, short_code
 from tablelink.model.training.sets import Label, Labelled
 
 Scene = tuple[list[Labelled], Index]
@@ -95,71 +95,31 @@ def headed(labelled: Labelled, header: str) -> Labelled:
 def _names(
     records: Sequence[Record], rng: random.Random, aliases: float, taken: Collection[str]
 ) -> list[str]:
-    liberties = rng.choices([0, 0.1, 0.3, 0.7, 1], [35, 22, 20, 15, 8])[0]
-    typos = rng.choices([0, 0.05, 0.3, 0.7], [60, 20, 12, 8])[0]
-    unqualified, abbreviated = rng.choice([0.3, 1, 1]), rng.random() < 0.25
-    stock = [word for record in records for word in record.title.split()[1:][-1:]]
-    tags = [_any_word(records, rng)[: rng.choice([2, 12])].lower() for _ in range(3)]
-    styles: list[Callable[[str], str]] = [
-        str,
-        str.upper,
-        str.lower,
-        _last_word_first,
-        garble,
-        with_initial,
-        lambda name: f"{name} ({tags[len(name) % len(tags)]})",
-    ]
-    style, names = rng.choices(styles, [65, 6, 8, 6, 7, 4, 4])[0], []
+    variants = Variants(rng, last_words([record.title for record in records]))
+    # An alias is already another wording, so it is reworded less often.
+    write = variants.writer(1 - aliases * sum(bool(r.aliases) for r in records) / len(records) / 2)
+    unqualified, abbreviated, names = rng.choice([0.3, 1, 1]), rng.random() < 0.25, []
     for record in records:
         plain = rng.random() < unqualified and record.name not in taken
         name = record.name if plain else record.title
         if abbreviated and not plain and (qualifier := name[len(record.name) :].strip(" ,()")):
-            name = f"{record.name}, {_abbreviation(qualifier)}"
-        if is_alias := bool(record.aliases) and rng.random() < aliases:
+            name = f"{record.name}, {short_code(qualifier)}"
+        if record.aliases and rng.random() < aliases:
             name = rng.choice(record.aliases)
-        if rng.random() < liberties / (1 + 2 * is_alias):
-            changed = rng.choice([reword, reword, _inflected, _modified])(name, stock, rng)
-            if rng.random() < liberties / 2:
-                changed = rng.choice([reword, _inflected, _inflected])(changed, stock, rng)
-            name = name if changed in taken else changed
-        names.append(style(misspell(name, rng) if rng.random() < typos else name))
+        names.append(write(name, taken))
     return names
-
-
-def _inflected(name: str, stock: list[str], rng: random.Random) -> str:
-    """With another ending on one word, as in a plural, an adjective or a sister language."""
-    words = name.split()
-    if long := [at for at, word in enumerate(words) if len(word) > 4 and word.isalpha()]:
-        at = rng.choice(long)
-        stem = words[at][: len(words[at]) - rng.choice([0, 0, 1, 2])]
-        words[at] = stem + rng.choice(["s", "s", "", "e", "al", "ic", "a", "ie"])
-    return " ".join(words)
-
-
-def _modified(name: str, stock: list[str], rng: random.Random) -> str:
-    return f"{rng.choice(stock).strip('()').lower()} {name}" if stock else name
-
-
-def _last_word_first(name: str) -> str:
-    start, _, last = name.rpartition(" ")
-    return f"{last}, {start}" if start else name
 
 
 def _fact_column(
     records: Sequence[Record], name: str, careful: bool, rng: random.Random
 ) -> tuple[str, list[Value]]:
-    header = rng.choices([name, property_words(name).title(), _any_word(records, rng)], [3, 3, 4])[
-        0
-    ]
+    headers = [name, property_words(name).title(), _any_word(records, rng)]
+    [header] = rng.choices(headers, [3, 3, 4])
     if name == _ABSTRACT:
         return header, [Value(_excerpt(record.abstract, rng)) for record in records]
     write, unit = _writer(rng)
-    missing, wrong = (
-        rng.choice([0, 0, 0.1, 0.4]),
-        rng.choices([0, 0.02, 0.1, 0.3], [5, 4, 1.5, 0.7])[0],
-    )
-    if careful:
-        missing = wrong = 0
+    missing = 0 if careful else rng.choice([0, 0, 0.1, 0.4])
+    wrong = 0 if careful else rng.choices([0, 0.02, 0.1, 0.3], [5, 4, 1.5, 0.7])[0]
     lists = rng.random() < 0.25
     held = [record.facts[name] for record in records if name in record.facts] or [[Value("")]]
     cells = []
@@ -185,8 +145,8 @@ def _writer(rng: random.Random) -> tuple[Callable[[str], str], str]:
     unit = rng.choice(list(_UNITS)) if rng.random() < 0.2 else ""
     place = rng.choice(["cell", "cell", "header", "nowhere"])
     digits, grouping = rng.choice([3, 4, 9, 9]), rng.choice(["", "", ",", ",", "."])
-    loosely = rng.choices([0, 0.2, 0.7], [6, 3, 1])[0]
-    coded = rng.choices([None, _abbreviation, _arbitrary_code], [86, 8, 6])[0]
+    variants, loosely = Variants(rng), rng.choices([0, 0.2, 0.7], [6, 3, 1])[0]
+    coded = rng.choices([None, short_code, _arbitrary_code], [86, 8, 6])[0]
 
     def number(value: float) -> str:
         if value.is_integer() and 1000 <= value <= 2100:
@@ -207,18 +167,10 @@ def _writer(rng: random.Random) -> tuple[Callable[[str], str], str]:
             text = split_title(text)[0] or text
             if coded:
                 return coded(text)
-            text = reword(text, [], rng) if rng.random() < loosely else text
-            return misspell(text, rng) if rng.random() < typos else text
+            text = variants.reworded(text) if rng.random() < loosely else text
+            return variants.misspelled(text) if rng.random() < typos else text
 
     return write, unit if place == "header" else ""
-
-
-def _abbreviation(text: str) -> str:
-    """Always the same for one text: its initials, or two or three of its letters."""
-    words, hashed = re.findall(r"[^\W\d]+", text), zlib.crc32(text.encode())
-    if len(words) != 1 or len(word := words[0]) < 4:
-        return "".join(word[0] for word in words[:4]).upper() or text
-    return [word[:2], word[:3], word[0] + word[-1], word[0] + word[2]][hashed % 4].upper()
 
 
 def _arbitrary_code(text: str) -> str:

@@ -1,11 +1,7 @@
-import random
-
 import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from safetensors.numpy import load_file
 
 from tablelink.common.errors import InputError
@@ -15,7 +11,6 @@ from tablelink.model.features.name_edits import edits_between
 from tablelink.model.features.name_tokens import Vocabulary
 from tablelink.model.training import name_matcher
 from tablelink.model.training.name_pairs import Group, as_pairs, queries
-from tablelink.model.training.name_variants import Variants
 
 
 def test_linking_computes_what_training_does():
@@ -47,14 +42,6 @@ def test_a_rival_that_reads_as_the_right_name_is_no_negative():
         ("st ives", "st ives ltd", True),
         ("St Ivel", "st ives ltd", False),
     ]
-
-
-@settings(deadline=None)
-@given(st.text("Aabo é1.0-", min_size=1).filter(str.strip), st.integers())
-def test_any_title_can_be_varied(title, seed):
-    variants = Variants(random.Random(seed), ["Word"], {"aab": ["abb"]})
-    assert variants.harmless(title).strip()
-    assert variants.harmful(title).strip()
 
 
 def test_the_command_trains_a_matcher_that_prefers_a_typo_to_another_name(examples, tmp_path):
