@@ -17,44 +17,44 @@ HAS_XGBOOST_CPU = 'sys_platform != "darwin"'
 
 setup(
     name="tablelink",
-    version="0.1.0",
+    version="0.3.0.dev0",
     description="Link the cells of web tables to a knowledge base, on Apache Beam",
-    python_requires=">=3.11",
+    # Beam has no wheels for 3.15.
+    python_requires=">=3.11,<3.15",
     # `tablelink` is a namespace package, so nothing named `model` or `pipeline` is installed.
     package_dir={f"tablelink.{folder}": folder for folder in FOLDERS},
     packages=[f"tablelink.{package}" for package in PACKAGES],
     package_data={"": ["py.typed", "shipped/*", "shipped/*/*", "*.html", "*.css", "*.js"]},
     entry_points={"console_scripts": ["tablelink = tablelink.pipeline.cli:program"]},
     install_requires=[
-        "anyascii>=0.3",
+        # Its tables are part of the index format, and change even from 0.3.2 to 0.3.3.
+        "anyascii==0.3.3",
         # The local runner leans on Beam's internals: only versions that the tests have run on.
         "apache-beam>=2.79,<2.80",
         'backports.zstd>=1; python_version < "3.14"',
         "chardet>=7.8",
         "duckdb>=2",
-        "filelock>=3.13",
+        "filelock>=3.14",
         "fsspec>=2025.1",
         "huggingface-hub>=1",
         "isal>=1.7",
-        # common/kernels.py leans on its internals, as on Numba's.
-        "llvmlite>=0.50,<0.51",
         "lxml>=6",
         "mwparserfromhell>=0.7",
-        # common/kernels.py leans on its internals.
-        "numba>=0.68,<0.69",
+        "numba>=0.68",
         "numpy>=2",
         # Its tables are part of the index format.
-        "opencc>=1.4,<1.5",
+        "opencc>=1.4.1,<1.5",
         "orjson>=3.10",
-        "pint>=0.24",
+        "pint>=0.24.4",
         "platformdirs>=4",
         "pyarrow>=21",
         "pyoxigraph>=0.5",
+        "pyromark>=0.10",
         "python-calamine>=0.12",
         "python-dateutil>=2.9",
         "python-multipart>=0.0.20",
         "rapidfuzz>=3.9",
-        "requests>=2.32",
+        "requests>=2.34.2",
         "safetensors>=0.5",
         "scipy>=1.13",
         "starlette>=1.11",
@@ -67,6 +67,7 @@ setup(
         "w3lib>=2.6",
         f"xgboost-cpu>=3.1; {HAS_XGBOOST_CPU}",
         'xgboost>=3.1; sys_platform == "darwin"',
+        "xlsxwriter>=3.3",
         "xxhash>=3",
     ],
     extras_require={
@@ -91,7 +92,6 @@ setup(
             "pyyaml",
             "s3fs",
             "warcio",
-            "xlsxwriter",
             "zstandard",
         ],
         "lint": ["lxml-stubs", "mypy", "ruff", "types-python-dateutil", "types-tqdm"],
