@@ -37,6 +37,8 @@ class Job:
     regroups: bool = False
     # Settings that may have changed since a unit was committed, and yet it is kept.
     tolerated: frozenset[str] = frozenset()
+    # Takes the id of a committed unit, and says whether to link it again from what is stored.
+    is_stale: Callable[[str], bool] = lambda unit_id: False
     # Whether `wire` has `ShareBlocks`, so that there is work for more workers than units.
     shares_units: bool = False
 
@@ -83,6 +85,7 @@ def plan_run(job: Job, run_id: str, workers: int) -> Plan:
     for receipt in receipts:
         unit = receipt.unit
         holds = changed[unit.id] <= job.tolerated and intact[unit.id] == receipt.sizes.keys()
+        holds = holds and not job.is_stale(unit.id)
         if holds and (unit.id in published or not job.regroups) and cover.take(*unit.pieces):
             kept.append(unit.id)
     if job.regroups and (set(kept) != published or any(cover.gaps())):
