@@ -21,6 +21,8 @@ class ReadOptions:
     # How many rows, after any title, make the header of each CSV file, sheet and plain list.
     # None decides from the evidence.
     header_rows: int | None = None
+    # That of CSV files and lists which have no byte order mark. None decides from the bytes.
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,13 @@ class Table:
     breaks: list[tuple[int, int, int]] = field(default_factory=list)
     anchors: list[tuple[int, int, int, int, str]] = field(default_factory=list)
     layout: bool = False
-    # A line for the user if finding the header was a close call. It is not stored.
-    note: str = field(default="", compare=False)
+    date: str = ""
+    # For the user, by topic: what reading it had to guess, or left out. They are not stored.
+    notes: dict[str, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def note(self) -> str:
+        return ". Also: ".join(filter(None, self.notes.values()))
 
     @property
     def rows(self) -> list[list[str]]:
@@ -76,6 +83,8 @@ class Page:
     title: str = ""
     # Replaces `source` in the ids of its tables, where it has no URL.
     name: str = ""
+    # The day on which it was fetched, as YYYY-MM-DD, if that is known.
+    date: str = ""
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def _headed(table: Table, names: Sequence[Column]) -> Table:
         if all(find_column(row, name) for name in names):
             below = enumerate(table.grid[top + 1 :], top + 1)
             body = [number for number, cells in below if any(cells) and cells != row]
-            return replace(table, header=row, body=body, note="")
+            return replace(table, header=row, body=body, notes=table.notes | {"header": ""})
     return table
 
 

@@ -7,7 +7,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from tablelink.corpus.header_odds import is_label
@@ -28,6 +28,10 @@ class Dialect:
     quoting: int = csv.QUOTE_MINIMAL
     # Whether the first line is Excel's "sep=;", which is no row.
     declared: bool = False
+    # Whether the first line has one field fewer than all the others.
+    short_header: bool = False
+    # Whether that is because the rows start with their names, as R writes them.
+    row_names: bool = False
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
         csv.field_size_limit(MAX_CELL_CHARACTERS)
@@ -70,8 +74,29 @@ def csv_dialect(lines: Iterable[str], extension: str = "") -> Dialect:
     dialect = Dialect(separator)
     # Lists and TSV are often not quoted at all, and hold such as "Weird Al" Yankovic.
     if separator in ("\t", ONE_COLUMN) and not dialect.fits(sample, goes_on):
-        return Dialect(separator, csv.QUOTE_NONE)
-    return dialect
+        dialect = Dialect(separator, csv.QUOTE_NONE)
+    return _with_row_names(dialect, sample, goes_on)
+
+
+def _with_row_names(dialect: Dialect, sample: list[str], goes_on: bool) -> Dialect:
+    """R numbers its rows or quotes their names. Otherwise the short line may as well be a title,
+    or a header that lacks its last name.
+    """
+    header, *rows = list(dialect.reader(sample)) or [[]]
+    # The sample may end inside its last row.
+    rows = list(filter(None, rows[:-1] if goes_on else rows))
+    if not header or {len(row) for row in rows} != {len(header) + 1}:
+        return dialect
+    names = [row[0] for row in rows]
+    if len(set(names)) < len(names) or not any(row[-1].strip() for row in rows):
+        return dialect
+    is_quoted = all(line.startswith('"') for line in sample[:2])
+    is_titled = len(header) == 1 or all(map(is_label, rows[0]))
+    # One unquoted field above numbered rows is more likely their title.
+    is_numbered = all(map(str.isdecimal, names)) and (is_quoted or len(header) > 1)
+    return replace(
+        dialect, short_header=True, row_names=is_numbered or (is_quoted and not is_titled)
+    )
 
 
 def _agreement(sample: list[str], separator: str, is_usual: bool, goes_on: bool) -> tuple:

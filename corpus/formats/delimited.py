@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import IO
 
-from tablelink.common.decoding import text_lines
+from tablelink.common.decoding import TextLines
 from tablelink.common.errors import DamagedInput, InputError
 from tablelink.common.files import open_input, split_name
 from tablelink.corpus.formats.csv_dialect import Dialect, csv_dialect, sample_lines
@@ -32,7 +32,7 @@ def read_rows(path: str) -> Iterator[list[str]]:
             if extension in WORKBOOKS:
                 yield from next((s.rows for s in read_sheets(file) if not s.hidden), [])
             else:
-                yield from split_rows(file, extension)
+                yield from split_rows(text_lines(file), extension)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
@@ -96,24 +96,29 @@ def _data_rows(
         yield number, row
 
 
-def split_rows(file: IO[bytes], extension: str = "") -> Iterator[list[str]]:
+def text_lines(file: IO[bytes], encoding: str | None = None) -> TextLines:
+    return TextLines(file, _MAX_ROW_CHARACTERS, encoding)
+
+
+def split_rows(text: TextLines, extension: str = "") -> Iterator[list[str]]:
     """The rows of delimited text, with whichever separator it uses."""
     try:
-        lines = _lines(file)
+        lines = _lines(text)
         sample = sample_lines(lines)
         dialect = csv_dialect(sample, extension)
-        yield from _checked_rows(chain(sample[dialect.declared :], lines), dialect)
+        rows = _checked_rows(chain(sample[dialect.declared :], lines), dialect)
+        if dialect.row_names:
+            yield ["", *next(rows)]
+        yield from rows
     except csv.Error as error:
         raise InputError(
             "it has an unclosed quote, or a cell longer than the limit of "
             f"{MAX_CELL_CHARACTERS:,} characters"
         ) from error
-    except UnicodeError as error:
-        raise InputError("it mixes encodings or is not text; save it as UTF-8 CSV") from error
 
 
-def _lines(file: IO[bytes]) -> Iterator[str]:
-    for line in text_lines(file, _MAX_ROW_CHARACTERS):
+def _lines(text: TextLines) -> Iterator[str]:
+    for line in text:
         if len(line) == _MAX_ROW_CHARACTERS:
             raise too_large("a line", _MAX_ROW_CHARACTERS)
         if "\0" in line:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
+from tablelink.common.decoding import TextLines
 from tablelink.common.errors import DamagedInput
 from tablelink.common.files import split_name
 from tablelink.corpus.formats.cell_text import cell_text
-from tablelink.corpus.formats.delimited import split_rows
+from tablelink.corpus.formats.delimited import split_rows, text_lines
 from tablelink.corpus.formats.workbook import Sheet, read_sheets
 from tablelink.corpus.limits import MAX_LABEL, check_cells, check_text, read_limited
 from tablelink.corpus.packed_grid import BATCH_ROWS, PackedGrid, pack_rows
@@ -26,17 +27,29 @@ _SENTENCE_END = re.compile(r"[^\W\dA-Z]{3}[.!?](?:\s|$)|[。！？]")
 
 
 def read_csv(stream: Stream) -> Iterator[Table | Skipped]:
-    yield grid_table(stream, stream.name, split_rows(stream.file, split_name(stream.path)[1]))
+    text = text_lines(stream.file, stream.options.encoding)
+    yield _text_table(stream, text, split_rows(text, split_name(stream.path)[1]))
 
 
 def read_plain_list(stream: Stream) -> Iterator[Table | Skipped]:
     """A .txt file of names, one a line, or of columns that a spreadsheet saved as text."""
-    rows = split_rows(stream.file, ".txt")
+    text = text_lines(stream.file, stream.options.encoding)
+    rows = split_rows(text, ".txt")
     first = list(islice(rows, _SAMPLE_LINES))
     if _is_prose(first):
         yield Skipped(stream.path, "running text, which link-text reads")
     else:
-        yield grid_table(stream, stream.name, chain(first, rows))
+        yield _text_table(stream, text, chain(first, rows))
+
+
+def _text_table(stream: Stream, text: TextLines, rows: Iterable[list[str]]) -> Table | Skipped:
+    table = grid_table(stream, stream.name, rows)
+    if isinstance(table, Table) and text.is_guess:
+        cells = (cell for row in table.grid for cell in row if not cell.isascii())
+        sample = next(cells, "")[:40]
+        note = f"read as {text.encoding} ({sample!r}); if that is wrong, give --encoding"
+        table.notes["encoding"] = note
+    return table
 
 
 def _is_prose(rows: list[list[str]]) -> bool:
@@ -155,7 +168,7 @@ def grid_table(
     if not any(map(any, grid)):
         return Skipped(stream.path, EMPTY_FILE)
     header = find_header(grid, merged, stream.options.header_rows)
-    table = Table(stream.path, "", table_id, grid=grid, note=header.note)
+    table = Table(stream.path, "", table_id, grid=grid, notes={"header": header.note})
     table.caption = next(filter(None, chain.from_iterable(grid[: header.start])), "")[:MAX_LABEL]
     if merged:
         _spread(table, merged)

@@ -5,6 +5,7 @@ arguments. It imports heavy libraries only inside that function, so that `--help
 """
 
 import argparse
+import codecs
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
@@ -35,14 +36,33 @@ def _column_pair(text: str) -> tuple[str, str]:
     return column.strip(), name.strip()
 
 
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    """What a user knows of the tables: `args.header_rows`, `args.require` and `args.types`."""
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except (LookupError, ValueError) as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is no encoding such as cp1250") from error
+    return codecs.lookup(text).name
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    """How files without markup are read: `args.header_rows` and `args.encoding`."""
     parser.add_argument(
         "--header-rows",
         type=whole_number,
         metavar="N",
         help="the rows of a CSV file's or sheet's header, 0 for none (default: by the evidence)",
     )
+    parser.add_argument(
+        "--encoding",
+        type=_encoding,
+        metavar="NAME",
+        help="that of CSV files and lists, such as cp1250 (default: UTF-8, or else a guess)",
+    )
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    """What a user knows of the tables: how to read them, `args.require` and `args.types`."""
+    add_reading_options(parser)
     add_pair = partial(parser.add_argument, action="append", default=[], type=_column_pair)
     add_pair(
         "--require",

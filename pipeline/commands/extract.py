@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tablelink.common.errors import InputError
-from tablelink.pipeline.commands import Subparsers
+from tablelink.pipeline.commands import Subparsers, add_reading_options
 
 if TYPE_CHECKING:
     from tablelink.common.files import InputFile
@@ -31,13 +31,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "--output", required=True, metavar="FILE.jsonl", help="compressed if it ends in .gz or .zst"
     )
     parser.add_argument("--lists", action="store_true", help="also read HTML lists, as tables")
-    parser.add_argument(
-        "--header-rows",
-        type=int,
-        choices=range(10),
-        metavar="N",
-        help="how many rows head each CSV file, sheet and list (default: from the evidence)",
-    )
+    add_reading_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -57,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     for path in sorted(results)[:_SHOWN]:
         _LOG.info("Left out %s, which tablelink wrote", path)
     inputs = with_table_names([file for file in inputs if file.path not in results])
-    options = ReadOptions(lists=args.lists, header_rows=args.header_rows)
+    options = ReadOptions(lists=args.lists, header_rows=args.header_rows, encoding=args.encoding)
     paths = [*args.inputs, *(file.path for file in inputs)]
     with open_result(args.output, paths, SIGNATURE) as file:
         file.writelines(table_lines(_read(inputs, options)))

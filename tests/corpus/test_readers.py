@@ -15,10 +15,10 @@ from fsspec.implementations.memory import MemoryFile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablelink.common.decoding import encoding_of, text_lines
+from tablelink.common.decoding import encoding_of
 from tablelink.common.errors import InputError, StorageError
 from tablelink.common.files import expand
-from tablelink.corpus.formats.delimited import split_rows
+from tablelink.corpus.formats.delimited import split_rows, text_lines
 from tablelink.corpus.readers import read_tables
 from tablelink.corpus.table import Reject, Skipped, Table
 
@@ -269,7 +269,7 @@ def test_objects_may_differ_in_their_keys_and_nest(read_file):
 )
 def test_quoted_cells_may_hold_anything(rows, separator):
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([HEADER, *rows])
-    found = split_rows(io.BytesIO(text.getvalue().encode()), ".csv")
+    found = split_rows(text_lines(io.BytesIO(text.getvalue().encode())), ".csv")
     assert list(found) == [HEADER, *map(list, rows)]
 
 
@@ -291,7 +291,7 @@ def test_a_stray_quote_does_not_take_the_rows_up_to_the_next_one(read_file):
 )
 def test_code_pages_are_told_apart_wherever_they_first_show(names, encoding, ascii_rows):
     content = ("John Smith Junior\n" * ascii_rows + "\n".join(names)).encode(encoding)
-    assert list(text_lines(io.BytesIO(content), 999))[-1] == names[-1]
+    assert list(text_lines(io.BytesIO(content)))[-1] == names[-1]
     assert content.decode(encoding_of(content)).split("\n")[ascii_rows:] == names
 
 
