@@ -85,6 +85,8 @@ class Page:
     name: str = ""
     # The day on which it was fetched, as YYYY-MM-DD, if that is known.
     date: str = ""
+    # Whether the page was cut short. None where only its content can tell, as in a saved file.
+    is_cut: bool | None = False
 
 
 @dataclass(frozen=True)
