@@ -9,20 +9,16 @@ import pyarrow.compute as pc
 
 from tablelink.common.errors import InputError, ModelError
 from tablelink.common.ragged import Ragged, numbers
-from tablelink.corpus.cells import Cells
 from tablelink.corpus.mentions.answers.corrections import Corrections
-from tablelink.corpus.mentions.explode import choose_spans
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import CANDIDATES
 from tablelink.model.answers import Decision, answer_columns
 from tablelink.model.records import LINKS
+from tablelink.model.records import NIL as NIL
 from tablelink.model.tables.candidates import by_mention, table_candidates
 from tablelink.model.tables.constraints import Constraints
-from tablelink.model.tables.identified import identified_answers, identified_cells
-from tablelink.model.tables.index_names import IndexNames
-from tablelink.model.tables.known_answers import hyperlinked, without_shifted_pins
+from tablelink.model.tables.settling import settle_mentions
 
-NIL = "NIL"
 # The confidence of an answer that an identifier gives. Only a reviewer's is 1.
 _IDENTIFIED = 0.99
 
@@ -91,28 +87,6 @@ def load_method(name: str, model: str | None = None, device: str = "cpu") -> Met
     raise ModelError(f"there is no method {name!r}; choose jhstabel, liege or prior")
 
 
-def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Table:
-    """The mentions with their spans, which depend on the KB, and the `answer`s already known.
-
-    `hyperlinked` is the entity that a mention's hyperlink points to, or -1.
-    """
-    if not len(tables):
-        none = pa.nulls(0, pa.int32())
-        return mentions.append_column("hyperlinked", none).append_column("answer", none)
-    cells = Cells.of(tables)
-    given = mentions[:0] if "anchors" in mentions.column_names else mentions
-    wanted = cells.number(*(numbers(given[key]) for key in ("table", "row", "col")))
-    identified = identified_cells(cells, wanted, index)
-    mentions = without_shifted_pins(tables, mentions, index)
-    mentions = choose_spans(cells, mentions, IndexNames(index), list(identified))
-    answers = (
-        _pinned_entities(mentions, index),
-        identified_answers(cells, mentions, identified, index),
-    )
-    mentions = mentions.append_column("hyperlinked", pa.array(hyperlinked(mentions, index)))
-    return mentions.append_column("answer", pc.coalesce(*answers))
-
-
 def join_candidates(
     tables: pa.Table,
     mentions: pa.Table,
@@ -135,17 +109,6 @@ def check_corrections(corrections: Corrections, index: Index) -> None:
     if rows:
         listed = ", ".join(f"{entity!r} (row {', '.join(at)})" for entity, at in rows.items())
         raise InputError(f"{corrections.source}: the KB lacks {listed}; give an id or {NIL}")
-
-
-def _pinned_entities(mentions: pa.Table, index: Index) -> pa.Array:
-    """-1 for NIL, and null where there is no correction."""
-    ids = mentions["pinned"].to_pylist()
-    found = index.find([None if entity == NIL else entity for entity in ids])
-    if lacking := {ids[at] for at in np.flatnonzero(found < 0)} - {None, NIL}:
-        raise InputError(
-            f"the corrections name {min(lacking)!r}, which is not in the KB; give an id or {NIL}"
-        )
-    return pa.array(found, mask=numbers(mentions["pinned"].is_null()))
 
 
 def score_candidates(

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+NIL = "NIL"
 ANSWER = [
     ("entity_id", pa.string()),
     ("entity_title", pa.string()),

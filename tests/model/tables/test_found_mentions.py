@@ -13,8 +13,9 @@ from tablelink.corpus.table import Table, to_arrow
 from tablelink.kb.build.builder import build_index
 from tablelink.kb.index import Index
 from tablelink.kb.sources.source import read_source
-from tablelink.model.linking import link_tables, load_method, settle_mentions
+from tablelink.model.linking import link_tables, load_method
 from tablelink.model.tables.known_answers import linked_entities
+from tablelink.model.tables.settling import settle_mentions
 
 TITLES = """3M; Pfizer; Boeing; Total; C++; C#; Java; A+; B+; O-; Part 17; Part 18; Part 40; 1984
 ; Emma; Dracula; Acme Lumen X200 LED Desk Lamp Black; Acme Brisa F9 Tower Fan
