@@ -8,11 +8,12 @@ const PREFIX = `tablelink-2-${data.storage}-`;
 const pending = new Map();
 let storageWorks = true;
 
-// All the entities that the page has met: { id, title, types, about }.
+// All the entities that the page has met: { id, title, label, types, about }.
 const entities = new Map();
 const learn = (some) => some.forEach((entity) => entities.set(entity.id, entity));
 const entityOf = (id) => entities.get(id) ?? { id, title: id };
-const namesOf = (id) => (id && id !== NIL ? [id, entityOf(id).title] : []);
+const labelOf = (id) => entityOf(id).label ?? entityOf(id).title;
+const namesOf = (id) => (id && id !== NIL ? [id, labelOf(id)] : []);
 
 // A row is known by its words where they are unique (pins.row_keys), since it may have moved.
 function keyOf({ table_id, row, col, mention, start, row_key, others }) {
@@ -43,7 +44,7 @@ function prepare(part) {
 const answerOf = (mention) => pending.get(mention.key)?.entity ?? mention.given;
 
 function answerTo({ line, replaces, given }, entity) {
-  return { line, entity, title: entityOf(entity).title, replaces, before: given };
+  return { line, entity, title: labelOf(entity), replaces, before: given };
 }
 
 function hold(key, answer) {

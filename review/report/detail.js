@@ -1,14 +1,81 @@
-// One mention: why it got its answer, the candidates, and the search for any other entity.
+// One mention: its candidates with the evidence on each, and the search for any other entity.
 
 // Those that the model proposed keep their numbers, whatever is answered.
 function candidatesOf(mention) {
-  const listed = mention.candidates.map(([id, score, numbers]) => ({ id, score, numbers }));
+  const listed = mention.candidates.map(([id, score, name, isExact, facts]) => ({
+    id,
+    score,
+    name,
+    isExact,
+    facts,
+  }));
   const given = answerOf(mention);
   if (given && given !== NIL && !listed.some(({ id }) => id === given)) listed.push({ id: given });
   return listed;
 }
 
-function option({ id, score }, key, choose, mention) {
+// The mark, the words for it, and its class, for a cell that differs, is close or agrees.
+const AGREEMENTS = [
+  ["✗", "is not", "differs"],
+  ["≈", "is close to", "close"],
+  ["✓", "is", "agrees"],
+];
+
+// The header and text of another cell of a mention's row, or of its column if entities run across.
+function cellBeside({ row, col }, place) {
+  const { across, rows, cols, texts, header } = view.part;
+  const cells = texts[rows.indexOf(across ? place : row)];
+  if (across) return [cells[0], cells[cols.indexOf(col)]];
+  return [header[cols.indexOf(place)], cells[cols.indexOf(place)]];
+}
+
+// NaN unless the text is a number, perhaps with a unit, that reads in only one way.
+const amountOf = (text) =>
+  Number(/^(\d+|\d{1,3}(,\d{3})+)(\.\d\d?)?(?= ?[a-z²³/]{0,4}$)/i.exec(text)?.[0].replaceAll(",", ""));
+
+function evidenceOf({ name, isExact, facts = [] }, title, mention) {
+  const line = (agreement, text) => {
+    const [mark, , className] = AGREEMENTS[agreement + 1];
+    return element("span", { className: `evidence ${className}` }, element("i", {}, mark), text);
+  };
+  const named = plain(name ?? "") === plain(title) ? "Has this name" : `Also called “${name}”`;
+  return [
+    name && (isExact ? line(1, named) : line(0, `Nearest name: “${name}”`)),
+    ...facts.map(([place, property, value, agreement]) => {
+      const [header, text] = cellBeside(mention, place);
+      const cell = `${shortened(header, 30)} “${shortened(text.trim(), 60)}”`;
+      const scale = Math.abs(Math.log10(amountOf(text) / amountOf(value)));
+      const unit = agreement >= 0 && scale > 0.1 ? " in another unit" : "";
+      const verb = AGREEMENTS[agreement + 1][1];
+      const said = IN_WORDS[property]?.(value) ?? `${verb} its ${property}${unit}`;
+      const isSaid = property in IN_WORDS || value === text.trim();
+      return line(agreement, `${cell.trim()} ${said}${isSaid ? "" : `, “${value}”`}`);
+    }),
+  ];
+}
+
+// What the model compares a cell with beside an entity's properties.
+const IN_WORDS = {
+  __proto__: null,
+  name: () => "is one of its names",
+  description: (value) => `is in its description: “${value}”`,
+  links: (value) => `names “${value}”, which it links to`,
+  "linked from": (value) => `names “${value}”, which links to it`,
+};
+
+function noteOn(mention) {
+  if (mention.given_by === "code") return "An id or code in the row gives this entity.";
+  if (mention.given_by === "hyperlink") return "The cell's hyperlink leads to this entity.";
+  if (mention.answer !== NIL) return "";
+  const named = candidatesOf(mention).filter(({ isExact }) => isExact);
+  if (!named.length) return "No candidate has this name.";
+  return named.every(({ facts }) => facts.some((fact) => fact.at(-1) < 0))
+    ? "Each candidate with this name differs from the row."
+    : "A candidate has this name, but the model finds it likelier that the cell means something else.";
+}
+
+function option(candidate, key, choose, mention) {
+  const { id, score } = candidate;
   const {
     title,
     types = [],
@@ -24,11 +91,12 @@ function option({ id, score }, key, choose, mention) {
     element(
       "span",
       {},
-      element("b", {}, title),
+      element("b", {}, labelOf(id)),
       " ",
       element("small", {}, [...types, ...(isTitle ? [] : [`id ${id}`])].join(" · ")),
     ),
     element("span", {}, typeof score === "number" && percent(score)),
+    evidenceOf(candidate, title, mention),
     about && element("span", { className: "faint" }, about),
   );
 }
@@ -55,7 +123,6 @@ function showDetail() {
     ...["heading", "why", "options"].map(part),
     find,
     ...["found", "scope", "actions"].map(part),
-    element("details", {}, element("summary", {}, "The numbers"), part("numbers")),
   );
   byId("detail").scrollTop = 0;
   updateDetail();
@@ -89,7 +156,7 @@ function updateDetail() {
   if (!mention || !byId("heading")) return;
   const [given, candidates] = [answerOf(mention), candidatesOf(mention)];
   const header = part.header[part.cols.indexOf(mention.col)];
-  const proposed = `${entityOf(mention.answer).title}, ${percent(mention.confidence)} sure`;
+  const proposed = `${labelOf(mention.answer)}, ${percent(mention.confidence)} sure`;
   fill(
     byId("heading"),
     element("h2", {}, mention.mention || "(empty)"),
@@ -98,8 +165,8 @@ function updateDetail() {
   const yours =
     given === mention.answer
       ? "The answer confirms the model's."
-      : `The answer is ${entityOf(given).title}. The model had ${proposed}.`;
-  fill(byId("why"), given ? yours : mention.why);
+      : `The answer is ${labelOf(given)}. The model had ${proposed}.`;
+  fill(byId("why"), given ? yours : noteOn(mention));
   const nil = { id: NIL, score: mention.answer === NIL ? mention.confidence : null };
   const row = (entity, key) => option(entity, key, () => choose(entity.id), mention);
   fill(
@@ -121,7 +188,6 @@ function updateDetail() {
     given && button({ id: "withdraw" }, () => choose(""), kbd("x"), " Withdraw"),
   );
   showScope(mention, part);
-  fill(byId("numbers"), numbersOf(candidates));
 }
 
 function choose(entity) {
@@ -179,42 +245,4 @@ function showScope(mention, part) {
     faint(`An answer holds for every “${mention.mention}”${where}`),
     offered.map(box),
   );
-}
-
-function numbersOf(candidates) {
-  const compared = candidates.flatMap(({ id, score, numbers: own }) => {
-    const [pruner, local, kinds, features] = own ?? [];
-    return own ? { id, score, numbers: { pruner, local, kinds, features } } : [];
-  });
-  if (!compared.length) return [faint(data.note || "The model did not weigh any candidate.")];
-  const row = (label, cell) =>
-    element(
-      "tr",
-      {},
-      [label, ...compared.map(cell)].map((text) => element("td", {}, text)),
-    );
-  const stages = [
-    row("Final probability", ({ score }) => percent(score ?? 0)),
-    row("Before the column was decided", ({ numbers }) => percent(numbers.local ?? numbers.pruner)),
-    row("Before the matcher", ({ numbers }) => percent(numbers.pruner)),
-  ];
-  const kinds = data.kinds.map((kind, at) => row(kind, ({ numbers }) => signed(numbers.kinds[at])));
-  const features = ({ id, numbers }) => [
-    element("li", {}, element("b", {}, entityOf(id).title)),
-    ...numbers.features.map(([name, value, given]) =>
-      element("li", {}, `${signed(given)} ${name.replaceAll("_", " ")} = ${value ?? "unknown"}`),
-    ),
-  ];
-  const titles = compared.map(({ id }) => element("th", {}, entityOf(id).title));
-  return [
-    element(
-      "table",
-      { className: "numbers" },
-      element("thead", {}, element("tr", {}, element("th"), titles)),
-      element("tbody", {}, stages),
-      element("tbody", {}, kinds.reverse()),
-    ),
-    faint("Signed numbers are log odds in the first stage, which later stages may overrule."),
-    element("ul", {}, compared.flatMap(features)),
-  ];
 }

@@ -24,7 +24,8 @@ const kbd = (key) => element("kbd", {}, key);
 const number = (value) => value.toLocaleString("en");
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+const shortened = (text, most) =>
+  text.length > most ? `${[...text].slice(0, most).join("")}…` : text;
 const notify = (text) => (byId("notice").textContent = text);
 
 function percent(probability) {

@@ -98,7 +98,7 @@ function markMentions() {
     const mention = view.part.mentions[at];
     const given = answerOf(mention);
     const id = given || mention.answer;
-    const { title } = entityOf(id);
+    const title = labelOf(id);
     const marks = {
       answered: given,
       nil: id === NIL,

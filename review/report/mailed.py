@@ -12,9 +12,9 @@ from tablelink.kb.index import Index
 from tablelink.review.report.answer_file import FIELDS, line_json, lost_lines
 from tablelink.review.report.given import given_corrections
 from tablelink.review.report.page_html import about_run, render_page
-from tablelink.review.report.profiles import clipped
 from tablelink.review.report.ranking import Ranking, doubtful
 from tablelink.review.report.review import Review
+from tablelink.review.report.wording import clipped
 from tablelink.runs.output.results import Results
 from tablelink.sheets.annotated import SURE
 
@@ -106,7 +106,7 @@ def _names(review: Review, most: int, candidates: set[str]) -> Json:
     names: list[list[str]]
     if len(ids) == len(index) <= _DESCRIBED:
         described = review.described(ids)
-        names = [[e["id"], e["title"], clipped(e["about"], _DESCRIPTION)] for e in described]
+        names = [[e["id"], e["label"], clipped(e["about"], _DESCRIPTION)] for e in described]
     else:
         pairs = zip(ids, index.entity_title.take(best).to_pylist(), strict=True)
         names = [[id] if title == id.replace("_", " ") else [id, title] for id, title in pairs]

@@ -32,8 +32,6 @@ def about_run(review: Review) -> Json:
         "warnings": manifest.get("warnings", []),
         "histogram": review.ranking.histogram.tolist(),
         "rejects": reject_reasons(review.results),
-        "kinds": review.evidence.kinds,
-        "note": review.evidence.note,
         "sure": SURE,
         "letters": LETTERS,
     }

@@ -18,10 +18,11 @@ from tablelink.review.report.answer_file import (
     usable_headers,
     value_line,
 )
-from tablelink.review.report.evidence import Evidence
+from tablelink.review.report.choices import Choices
 from tablelink.review.report.parts import Part, Parts, Pins
-from tablelink.review.report.profiles import Profiles, clipped
+from tablelink.review.report.profiles import describe
 from tablelink.review.report.ranking import rank_tables
+from tablelink.review.report.wording import clipped
 from tablelink.runs.output.results import Results
 
 Json = dict[str, Any]
@@ -36,7 +37,7 @@ class Review:
         """`given` are the corrections that the run was linked with."""
         self.results, self.index, self.given = results, index, given
         self.ranking = rank_tables(results)
-        self.evidence = Evidence.of(results.manifest, index)
+        self.choices = Choices.of(results.manifest, index)
         # The answers for a matched file are for the next file too, whatever its name and order.
         self.by_value = results.manifest["command"] == "match"
         self.parts = Parts(results, self.ranking)
@@ -70,7 +71,7 @@ class Review:
         for relink in (False, True):
             if todo := [job for job in jobs if job not in weighed and jobs[job] == relink]:
                 wanted = [parts[key] for key, _ in todo], [dict(answers) for _, answers in todo]
-                found = self.evidence.weigh(*wanted, relink, self.by_value)
+                found = self.choices.weigh(*wanted, relink)
                 weighed.update(zip(todo, found, strict=True))
         self._weighed = dict(list((self._weighed | weighed).items())[-_KEPT_WEIGHINGS:])
         shown = []
@@ -87,8 +88,8 @@ class Review:
         return self.described([*ids, *(m["given"] for m in mentions if "given" in m)])
 
     def described(self, ids: list[str]) -> list[Json]:
-        profiles = Profiles(self.index, ids)
-        return [profiles.shown(id) for id in dict.fromkeys(ids) if profiles[id].number >= 0]
+        entities = self.index.find(list(dict.fromkeys(ids)))
+        return describe(self.index, entities[entities >= 0])
 
     def _mentions(
         self, part: Part, pins: Pins, alone: list[Json], informed: list[Json]
@@ -96,11 +97,16 @@ class Review:
         links = part.links.select(["row", "col", "mention", "start", "end"]).to_pylist()
         headers = usable_headers(part.whole.table) if self.by_value else []
         several = len({link["col"] for link in links}) > 1
+        telling = {
+            headers[place]: None
+            for mention in (alone if self.by_value else ())
+            for *_, facts in mention["candidates"]
+            for place, *_ in facts
+        }
         for at, link in enumerate(links):
             mention = link | (alone if at in pins else informed)[at]
             if at not in pins and informed is not alone:
                 mention |= _update(alone[at], informed[at])
-            del mention["telling"]
             pin = pins.get(at)
             if pin:
                 mention["given"] = pin.entity
@@ -108,7 +114,7 @@ class Review:
                 mention["replaces"] = line_json(pin)
             elif self.by_value and phrase(link["mention"]):
                 row, col = part.whole.table.grid[link["row"]], link["col"] if several else None
-                line = pin or value_line(row, headers, link["mention"], col, alone[at]["telling"])
+                line = pin or value_line(row, headers, link["mention"], col, list(telling) or None)
                 mention["line"] = line_json(line._replace(entity=None))
             yield mention
 
@@ -121,6 +127,11 @@ class Review:
         context = {header_row or 0, *range(top, min(top + _PLAIN_ROWS, bottom))}
         rows = sorted(context | {mention["row"] for mention in mentions})
         cols = sorted({*range(min(width, _PLAIN_COLUMNS)), *(m["col"] for m in mentions)})
+        compared = {fact[0] for m in mentions for *_, facts in m["candidates"] for fact in facts}
+        if table.across:
+            rows = sorted(compared.union(rows))
+        else:
+            cols = sorted(compared.union(cols))
 
         def picked(cells: list[str]) -> list[str]:
             # A target may lie outside its table.
@@ -135,6 +146,7 @@ class Review:
             "url": table.url,
             "title": table.title,
             "shape": [len(grid), width],
+            "across": table.across,
             "size": len(mentions),
             "rows": rows,
             "cols": cols,
@@ -159,7 +171,7 @@ def _stems(table_ids: pa.Array) -> pa.Array:
 
 def _update(alone: Json, informed: Json) -> Json:
     """Candidates keep their order, since a reviewer's finger may be on its way to a number."""
-    listed = {id: [id, 0] for id, *_ in alone["candidates"]}
+    listed = {id: [id, 0, *evidence] for id, _, *evidence in alone["candidates"]}
     for one in informed["candidates"]:
         if one[0] in listed or one[0] == informed["answer"]:
             listed[one[0]] = one

@@ -18,7 +18,6 @@ from tablelink.model.linking import decide_columns, join_candidates, load_method
 from tablelink.model.tables.candidates import matched_columns
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.jhstabel.context import Context
-from tablelink.model.tables.jhstabel.explain import explain
 from tablelink.model.tables.jhstabel.pruner import screened
 
 
@@ -92,14 +91,11 @@ def test_a_number_separates_them_however_it_is_written(chapels):
     assert accuracy(found, [row[0] for row in rows]) >= 0.97
 
 
-def test_matched_columns_are_named_and_explained(chapels):
+def test_matched_columns_are_named(chapels):
     index, method = chapels["values"], load_method("jhstabel")
     rows = [[row[1], row[2], number] for number, row in enumerate(chapels["rows"])]
     linked = block(index, ["Building", "Where", "Rank"], rows)
     assert matched_columns(score_candidates(*linked, index, method)) == [("Where", "parish")]
-    wanted = (0, index.find([chapels["rows"][0][0]])[0])
-    [why] = [why for *pair, why in explain(method.model, *linked, index) if tuple(pair) == wanted]
-    assert [fact[:5] for fact in why.facts] == [("Where", rows[0][1], "parish", rows[0][1], True)]
 
 
 @pytest.fixture(scope="module")

@@ -286,12 +286,7 @@ def test_answers_for_a_matched_file_hold_for_the_next_one(chromium, serve, tmp_p
     with serve(tmp_path / "out.csv", "--kb", kb) as url:
         tab = chromium(url)
         tab.cell("Salem")
-        tab.shows(
-            "#why", "“Oregon” in column State agrees; the other Salem has state “Massachusetts”"
-        )
-        assert not tab.page.locator(".numbers").is_visible()
-        tab.click("summary")
-        assert "Final probability" in tab.page.inner_text("#detail")
+        tab.shows("#options", "✗State “Oregon” is not its state, “Massachusetts”")
         tab.cell("Salem", nth=1)
         tab.press("e", *"aus", "Enter")
         tab.lists("#found b", ["Austin"])

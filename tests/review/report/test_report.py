@@ -3,17 +3,16 @@
 import json
 import re
 
-import pytest
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
-from tablelink.corpus.table import Table
+from tablelink.kb.index import Index
+from tablelink.kb.words import fold
 from tablelink.pipeline.cli import main
 from tablelink.review.report.answer_file import Answer, with_answers
-from tablelink.review.report.cases import Candidate, Case, Fact
-from tablelink.review.report.profiles import Profile
-from tablelink.review.report.sentences import Reasons
+from tablelink.review.report.wording import Wording
 
 
 def data_of(path):
@@ -45,87 +44,54 @@ def test_a_few_long_tables_do_not_crowd_out_short_bad_ones(run_link, report, tmp
     assert len(data["names"]) <= 5 and "searches them all" in data["names_note"]
 
 
-def test_reasons_name_the_row_the_column_and_what_nil_lacks(run_link, report, pages):
-    (pages / "x.csv").write_text("Name,Score\nHouston Rockets,1\nZzyzx,2\n")
+def test_every_piece_of_evidence_can_be_checked_on_the_page(run_link, report, pages, example_index):
     folder = run_link(pages, "--method", "jhstabel").folder
     report(folder)
-    parts = data_of(folder / "report.html")["parts"]
-    why = {(p["name"][:6], m["mention"], m["col"]): m["why"] for p in parts for m in p["mentions"]}
-    assert why["Europe", "Paris", 1].startswith(
-        "“France” in column Country agrees; “Paris, Texas” has country “United States”."
-    )
-    assert "Its type, chemical element, is that of" in why["Metals", "Mercury", 0]
-    assert why["x", "Zzyzx", 0].startswith("No name in the KB is close to this one.")
-    assert all(0 < len(text) < 300 for text in why.values())
+    data = data_of(folder / "report.html")
+    assert faults_of_evidence(data, Index.open(example_index)) == []
+    [europe] = [part for part in data["parts"] if part["name"].startswith("Europe")]
+    [paris] = [m for m in europe["mentions"] if (m["mention"], m["col"]) == ("Paris", 1)]
+    cards = {id: evidence for id, _, *evidence in paris["candidates"]}
+    assert cards["Paris"][:2] == cards["Paris,_Texas"][:2] == ["Paris", True]
+    assert [0, "country", "France", 1] in cards["Paris"][2]
+    assert [0, "country", "United States", -1] in cards["Paris,_Texas"][2]
 
 
-def candidate(title, score, prior, *facts, **profile):
-    return Candidate(Profile(title + str(score), title, **profile), score, prior, list(facts))
+def faults_of_evidence(data, index):
+    """Each name and value is the candidate's in the KB, and each cell is in the grid shown."""
+    faults, described = [], {entity["id"] for entity in data["entities"]}
+    for part in data["parts"]:
+        for mention in part["mentions"]:
+            ids = [id for id, *_ in mention["candidates"]]
+            assert described.issuperset(ids) and mention["answer"] in ("NIL", *ids)
+            for (id, _, name, _, facts), entity in zip(
+                mention["candidates"], index.find(ids), strict=True
+            ):
+                names, values = said_of(entity, index)
+                faults += [(id, name)] if name and letters(name) not in names else []
+                for place, property, value, agreement in facts:
+                    at = (place, mention["col"]) if part["across"] else (mention["row"], place)
+                    cell = part["texts"][part["rows"].index(at[0])][part["cols"].index(at[1])]
+                    is_own = any(letters(value) in own for own in (*names, *values))
+                    if not (cell and is_own) or (agreement < 0 and letters(cell) == letters(value)):
+                        faults.append((id, cell, property, value))
+    return faults
 
 
-def state(value):
-    return Fact("State", "Oregon", "state", value, value == "Oregon")
+def letters(text):
+    return re.sub(r"\W", "", fold(text))
 
 
-@pytest.mark.parametrize(
-    ("text", "linked", "candidates", "expected"),
-    [
-        (
-            "Salem",
-            True,
-            [
-                candidate("Salem", 0.9, 0.2, state("Oregon")),
-                candidate("Salem", 0.1, 0.8, state("Ohio")),
-            ],
-            "“Oregon” in column State agrees; the other Salem has state “Ohio”.",
-        ),
-        # What speaks for the loser, or for both, is no reason for the winner.
-        (
-            "Salem",
-            True,
-            [
-                candidate("Salem", 0.9, 0.2, state("Oregon")),
-                candidate("Salem", 0.1, 0.8, state("Oregon")),
-            ],
-            "No one fact decides between it and the other Salem.",
-        ),
-        (
-            "Salem",
-            True,
-            [candidate("Salem", 0.6, 1, state("Ohio"))],
-            "It alone has exactly this name. "
-            "But it has state “Ohio”, not “Oregon” in column State.",
-        ),
-        (
-            "Salem",
-            True,
-            [candidate("Salem", 0.9, 0.5, abstract="In Oregon."), candidate("Salem", 0.1, 0.5)],
-            "Its description mentions “Oregon” in column State; that of the other Salem does not.",
-        ),
-        (
-            "Salem",
-            False,
-            [candidate("Salem", 0.1, 1, state("Ohio"))],
-            "“Salem” has this name, but it has state “Ohio”, not “Oregon” in column State.",
-        ),
-        (
-            "Sodium nitrite",
-            False,
-            [candidate("Sodium nitrate", 0.1, 0)],
-            "The nearest is “Sodium nitrate”, but it has “nitrate” where the cell has “nitrite”.",
-        ),
-        (
-            "Marfa",
-            False,
-            [candidate("Marie Curie", 0.1, 0)],
-            "No name in the KB is close to this one.",
-        ),
-    ],
-)
-def test_a_reason_holds_for_the_answer_and_not_for_its_rival(text, linked, candidates, expected):
-    table = Table(header=["Town", "State"], grid=[[text, "Oregon"]], body=[0])
-    case = Case(0, 0, text, candidates[0].score if linked else 0.9, candidates, linked)
-    assert Reasons(table, [case], None).why(case) == expected
+def said_of(entity, index):
+    names = index.name_text.take(index.entity_names.row(entity)).to_pylist()
+    linked = np.append(index.out_links.row(entity), index.in_links.row(entity))
+    texts = index.entity_title.take(linked[linked < len(index)]).to_pylist()
+    texts.append(index.entity_abstract[entity].as_py())
+    for row in index.entity_values(np.array([entity])).to_pylist():
+        texts.append(
+            Wording.of(index).value(row["property"], f"{row['value']} {row['unit']}".strip())
+        )
+    return set(map(letters, names)), set(map(letters, texts))
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["a", "b", None])), max_size=12))

@@ -1,0 +1,156 @@
+"""What a reviewer may choose from for each mention, with the evidence on each candidate.
+
+A run keeps only scores, so its tables are looked up and compared again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tablelink.common.errors import TablelinkError
+from tablelink.common.ragged import Ragged, numbers
+from tablelink.corpus.mentions.explode import recorded_mentions
+from tablelink.corpus.mentions.windows import shift_rows, window_of
+from tablelink.kb.index import Index
+from tablelink.kb.words import fold
+from tablelink.model.answers import TOP_K
+from tablelink.model.linking import (
+    NIL,
+    Method,
+    decide_columns,
+    join_candidates,
+    load_method,
+    score_candidates,
+    searches,
+)
+from tablelink.model.tables.constraints import Constraints
+from tablelink.model.tables.evidence import Evidence, gather_evidence
+from tablelink.review.report.parts import Part
+from tablelink.review.report.wording import Wording
+from tablelink.sheets.annotated import SURE
+
+Json = dict[str, Any]
+# Beside a sure answer, a second rival is shown only if it has the name or this probability.
+_RIVAL = 0.02
+
+
+@dataclass(frozen=True)
+class Choices:
+    index: Index
+    # None if the run's cannot be had.
+    method: Method | None
+    constraints: Constraints | None = None
+
+    @classmethod
+    def of(cls, manifest: Json, index: Index) -> "Choices":
+        settings = manifest["settings"]
+        try:
+            method = load_method(settings.get("method"), manifest.get("paths", {}).get("model"))
+            method.check_fits(index)
+            pairs = (tuple(map(tuple, settings.get(name) or ())) for name in ("require", "types"))
+            (constraints := Constraints(*pairs)).check(index)
+        except TablelinkError:
+            return cls(index, None)
+        return cls(index, method, constraints)
+
+    def weigh(
+        self, parts: Sequence[Part], pins: Sequence[dict[int, str]], relink: bool
+    ) -> list[list[Json]]:
+        """Each part's mentions, given the answers at some of their positions.
+
+        Their answers are those of the run, or with `relink` those that the next run would give.
+        """
+        index, sizes = self.index, [len(part.links) for part in parts]
+        windows = [window_of(part.whole.arrow, part.links["row"][0].as_py()) for part in parts]
+        tables = pa.concat_tables(table for table, _ in windows).combine_chunks()
+        offsets = np.repeat([offset for _, offset in windows], sizes)
+        links = shift_rows(
+            pa.concat_tables(part.links for part in parts).combine_chunks(), -offsets
+        )
+        pinned = [own.get(at) for own, n in zip(pins, sizes, strict=True) for at in range(n)]
+        known = index.find(pinned) >= 0
+        pinned = [id if id == NIL or has else None for id, has in zip(pinned, known, strict=True)]
+        placed = links.append_column("pinned", pa.array(pinned, pa.string())).append_column(
+            "table", pa.array(np.repeat(np.arange(len(parts), dtype=np.int32), sizes))
+        )
+        recorded = recorded_mentions(tables, placed)
+        mentions, candidates = join_candidates(
+            tables, recorded, index, self.constraints, searches(self.method)
+        )
+        if relink and self.method:
+            scored = score_candidates(tables, mentions, candidates, index, self.method)
+            links = decide_columns(tables, mentions, scored, index, self.method)
+        shown = self._shown(tables, mentions, candidates, links)
+        return [
+            shown[stop - size : stop] for size, stop in zip(sizes, np.cumsum(sizes), strict=True)
+        ]
+
+    def _shown(
+        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, links: pa.Table
+    ) -> list[Json]:
+        """A candidate is [id, probability, name, whether that is the cell's, facts]."""
+        index = self.index
+        records = links.select(["mention", "entity_id", "confidence", "candidates"]).to_pylist()
+        scores = _listed(records, candidates, index)
+        ids = [id for own in scores for id in own]
+        listed = Ragged.of_lengths(np.array(list(map(len, scores))), index.find(ids))
+        is_known = listed.values >= 0
+        chances = np.array([score for own in scores for score in own.values()])
+        listed, wording = listed.where(is_known), Wording.of(index)
+        found = gather_evidence(tables, mentions, candidates, listed, chances[is_known], index)
+        titles = index.entity_title.take(listed.values).to_pylist()
+        known = zip(found, titles, strict=True)
+        evidence = (next(known) if has else (Evidence("", False, []), "") for has in is_known)
+        hyperlinked = numbers(mentions["hyperlinked"].fill_null(-1))
+        identified = np.where(mentions["pinned"].is_null(), mentions["answer"].fill_null(-1), -1)
+        answers, shown = index.find([record["entity_id"] for record in records]), []
+        for at, record in enumerate(records):
+            cards = []
+            for id, score in scores[at].items():
+                (name, is_exact, facts), title = next(evidence)
+                name = record["mention"] if is_exact else title if name == fold(title) else name
+                said = [
+                    [place, wording.label(key), wording.value(key, value), agreement]
+                    for place, key, value, agreement in facts
+                ]
+                cards.append([id, _rounded_down(score), name, is_exact, said])
+            given_by = {identified[at]: "code", hyperlinked[at]: "hyperlink", -1: ""}
+            shown.append(
+                {
+                    "answer": record["entity_id"] or NIL,
+                    "confidence": _rounded_down(record["confidence"]),
+                    "candidates": cards,
+                    "given_by": given_by.get(answers[at], ""),
+                }
+            )
+        return shown
+
+
+def _listed(records: list[Json], candidates: pa.Table, index: Index) -> list[dict[str, float]]:
+    """Each mention's candidates with their probabilities: its record's, and then lookup's best."""
+    found = candidates.sort_by([(key, "descending") for key in ("prior", "match")])
+    best = Ragged.grouped(numbers(found["mention"]), np.arange(len(found)), len(records))
+    best = best.take(np.arange(len(records)), TOP_K)
+    found = found.take(best.values)
+    ids = index.entity_id.take(found["entity"]).to_pylist()
+    has_name, listed = numbers(found["prior"]) > 0, []
+    for at, record in enumerate(records):
+        own = range(*best.offsets[at : at + 2])
+        scores = {one["entity_id"]: one["score"] for one in record["candidates"]}
+        scores |= {ids[n]: 0 for n in own if ids[n] not in scores}
+        named, is_sure = {ids[n] for n in own if has_name[n]}, record["confidence"] >= SURE
+        kept = (
+            (id, score)
+            for place, (id, score) in enumerate(list(scores.items())[:TOP_K])
+            if place < 2 or not is_sure or id in named or score >= _RIVAL
+        )
+        listed.append(dict(kept))
+    return listed
+
+
+def _rounded_down(probability: float) -> float:
+    """So that the page's count of doubtful mentions is that of the ranking's bins."""
+    return int(1000 * probability) / 1000
