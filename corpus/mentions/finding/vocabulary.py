@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-_SHIPPED = Path(__file__).parents[1] / "shipped"
+_SHIPPED = Path(__file__).parents[2] / "shipped"
 VALUE_WORDS_FILE, STOCK_WORDS_FILE = _SHIPPED / "value_words.json", _SHIPPED / "stock_words.json"
 LETTERS = re.compile(r"[^\W\d_²³½¼¾]+")
 
