@@ -4,10 +4,12 @@
 
 Both sides decompress the same bzip2 file. The MediaWiki and Wikidata samples in TABLELINK_DATA are
 small and are repeated, from which neither side gains. The N-Triples are kb-dbpedia's links.
+The sample's articles are unusually long, so they are also timed cut to about the usual length.
 """
 
 import bz2
 import json
+import re
 import tempfile
 import time
 from collections.abc import Callable
@@ -32,6 +34,14 @@ def mediawiki_dump() -> bytes:
     head, opener, rest = bz2.decompress(sample.read_bytes()).partition(b"<page>")
     pages, closer, _ = (opener + rest).rpartition(b"</mediawiki>")
     return head + 2 * pages + closer
+
+
+def short_articles() -> bytes:
+    """Each lead section, with its infobox, and the next 2,000 bytes."""
+    cut = re.compile(rb"(<text[^<>]*>[^<]*?\n==[^<]{2000}[^<\n]*)[^<]*")
+    head, opener, rest = cut.sub(rb"\1", mediawiki_dump()).partition(b"<page>")
+    pages, closer, _ = (opener + rest).rpartition(b"</mediawiki>")
+    return head + 4 * pages + closer
 
 
 def wikidata_dump() -> bytes:
@@ -83,6 +93,7 @@ def cpu_seconds(work: Callable[[Path], object], path: Path) -> float:
 def main() -> None:
     cases = [
         ("MediaWiki XML", mediawiki_dump, "lxml + mwparserfromhell", parse_wikitext),
+        ("MediaWiki XML, cut short", short_articles, "lxml + mwparserfromhell", parse_wikitext),
         ("Wikidata JSON", wikidata_dump, "json.loads", parse_json),
         ("N-Triples", ntriples_dump, "pyoxigraph", parse_triples),
     ]

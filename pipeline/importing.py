@@ -36,9 +36,12 @@ def import_dumps(
     dumps: Sequence[Dump], output: str, options: ImportOptions, runner: Runner
 ) -> dict[str, int] | None:
     """Writes a KB source, or finishes one. Returns its counts, or None if the job was not run."""
+    # An option that was not given is not recorded, so an earlier release's import is the same job.
+    unset = {name for name, value in asdict(options).items() if value is None}
     options, folder = settle_options(dumps, options), Folder.at(output, "import")
+    chosen = {name: value for name, value in asdict(options).items() if name not in unset}
     by_path = {dump.file.path: dump for dump in dumps}
-    settings = {"dumps": [asdict(dump.file) for dump in dumps], "options": asdict(options)}
+    settings = {"dumps": [asdict(dump.file) for dump in dumps], "options": chosen}
     source = Output(folder, "kb import", TABLES, settings, sparse=True)
     earlier = folder.read_json(folder.manifest) or {}
     # Version 0.1 finished this very import.

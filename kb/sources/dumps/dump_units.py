@@ -3,6 +3,7 @@
 No range needs another's rows, so nothing is shuffled: ids are joined when the source is read.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
@@ -16,10 +17,11 @@ from tablelink.kb.sources.dumps.options import ImportOptions
 from tablelink.kb.sources.dumps.rows import Rows
 
 _MOST_SPANS = 2000
+_ENCYCLOPEDIA = re.compile(rb"wikidata\.org/|dbpedia\.org/ontology/|yago-knowledge\.org/")
 
 
 def settle_options(dumps: Sequence[Dump], options: ImportOptions) -> ImportOptions:
-    """Fills in the languages and the site, from a MediaWiki dump if there is one."""
+    """Fills in the defaults: the languages and the site from a MediaWiki dump if there is one."""
     wikis = [dump.file.path for dump in dumps if dump.kind == kinds.MEDIAWIKI]
     sites = [mediawiki.read_site(read_head(path)) for path in wikis]
     names = sorted({site.name for site in sites} - {""})
@@ -31,7 +33,15 @@ def settle_options(dumps: Sequence[Dump], options: ImportOptions) -> ImportOptio
     languages = options.languages or tuple(site.language for site in sites if site.language)[:1]
     languages = tuple(language.lower() for language in languages or ("en",))
     site = options.site or (names[0] if names else f"{languages[0].partition('-')[0]}wiki")
-    return replace(options, languages=languages, site=site)
+    infoboxes = not any(map(_has_facts, dumps)) if options.infoboxes is None else options.infoboxes
+    return replace(options, languages=languages, site=site, infoboxes=infoboxes)
+
+
+def _has_facts(dump: Dump) -> bool:
+    """Infoboxes would repeat these facts under other names, which `populate` might then choose."""
+    if dump.kind in (kinds.MEDIAWIKI, kinds.PAGE_VIEWS):
+        return False
+    return dump.kind == kinds.WIKIDATA or bool(_ENCYCLOPEDIA.search(read_head(dump.file.path)))
 
 
 def most_spans(dump: Dump, size: int, options: ImportOptions) -> int:

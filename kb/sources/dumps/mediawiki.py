@@ -1,4 +1,4 @@
-"""MediaWiki XML dumps: articles, redirects, disambiguation pages, anchors and categories."""
+"""MediaWiki XML dumps: articles with their links and infoboxes, redirects and disambiguations."""
 
 import re
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from lxml import etree
 
 from tablelink.kb.sources.dumps import wikitext
 from tablelink.kb.sources.dumps.disambiguation import is_disambiguation
+from tablelink.kb.sources.dumps.infoboxes.fields import Link
+from tablelink.kb.sources.dumps.infoboxes.infobox import Infobox, infobox_type, read_infobox
 from tablelink.kb.sources.dumps.options import ImportOptions
 from tablelink.kb.sources.dumps.rows import UNREADABLE, EntityRow, Rows
 from tablelink.kb.sources.dumps.titles import page_id, page_title, site_host, unqualified
@@ -15,7 +17,7 @@ from tablelink.kb.sources.dumps.titles import page_id, page_title, site_host, un
 PAGE = b"<page>"
 _PAGE_END = b"</page>"
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-_CATEGORY_KEY = "14"
+_TEMPLATE_KEY, _CATEGORY_KEY = "10", "14"
 # English names work in every edition; dumps do not list the other aliases of a namespace.
 _CATEGORY_NAMES = frozenset({"category", "分类", "分類"})
 _OTHER_NAMES = frozenset({"file", "image", "media", "template", "wikipedia", "wp", "help"})
@@ -75,6 +77,8 @@ def _add_page(page: etree._Element, site: Site, options: ImportOptions, rows: Ro
     """Adds a page's rows, and returns what kind of page it is."""
     title = page.findtext("title") or ""
     entity = _article_id(title, site)
+    if options.infoboxes and page.findtext("ns") == _TEMPLATE_KEY and "infobox" in title.lower():
+        _add_other_name(title, page, rows)
     if not entity or page.findtext("ns", "0") != "0":
         return "pages that are not articles"
     text = wikitext.visible(page.findtext("revision[last()]/text") or "")
@@ -88,21 +92,51 @@ def _add_page(page: etree._Element, site: Site, options: ImportOptions, rows: Ro
     if is_disambiguation(unqualified(title), text, bool(types), options.disambiguation_templates):
         _add_meanings(unqualified(title), text, site, rows)
         return "disambiguation pages"
-    rows.entities.append(
-        EntityRow(entity, title, wikitext.abstract(text, site.namespaces), (), types)
-    )
-    _add_links(entity, links, site, rows)
+    lead = wikitext.lead_section(text)
+    anchors = [(shown, target) for link, shown in links if (target := _article_id(link, site))]
+    for shown, target in anchors:
+        if 0 < len(shown) <= _LONGEST_ALIAS:
+            rows.add_name(shown, target, 1)
+    stated = {entity}
+    if options.infoboxes and (box := read_infobox(lead, site.language)):
+        types = [box.type, *types] if box.type else types
+        stated |= _add_facts(entity, box, anchors, site, rows)
+    targets = dict.fromkeys(target for _, target in anchors if target not in stated)
+    rows.links += [(entity, target, None) for target in targets]
+    abstract = wikitext.abstract(lead, site.namespaces)
+    rows.entities.append(EntityRow(entity, title, abstract, (), types))
     return "articles"
 
 
-def _add_links(entity: str, links: list[tuple[str, str]], site: Site, rows: Rows) -> None:
-    targets = {}
-    for link, shown in links:
-        if target := _article_id(link, site):
-            targets[target] = True
-            if 0 < len(shown) <= _LONGEST_ALIAS:
-                rows.add_name(shown, target, 1)
-    rows.links += [(entity, target, None) for target in targets if target != entity]
+def _add_facts(
+    entity: str, box: Infobox, anchors: list[tuple[str, str]], site: Site, rows: Rows
+) -> set[str]:
+    """Returns the entities that the infobox links to."""
+    targets, name = set(), unqualified(page_title(entity))
+    # Editors link a name once on a page. One word may have many meanings, unless it is a title.
+    named = {shown: target for shown, target in anchors if " " in shown}
+    named |= {target.replace("_", " "): target for _, target in anchors}
+    for property, item in dict.fromkeys(box.facts):
+        if isinstance(item, Link):
+            target = _article_id(item.target, site)
+        elif item.text == name:
+            continue
+        elif item.text in named and item.text[0].isalpha():
+            target = named[item.text]
+        else:
+            rows.values.append((entity, property + item.part, item.text, item.unit))
+            continue
+        if target and target != entity:
+            rows.links.append((entity, target, property))
+            targets.add(target)
+    return targets
+
+
+def _add_other_name(title: str, page: etree._Element, rows: Rows) -> None:
+    """An infobox that redirects, such as that for cities, is a kind of its target."""
+    if (redirect := page.find("redirect")) is not None:
+        child, parent = infobox_type(title), infobox_type(redirect.get("title") or "")
+        rows.taxonomy += [(child, parent)] if child and parent and child != parent else []
 
 
 def _category_id(link: str, site: Site) -> str:

@@ -11,5 +11,7 @@ class ImportOptions:
     site: str = ""
     only_with_article: bool = False
     disambiguation_templates: tuple[str, ...] = ()
+    # By default they are read unless another dump gives facts, under properties of its own.
+    infoboxes: bool | None = None
     # The least bytes of a dump, as stored, that one worker takes at a time.
     unit_bytes: int = 16 << 20

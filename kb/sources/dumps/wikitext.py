@@ -54,23 +54,29 @@ def find_links(text: str) -> Iterator[tuple[str, str]]:
     """The target and shown text of each link. The text is empty where a template makes it."""
     for target, label, trail in _LINK.findall(text):
         shown = (label or target.lstrip(":")) + trail
-        yield html.unescape(target), _plain_label(shown)
+        yield html.unescape(target), plain_label(shown)
 
 
 def template_names(text: str) -> set[str]:
     return {name.strip().replace("_", " ").lower() for name in _TEMPLATE_NAME.findall(text)}
 
 
-def abstract(text: str, hidden_prefixes: frozenset[str]) -> str:
-    """The opening of the lead section as plain text, without links into `hidden_prefixes`."""
-    lead = _HEADING.split(text[:_LEAD_LENGTH], maxsplit=1)[0]
-    lead = _REFERENCE.sub("", lead)
+def lead_section(text: str) -> str:
+    """What comes before the first heading, without its references."""
+    return _REFERENCE.sub("", _HEADING.split(text[:_LEAD_LENGTH], maxsplit=1)[0])
+
+
+def abstract(lead: str, hidden_prefixes: frozenset[str]) -> str:
+    """The opening of a lead section as plain text, without links into `hidden_prefixes`."""
     for template, words in _INLINE_TEMPLATES:
         lead = template.sub(words, lead)
     prose = _NOT_PROSE.sub("", _without_boxes(lead, hidden_prefixes))
     prose = _EMPHASIS.sub("", _choose_variants(prose)).strip()
     # Markup rarely makes up three quarters of a paragraph.
-    plain = mwparserfromhell.parse(prose[: 4 * ABSTRACT_LENGTH]).strip_code()
+    prose = prose[: 4 * ABSTRACT_LENGTH]
+    # Links are most of it, and take the parser far longer than a pattern.
+    prose = _LINK.sub(lambda link: (link[2] or link[1]) + link[3], prose)
+    plain = mwparserfromhell.parse(prose).strip_code()
     plain = _LEFTOVERS.sub("", " ".join(plain.split()))
     if len(plain) <= ABSTRACT_LENGTH:
         return plain
@@ -98,7 +104,7 @@ def _is_hidden(text: str, at: int, hidden_prefixes: frozenset[str]) -> bool:
     return bool((colon and prefix.strip().lower() in hidden_prefixes) or _MEDIA.match(text, at))
 
 
-def _plain_label(label: str) -> str:
+def plain_label(label: str) -> str:
     label = _choose_variants(label) if "-{" in label else label
     if "{" in label:
         return ""

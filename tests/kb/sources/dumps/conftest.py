@@ -64,8 +64,9 @@ def wiki():
         ]
         for title, text in pages.items():
             redirect = f"<redirect title={quoteattr(text[3:])}/>" if text.startswith("->") else ""
+            namespace = {"Talk": 1, "Template": 10}.get(title.partition(":")[0], 0)
             parts.append(
-                f"<page><title>{escape(title)}</title><ns>{int(title.startswith('Talk:'))}</ns>"
+                f"<page><title>{escape(title)}</title><ns>{namespace}</ns>"
                 f"{redirect}<revision><text>{escape(text)}</text></revision></page>"
             )
         return "\n".join([*parts, "</mediawiki>"])

@@ -85,7 +85,7 @@ def test_an_external_entity_is_never_read(imported, wiki, tmp_path):
     ],
 )
 def test_an_abstract_is_the_plain_opening_text(text, expected):
-    assert wikitext.abstract(text, frozenset()) == expected
+    assert wikitext.abstract(wikitext.lead_section(text), frozenset()) == expected
 
 
 @given(st.lists(st.sampled_from([*"a |\n:=<>", "[[", "]]", "{{", "}}", "{|", "|}", "<ref>", "-{"])))

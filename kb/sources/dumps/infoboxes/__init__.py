@@ -1,0 +1,1 @@
+"""Wikipedia's infoboxes, in any language, as types, links and values."""
