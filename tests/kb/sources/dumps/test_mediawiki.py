@@ -24,7 +24,7 @@ def test_articles_redirects_and_disambiguation_pages(imported, wiki):
     kb = imported(("wiki.xml", wiki(PAGES)))
     assert list(kb.entities) == ["Paris", "Paris,_Texas", "Seine", "Texas"]
     assert kb.entities["Paris"]["types"] == ["Category:Capital_cities"]
-    assert kb.links == {("Paris", "Seine", ""), ("Seine", "Paris", "")}
+    assert kb.links == {("Paris", "Seine", "river"), ("Seine", "Paris", "")}
     assert kb.aliases == {
         ("Paris", "Paris"): 1,
         ("Parisian", "Paris"): 1,
