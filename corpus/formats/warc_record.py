@@ -12,6 +12,9 @@ from tablelink.corpus.table import Page, Reject, Skipped
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _ARROW_CODECS = {"br": "brotli", "zstd": "zstd"}
 _HEAD_BYTES = 1 << 20
+# Where Common Crawl cut pages. Until 2019 it often left out WARC-Truncated.
+_CRAWLERS_LIMIT = 1 << 20
+_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _STATUS = re.compile(rb"\s*HTTP/\S+\s+(\d+)[^\n]*", re.IGNORECASE)
 _HEADER_END = re.compile(rb"\n\r?\n|\Z")
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,15})[ \t]*(?:;[^\n]*)?\r?\n")
@@ -44,12 +47,14 @@ def read_record(record: Record, source: str) -> list[Page | Reject | Skipped]:
     try:
         if is_too_large:
             raise too_large("the page")
-        content = _body(content + record.read(record.left), http)
+        content, is_whole = _body(content + record.read(record.left), http)
     except InputError as error:
         return [Reject(source, url, str(error))]
     if not declared and not _is_markup(content):
         return [Skipped(source, "not HTML")]
-    return [Page(source, url, content, content_type)]
+    is_cut = "warc-truncated" in record.fields or not is_whole or len(content) == _CRAWLERS_LIMIT
+    date = _DATE.match(record.fields.get("warc-date", ""))
+    return [Page(source, url, content, content_type, date=date[0] if date else "", is_cut=is_cut)]
 
 
 def damaged(source: str, cause: object) -> Reject:
@@ -62,39 +67,45 @@ def _is_markup(content: bytes) -> bool:
     return content[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
 
 
-def _body(content: bytes, http: dict[str, str]) -> bytes:
+def _body(content: bytes, http: dict[str, str]) -> tuple[bytes, bool]:
+    """The decoded body, and whether it is as long as HTTP's own framing says."""
+    length = http.get("content-length", "")[:20]
+    is_whole = not length.isdecimal() or len(content) >= int(length)
     if "chunked" in http.get("transfer-encoding", "").lower():
-        content = _join_chunks(content)
+        content, is_whole = _join_chunks(content)
     encoding = http.get("content-encoding", "").lower()
     # Some crawlers store the body decoded and keep the header.
     if _is_markup(content):
-        return content
+        return content, is_whole
     if encoding in ("gzip", "x-gzip", "deflate"):
         return _inflate(content)
-    return _decode(content, _ARROW_CODECS[encoding]) if encoding in _ARROW_CODECS else content
+    if encoding in _ARROW_CODECS:
+        content = _decode(content, _ARROW_CODECS[encoding])
+    return content, is_whole
 
 
-def _join_chunks(content: bytes) -> bytes:
+def _join_chunks(content: bytes) -> tuple[bytes, bool]:
     """What is not in chunks after all is kept as it is."""
     chunks: list[bytes] = []
     position = 0
     while size := _CHUNK_SIZE.match(content, position):
         if not (length := int(size[1], 16)):
-            return b"".join(chunks)
+            return b"".join(chunks), True
         position = size.end() + length
         chunks.append(content[size.end() : position])
-    return b"".join([*chunks, content[position:]])
+    return b"".join([*chunks, content[position:]]), not chunks
 
 
-def _inflate(content: bytes) -> bytes:
+def _inflate(content: bytes) -> tuple[bytes, bool]:
     """As much as there is, for crawlers cut long bodies short."""
     # With a gzip or zlib header, then without one, as some servers send "deflate".
     for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):
         with contextlib.suppress(zlib.error):
-            inflated = zlib.decompressobj(window).decompress(content, MAX_PAGE_BYTES + 1)
+            inflater = zlib.decompressobj(window)
+            inflated = inflater.decompress(content, MAX_PAGE_BYTES + 1)
             if len(inflated) > MAX_PAGE_BYTES:
                 raise too_large("the page")
-            return inflated
+            return inflated, inflater.eof
     raise InputError("the page's compressed body is damaged")
 
 

@@ -1,6 +1,7 @@
 """An HTML table as a grid, by the HTML standard's algorithm for forming a table."""
 
 from tablelink.corpus.html.document import Document
+from tablelink.corpus.html.phone_labels import find_phone_labels
 from tablelink.corpus.html.roles import find_roles
 from tablelink.corpus.html.table_cells import Cells, gather_cells
 from tablelink.corpus.html.tree import Element
@@ -21,6 +22,18 @@ from tablelink.corpus.table import Table
 def read_grid(element: Element, document: Document) -> Table:
     """A table's grid, header and body. Raises InputError if it is past a limit."""
     cells = gather_cells(element, links=True)
+    table, slots = _arranged(element, cells, document)
+    if labels := find_phone_labels(cells, slots, table):
+        for label in labels:
+            label.set("hidden", "")
+            label.tail = (label.tail or "").lstrip().lstrip(":：")
+        table, _ = _arranged(element, gather_cells(element, links=True), document)
+    return table
+
+
+def _arranged(
+    element: Element, cells: Cells, document: Document
+) -> tuple[Table, list[tuple[int, int]]]:
     texts = tidy("".join(cells.text.pieces)).split(CELL)[:-1]
     table = Table()
     slots = _place(cells, table)
@@ -29,7 +42,7 @@ def read_grid(element: Element, document: Document) -> Table:
     headings, banners, labelled = find_roles(cells, texts, len(table.grid[0]) if table.grid else 0)
     is_infobox = "infobox" in element.get("class", "") and headings <= banners
     arrange(table, headings, banners, labelled or is_infobox)
-    return table
+    return table, slots
 
 
 def read_menu_grid(element: Element) -> Table:
@@ -92,12 +105,13 @@ def unmark_cells(
         text = marked[1:-1]
         # Most marked cells are one link.
         if marked[0] == LINK and marked[-1] == END_LINK and text.isprintable():
-            text = text.strip()
-            spans = [(0, len(text))]
-        else:
-            text, breaks, spans = unmark(marked)
+            texts[number] = text = text.strip()
+            if (url := resolve(next(links, "#"))) and text:
+                table.anchors.append((row, col, 0, len(text), url))
+            continue
+        texts[number], breaks, spans = unmark(marked)
+        if breaks:
             table.breaks += [(row, col, at) for at in breaks]
-        texts[number] = text
         for (start, end), href in zip(spans, links, strict=False):
             if start < end and (url := resolve(href)):
                 table.anchors.append((row, col, start, end, url))

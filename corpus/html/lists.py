@@ -12,6 +12,8 @@ from tablelink.corpus.table import Table
 def read_list(element: Element, document: Document) -> Table | None:
     """A row for each <li>, or None for a menu, a single item, or a list in a data cell."""
     items = element.findall("li")
+    if items and items[-1] in document.unclosed:
+        items.pop()
     if len(items) < 2 or _is_in_data_cell(element):
         return None
     # A list inside an item is a table of its own.

@@ -2,29 +2,34 @@
 
 import re
 from collections.abc import Iterator
+from itertools import count
 
 from tablelink.common.errors import InputError
+from tablelink.common.files import WEB
+from tablelink.corpus.html.aria import retag_tables
 from tablelink.corpus.html.boilerplate import is_boilerplate
-from tablelink.corpus.html.document import Document, may_hold, parse
+from tablelink.corpus.html.document import ARIA_ROW, Document, may_hold, parse
 from tablelink.corpus.html.grid import read_grid, read_menu_grid
 from tablelink.corpus.html.layout import is_layout
 from tablelink.corpus.html.lists import read_list
 from tablelink.corpus.html.menus import is_menu
+from tablelink.corpus.html.table_cells import drop_open_row
 from tablelink.corpus.html.tree import Element
 from tablelink.corpus.html.visible_text import label_text
-from tablelink.corpus.limits import MAX_CELLS, MAX_TABLE_CHARACTERS, read_limited
-from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Stream, Table
+from tablelink.corpus.limits import MAX_CELLS, MAX_LABEL, MAX_TABLE_CHARACTERS, read_limited
+from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Skipped, Stream, Table
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _LISTS = ("ul", "ol")
-_TABLE = re.compile(rb"<[tT][aA][bB][lL][eE]")
-_TABLE_OR_LIST = re.compile(rb"<(?:table|[uo]l)", re.IGNORECASE)
+_TABLE = (re.compile(rb"<[tT][aA][bB][lL][eE]"), ARIA_ROW)
+_TABLE_OR_LIST = (re.compile(rb"<(?:table|[uo]l)", re.IGNORECASE), ARIA_ROW)
 _MAX_REJECTED = 10
 
 
 def read_html(stream: Stream) -> Iterator[Page]:
-    url = stream.path if stream.path.startswith(("http://", "https://")) else ""
-    yield Page(stream.path, url, read_limited(stream.file, "the page"), name=stream.name)
+    url = stream.path if stream.path.startswith(WEB) else ""
+    content = read_limited(stream.file, "the page")
+    yield Page(stream.path, url, content, name=stream.name, is_cut=None)
 
 
 def read_page(
@@ -32,12 +37,12 @@ def read_page(
     url: str = "",
     source: str = "",
     options: ReadOptions | None = None,
-) -> Iterator[Table | Reject | PageRead]:
+) -> Iterator[Table | Reject | Skipped | PageRead]:
     """The tables of a page in memory."""
     return page_tables(Page(source or url, url, content), options or ReadOptions())
 
 
-def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | PageRead]:
+def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | Skipped | PageRead]:
     try:
         if not may_hold(page, _TABLE_OR_LIST if options.lists else _TABLE):
             yield PageRead(page.source, page.url)
@@ -51,7 +56,13 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
     menus: dict[Element, bool] = {}
     places: dict[Element, frozenset[str]] = {}
     cells = characters = rejected = 0
-    for name, element, section in _find(document, options):
+    found = _find(document, options)
+    if cut := [element for _, element, _ in found if element in document.unclosed]:
+        yield _cut_notice(page)
+    for element in cut:
+        if element.tag == "table":
+            drop_open_row(element, document.unclosed)
+    for name, element, section in found:
         table_id = f"{page.url or page.name or page.source}#{name}"
         is_list = element.tag != "table"
         in_menu = _in_menu(element, menus) and (is_list or not _has_header_row(element))
@@ -74,14 +85,27 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | P
             return
         if table is None:
             continue
-        caption = next(element.iterchildren("caption"), None)
-        table.caption = (caption is not None and label_text(caption)) or table.caption or section
+        table.caption = _caption(element) or table.caption or section
         table.source, table.url, table.table_id = page.source, page.url, table_id
-        table.title, table.section = title, section
+        table.title, table.section, table.date = title, section, page.date
         table.layout = in_menu or (not is_list and is_layout(element, table))
         table.layout = table.layout or is_boilerplate(element, table, places)
         if not table.layout or (options.layout and not is_list):
             yield table
+
+
+def _caption(table: Element) -> str:
+    if (caption := next(table.iterchildren("caption"), None)) is not None:
+        return label_text(caption)
+    return " ".join(table.get("aria-label", "").split())[:MAX_LABEL] if table.get("role") else ""
+
+
+def _cut_notice(page: Page) -> Reject | Skipped:
+    """Crawlers cut long pages on purpose, whereas a saved page that is cut can be fetched again."""
+    if page.is_cut:
+        return Skipped(page.source, "end of a table that the crawler cut short")
+    reason = "the page ends inside a table or list, whose rest is not read; fetch it again"
+    return Reject(page.source, page.url, reason, damaged=True)
 
 
 def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, str]]:
@@ -90,13 +114,18 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
     headings: list[Element] = []
     texts: dict[Element, str] = {}
     tables = lists = 0
+    # These are numbered after the page's <table>s, so that they change no other table's id.
+    retagged = retag_tables(document.root) if document.has_aria_rows else set()
+    later = count(sum(1 for _ in document.root.iter("table")) - len(retagged) if retagged else 0)
     for element in document.root.iter("table", *_HEADINGS, *(_LISTS if options.lists else ())):
         tag = element.tag
         if tag in _HEADINGS:
             if not is_menu(element.getparent()):
                 headings = [*(above for above in headings if above.tag < tag), element]
             continue
-        if tag == "table":
+        if element in retagged:
+            name = str(next(later))
+        elif tag == "table":
             name, tables = str(tables), tables + 1
         else:
             name, lists = f"list-{lists}", lists + 1

@@ -1,6 +1,6 @@
 """The running text of an HTML page, without its tables and menus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tablelink.corpus.html.document import parse
 from tablelink.corpus.html.menus import has_headers, is_menu
@@ -24,7 +24,8 @@ class Prose:
 
 def read_prose(page: Page) -> Prose:
     """Raises InputError if the page is past a limit."""
-    document = parse(page)
+    # Running text often stops without an end tag, so its end shows no cut.
+    document = parse(replace(page, is_cut=bool(page.is_cut)))
     main = next(document.root.iter("main"), document.root)
     for element in reversed(list(main.iter(*_CONTAINERS))):
         if element.tag in _FURNITURE or is_menu(element) or _is_data_table(element):

@@ -38,12 +38,12 @@ def _row_groups(table: Element) -> tuple[list[list[Element]], bool]:
     """The rows of each <thead>, <tbody> and <tfoot>, and whether anything else is among them."""
     groups: list[list[Element]] = [[]]
     stray = False
-    for child in table:
+    for child in table[:]:
         tag = child.tag
         if tag == "tr":
             groups[-1].append(child)
         elif tag in _GROUPS:
-            groups += [list(child.iterchildren("tr")), []]
+            groups += [[row for row in child[:] if row.tag == "tr"], []]
             stray |= len(groups[-2]) != len(child)
         else:
             stray |= tag not in _NOT_ROWS
@@ -58,6 +58,13 @@ def gather_cells(table: Element, links: bool) -> Cells:
     return cells
 
 
+def drop_open_row(table: Element, unclosed: frozenset[Element]) -> None:
+    """Takes the last row out of a table if the page ends inside it. Tables within it stay."""
+    for row in gather_cells(table, links=False).rows[-1:]:
+        if not unclosed.isdisjoint([row, *row[-1:]]):
+            row.tag = "template"
+
+
 def _gather_rows(table: Element, links: bool) -> Cells:
     cells = Cells(Gatherer(links))
     text = cells.text
@@ -68,7 +75,7 @@ def _gather_rows(table: Element, links: bool) -> Cells:
         cells.rows += group
         cells.group_ends += [len(cells.rows)] * len(group)
         for row in group:
-            for cell in row:
+            for cell in row[:]:
                 tag = cell.tag
                 if tag != "td":
                     if tag != "th":

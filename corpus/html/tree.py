@@ -35,6 +35,15 @@ def build_tree(html: bytes) -> Element:
     return etree.Element("html") if root is None else root
 
 
+def build_cut_tree(html: bytes) -> tuple[Element, frozenset[Element]]:
+    """The tree up to the last whole tag, and the elements that are still open there."""
+    # The comment ends an unfinished one. The script then lands in whatever is open, unseen.
+    root = last = build_tree(html[: html.rfind(b">") + 1] + b"<!-- --><script></script>")
+    while len(last):
+        last = last[-1]
+    return root, frozenset(last.iterancestors())
+
+
 class _DeepBuilder:
     """Builds the tree, slowly, for a page that leaves more tags open than libxml2's 2,048."""
 

@@ -48,6 +48,57 @@ def test_bodies_are_decoded_as_their_headers_say(headers, encode, museums, read_
     assert (table.table_id, table.rows[0]) == ("http://example.org/p#0", ["Эрмитаж", "Paris"])
 
 
+TOWNS = [["Salem", "175535"], ["Phoenix", "1512491"], ["Tucson", "542629"]]
+TOWNS_PAGE = (
+    "<html><body><table><tr><td>Menu<td><table><tr><th>Town</th><th>People</th></tr>"
+    + "".join(f"<tr><td><a href='/t'>{a}</a><!-- <b> --></td><td>{b}</td></tr>" for a, b in TOWNS)
+    + "</table><p class=end>Sources</table></body></html>"
+).encode()
+
+
+def truncated(body):
+    return record(body).replace(b"\r\n", b"\r\nWARC-Truncated: length\r\n", 1)
+
+
+@pytest.mark.parametrize(("name", "wrap"), [("a.warc", truncated), ("saved.html", bytes)])
+def test_a_page_that_is_cut_anywhere_gives_its_whole_rows_and_no_other(name, wrap, read_file):
+    for cut in range(TOWNS_PAGE.index(b"Menu"), TOWNS_PAGE.index(b"Sources")):
+        items = read_file(name, wrap(TOWNS_PAGE[:cut]))
+        rows = [row for t in items if isinstance(t, Table) and t.header for row in t.rows]
+        assert rows == TOWNS[: TOWNS_PAGE[:cut].count(b"</td></tr>")], cut
+        [notice] = [item for item in items if isinstance(item, Reject | Skipped)]
+        assert isinstance(notice, Skipped if name == "a.warc" else Reject)
+
+
+START = TOWNS_PAGE[: TOWNS_PAGE.index(b"491")]
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [
+        (f"Content-Length: {len(TOWNS_PAGE)}", START),
+        ("Transfer-Encoding: chunked", chunked(START).removesuffix(b"\r\n0\r\n\r\n")),
+        ("Content-Encoding: gzip", gzip.compress(START, 0)[:-8]),
+        ("Content-Type: text/html", START.rjust(1 << 20)),
+    ],
+    ids=["length", "chunks", "gzip", "the crawler's limit"],
+)
+def test_a_cut_is_noticed_without_the_crawlers_word(headers, body, read_file):
+    assert read_file("a.warc", record(body, headers), Table)[-1].rows == TOWNS[:1]
+
+
+def test_a_whole_page_may_leave_its_table_open(museums, read_file):
+    page = museums.removesuffix("</table>").encode()
+    for name, content in {"a.warc": record(page), "a.html": page + b"</body>"}.items():
+        [table] = read_file(name, content, Table | Reject | Skipped)
+        assert table.rows[-1] == ["Prado", "Madrid"]
+
+
+def test_a_table_has_the_date_of_its_record(museums, read_file):
+    dated = record(museums.encode()).replace(b"\n", b"\nWARC-Date: 2024-03-01T09:00:00Z\r\n", 1)
+    assert read_file("a.warc", dated, Table)[0].date == "2024-03-01"
+
+
 def test_errors_and_other_content_are_skipped_by_reason(museums, read_file):
     page = museums.encode()
     records = [

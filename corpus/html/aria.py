@@ -1,0 +1,49 @@
+"""Tables made of other elements, which say what they are by ARIA roles."""
+
+from tablelink.corpus.html.tree import Element
+
+_TABLES = ("table", "grid", "treegrid")
+_TAGS = {
+    "rowgroup": "tbody",
+    "row": "tr",
+    "cell": "td",
+    "gridcell": "td",
+    "columnheader": "th",
+    "rowheader": "th",
+    "caption": "caption",
+}
+_NATIVE = ("table", "thead", "tfoot", *_TAGS.values())
+
+
+def retag_tables(root: Element) -> set[Element]:
+    """Gives such tables and their parts the tags of HTML's own, and returns the tables."""
+    tables: set[Element] = set()
+    # For each element that was looked at, the table that it lies in.
+    within: dict[Element, Element] = {}
+    for element in root.xpath("descendant::*[@role]"):
+        if element.tag in _NATIVE or not (tag := _TAGS.get(element.get("role"))):
+            continue
+        table = _table_around(element, within)
+        if table is None or (table.tag in _NATIVE and table not in tables):
+            continue
+        element.tag = tag
+        for name in ("rowspan", "colspan"):
+            if (span := element.get(f"aria-{name}", "")).isdecimal():
+                element.set(name, span)
+        if tag == "tr":
+            table.tag = "table"
+            tables.add(table)
+    return tables
+
+
+def _table_around(element: Element, within: dict[Element, Element]) -> Element:
+    path = []
+    while element is not None and element not in within:
+        if element.tag == "table" or element.get("role") in _TABLES:
+            within[element] = element
+        else:
+            path.append(element)
+            element = element.getparent()
+    table = within.get(element)
+    within.update(dict.fromkeys(path, table))
+    return table
