@@ -1,7 +1,7 @@
 """Common Crawl's lists of files, such as warc.paths.gz, and its advice on fetching them.
 
 The advice (status.commoncrawl.org) is to ask for whole files, and after a "503 Slow Down" to try
-again many times, at most once a second.
+again many times, at most once a second. An address that asks too often gets 403 for a while.
 """
 
 import posixpath
@@ -9,6 +9,8 @@ import re
 
 HOME = "https://data.commoncrawl.org"
 ATTEMPTS = 100
+# Seconds to wait after each 403 in a row. Asking more often would prolong the block.
+BLOCKED_PAUSES = (1, 2, 4, 8, 16, 32, 60)
 # Asking for the size of each of a crawl's 90,000 files would be slow and impolite. They are about
 # this large, and never change once published.
 USUAL_SIZE, VERSION = 1 << 30, "published"

@@ -161,7 +161,10 @@ def _remote(url: str, info: dict[str, Any]) -> InputFile:
 
 
 def _listed_in(path_list: str) -> Iterator[InputFile]:
-    """A local list means the files beside it, and Common Crawl's own if it has none."""
+    """A local list means the files beside it, and Common Crawl's own if it has none.
+
+    A missing file is listed too, so that reading it gives a reject.
+    """
     with open_input(path_list) as file:
         lines = file.read().decode("utf-8-sig", "replace").split()
     root = common_crawl.root_of(path_list)
@@ -170,10 +173,10 @@ def _listed_in(path_list: str) -> Iterator[InputFile]:
     for line in lines:
         if ".." in line.split("/") or "://" in line or line.startswith("/"):
             raise InputError(f"{path_list} lists {line[:200]}, which is no path within the crawl")
-        if common_crawl.is_crawl_file(url := f"{root}/{line}") and url.startswith(WEB):
+        if common_crawl.is_crawl_file(url := f"{root}/{line}"):
             yield InputFile(url, common_crawl.USUAL_SIZE, common_crawl.VERSION, url)
         else:
-            yield from _list(url)
+            yield from list(_list(url)) or [InputFile(url, 0, "", url)]
 
 
 @contextmanager

@@ -19,6 +19,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from tablelink.common import common_crawl
+from tablelink.common.errors import StorageError
 from tablelink.common.streams import RemoteFile, Span
 
 # Seconds before a request is made again. It doubles from the third try on.
@@ -134,12 +135,22 @@ def _described(url: str, response: requests.Response) -> dict[str, Any]:
 
 
 def _get(url: str, headers: dict[str, str]) -> requests.Response:
-    try:
-        response = _session(common_crawl.is_crawl_file(url)).get(
-            url, headers=headers, stream=True, timeout=_TIMEOUT
-        )
-    except requests.RequestException as error:
-        raise ConnectionError(_reason(error)) from error
+    is_crawl, pauses = common_crawl.is_crawl_file(url), iter(common_crawl.BLOCKED_PAUSES)
+    while True:
+        try:
+            response = _session(is_crawl).get(url, headers=headers, stream=True, timeout=_TIMEOUT)
+        except requests.RequestException as error:
+            raise ConnectionError(_reason(error)) from error
+        if not (is_crawl and response.status_code == 403):
+            break
+        response.close()
+        if (pause := next(pauses, None)) is None:
+            # With no OSError as its cause, nothing above tries again.
+            raise StorageError(
+                f"cannot read {url}: the server keeps answering 403, as Common Crawl does when it "
+                "blocks an address; run again later, with fewer --workers"
+            )
+        time.sleep(PAUSE * pause)
     # 416 answers a range of an empty file.
     if response.ok or response.status_code == 416:
         return response

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from tablelink.common.errors import DamagedInput, InputError
+from tablelink.common.common_crawl import is_crawl_file
+from tablelink.common.errors import DamagedInput, InputError, StorageError
 from tablelink.common.files import (
     READ_ERRORS,
     WEB,
@@ -22,6 +23,7 @@ from tablelink.common.streams import peek
 from tablelink.corpus.formats.archives import ARCHIVES
 from tablelink.corpus.formats.delimited import WORKBOOKS
 from tablelink.corpus.formats.json_tables import read_json
+from tablelink.corpus.formats.markdown import read_markdown
 from tablelink.corpus.formats.sheets import read_csv, read_parquet, read_plain_list, read_workbook
 from tablelink.corpus.formats.warc import is_gzipped_warc, read_gzipped_warc, read_warc
 from tablelink.corpus.html.page import page_tables, read_html
@@ -51,6 +53,7 @@ _DAMAGE: tuple[type[Exception], ...] = (*READ_ERRORS, tarfile.TarError, zipfile.
 
 READERS: Readers[Item] = {
     (".html", ".htm", ".xhtml", ".shtml"): read_html,
+    (".md", ".markdown"): read_markdown,
     (".warc",): read_warc,
     (".json", *_JSON_LINES): read_json,
     (".csv", ".tsv", ".tab"): read_csv,
@@ -63,6 +66,10 @@ _SIGNATURES = {
     (b"<!doctype html", b"<html", b"<head", b"<body", b"<table"): ".html",
     (b"warc/1.", b"warc/0."): ".warc",
 }
+
+
+class Unopened(Reject):
+    """A file that is missing or forbidden, which says nothing about its content."""
 
 
 def can_split(path: str) -> bool:
@@ -125,7 +132,14 @@ def read_with(
                 stream = Stream(source, file, span, printable(name), options or ReadOptions())
                 yield from _read_file(known, stream, StreamNames(source, stream.name), 0)
     except InputError as error:
-        if span is None or span[0] == 0:
+        cause = error.__cause__
+        # A server that refuses one file of a job is likely to refuse them all.
+        if isinstance(cause, PermissionError) and (path.startswith(WEB) or is_crawl_file(path)):
+            raise StorageError(str(error)) from cause
+        if isinstance(cause, PermissionError | FileNotFoundError):
+            place = f"{source}#{span[0]}" if span and span[0] else source
+            yield Unopened(place, "", _why_unreadable(path, error), damaged=True)
+        elif span is None or span[0] == 0:
             yield Reject(source, "", _why_unreadable(path, error), damaged=True)
 
 

@@ -18,6 +18,8 @@ Counts = dict[str, dict[str, int]]
 SKIPPED = "skipped: "
 # Counts where an input is broken or cut short, as against holding a bad page.
 DAMAGED = "damaged"
+# Two kinds of damage: saved pages that end inside a table, and files that could not be opened.
+CUT_PAGES, UNOPENED = "cut_pages", "unopened"
 # The kinds of note: close calls about headers, columns matched to properties, and the line and
 # the row's key of each correction that was applied.
 HEADERS, MATCHES, APPLIED = "headers", "matches", "applied"

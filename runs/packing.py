@@ -17,9 +17,9 @@ from tablelink.corpus import table
 from tablelink.corpus.formats import running_text
 from tablelink.corpus.formats.running_text import Text, page_text, passages, read_texts
 from tablelink.corpus.html.page import page_tables
-from tablelink.corpus.readers import read_items
+from tablelink.corpus.readers import Unopened, read_items
 from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Skipped, Table
-from tablelink.runs.blocks import DAMAGED, HEADERS, SKIPPED, Block, Counts
+from tablelink.runs.blocks import CUT_PAGES, DAMAGED, HEADERS, SKIPPED, UNOPENED, Block, Counts
 from tablelink.runs.output.folder import Folder
 from tablelink.runs.output.receipts import rows_by_input
 from tablelink.runs.output.run import rejects_table
@@ -30,7 +30,7 @@ from tablelink.runs.units import Piece, Unit
 BLOCK_CELLS = 12_000
 # How many characters cost as much as a cell does, in a table and in running text.
 _TABLE_CHARACTERS, _TEXT_CHARACTERS = 500, 25
-_READ_COUNTS = ("pages", "documents", "records", DAMAGED, SKIPPED)
+_READ_COUNTS = ("pages", "documents", "records", CUT_PAGES, DAMAGED, SKIPPED)
 
 # An input's path, something found in it, and the counts that this adds to.
 Found = tuple[str, object, Mapping[str, int]]
@@ -178,8 +178,12 @@ def _count_names(item: object, is_from_page: bool) -> list[str]:
             return ["pages", "records"]
         case Skipped():
             return [SKIPPED + item.reason]
+        case Unopened():
+            return ["rejects", DAMAGED, UNOPENED]
+        case Reject(damaged=True):
+            return ["rejects", DAMAGED, *[CUT_PAGES] * is_from_page]
         case Reject():
-            return ["rejects", DAMAGED] if item.damaged else ["rejects"]
+            return ["rejects"]
     return []
 
 

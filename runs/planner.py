@@ -3,7 +3,7 @@
 import logging
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -12,7 +12,7 @@ from typing import Any
 from tablelink.common.errors import InputError, JobError
 from tablelink.common.files import InputFile, expand, file_system
 from tablelink.corpus.table_ids import with_table_names
-from tablelink.runs.blocks import DAMAGED
+from tablelink.runs.blocks import DAMAGED, UNOPENED
 from tablelink.runs.output.receipts import Receipt, intact_outputs, read_receipts, total_counts
 from tablelink.runs.output.run import Output, Run
 from tablelink.runs.resources import Resource
@@ -81,7 +81,9 @@ def plan_run(job: Job, run_id: str, workers: int) -> Plan:
         # Tonight's data.csv must not get the table id of one that is kept from last night.
         files[: len(job.inputs)] = with_table_names(files)[: len(job.inputs)]
 
-    cover, kept = Coverage(files, unnamed), []
+    # A file that was missing or forbidden may be back, under the same version.
+    unopened = {path for r in receipts for path, counts in r.counts.items() if UNOPENED in counts}
+    cover, kept = Coverage(files, unnamed, unopened), []
     for receipt in receipts:
         unit = receipt.unit
         holds = changed[unit.id] <= job.tolerated and intact[unit.id] == receipt.sizes.keys()
@@ -89,7 +91,7 @@ def plan_run(job: Job, run_id: str, workers: int) -> Plan:
         if holds and (unit.id in published or not job.regroups) and cover.take(*unit.pieces):
             kept.append(unit.id)
     if job.regroups and (set(kept) != published or any(cover.gaps())):
-        cover, kept = Coverage(files, unnamed), []
+        cover, kept = Coverage(files, unnamed, unopened), []
 
     is_read_anew = any(names - _AFTER_READING for names in changed.values())
     gone = {f.path for f in _gone(job, unnamed)} if is_read_anew else set()
@@ -124,10 +126,16 @@ def plan_run(job: Job, run_id: str, workers: int) -> Plan:
 class Coverage:
     """The byte ranges of a run's inputs that are accounted for."""
 
-    def __init__(self, files: Sequence[InputFile], unnamed: Sequence[InputFile] = ()) -> None:
+    def __init__(
+        self,
+        files: Sequence[InputFile],
+        unnamed: Sequence[InputFile] = (),
+        anew: Container[str] = (),
+    ) -> None:
         self._files = {file.path: Piece.of(file) for file in files}
         # Storage that gives no version cannot show that a file is unchanged.
-        self._known = {f.path for f in files if f.version} | {f.path for f in unnamed}
+        self._known = {f.path for f in files if f.version and f.path not in anew}
+        self._known |= {f.path for f in unnamed}
         self._ranges: dict[str, list[tuple[int, int]]] = defaultdict(list)
 
     def take(self, *pieces: Piece) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
+from tablelink.common import common_crawl
 from tablelink.common.files import split_name
 from tablelink.corpus.readers import can_split
 from tablelink.runs.units import Piece
@@ -34,6 +35,9 @@ def estimate_seconds(piece: Piece) -> float:
 
 
 def most_corpus_pieces(piece: Piece, workers: int) -> int | None:
+    # The size of a file on Common Crawl's lists is only an estimate.
+    if piece.version == common_crawl.VERSION:
+        return 1
     # Reading a remote file through again is another download.
     if "://" in piece.path and not can_split(piece.path):
         return 1

@@ -1,9 +1,9 @@
 """What must hold before a run's records replace the folder's earlier ones."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from tablelink.common.errors import InputError, JobError, TooManyRejects
-from tablelink.runs.blocks import DAMAGED, SKIPPED, Counts, add_up, merged
+from tablelink.runs.blocks import CUT_PAGES, DAMAGED, SKIPPED, Counts, add_up, merged
 from tablelink.runs.output.receipts import Receipt, locate, rows_by_input
 from tablelink.runs.output.run import Run
 
@@ -16,14 +16,14 @@ TOLERATED_BYTES = 10_000_000
 def check_corpus(run: Run, receipts: Sequence[Receipt], earlier: Sequence[Receipt]) -> None:
     """`receipts` are those of the run's results, and `earlier` those of the folder's."""
     before, after = (merged(receipt.counts for receipt in each) for each in (earlier, receipts))
+    accepted = {piece.file for receipt in earlier for piece in receipt.unit.pieces}
+    new = {p.path: p.size for r in receipts for p in r.unit.pieces if p.file not in accepted}
     if run.output.missing != "retire":
-        _check_losses(run, before, after)
+        _check_losses(run, before, after, new)
     has_records = any("records" in counts for counts in after.values())
     strict = run.output.max_rejects is not None or not has_records
     _check_rejects(run, receipts, after, 0 if strict else TOLERATED_REJECTS)
     # One night's bad delivery is a small share of a large folder.
-    accepted = {piece.file for receipt in earlier for piece in receipt.unit.pieces}
-    new = {p.path: p.size for r in receipts for p in r.unit.pieces if p.file not in accepted}
     _check_rejects(run, receipts, {p: after[p] for p in new if p in after}, TOLERATED_REJECTS)
     _check_unread(run, new, after)
     if not has_records:
@@ -40,18 +40,19 @@ def check_same_inputs(run: Run, receipts: Sequence[Receipt], earlier: Sequence[R
         )
 
 
-def _check_losses(run: Run, before: Counts, after: Counts) -> None:
+def _check_losses(run: Run, before: Counts, after: Counts, changed: Container[str]) -> None:
     both = [path for path in before if path in after and before[path].get("records")]
     lost = [path for path in both if _is_spoilt(before[path], after[path])]
+    lost = lost or [p for p in both if p in changed and _is_newly_cut(before[p], after[p])]
     # One page may drop its table. When most do, the site has sent error pages.
     rows = run.output.stored or ""
     filled = [path for path in both if before[path].get(rows)]
     emptied = [path for path in filled if not after[path].get(rows)]
     if lost := lost or (emptied if 2 * len(emptied) > len(filled) else []):
         raise TooManyRejects(
-            f"{len(lost):,} of {len(both):,} earlier inputs are now empty or unreadable, such as "
-            f"{lost[0]}; their earlier records are kept, and nothing was published. Restore them, "
-            "or accept the loss with `--missing retire`"
+            f"{len(lost):,} of {len(both):,} earlier inputs are now empty, cut short or "
+            f"unreadable, such as {lost[0]}; their earlier records are kept, and nothing was "
+            "published. Restore them, or accept the loss with `--missing retire`"
         )
 
 
@@ -60,6 +61,12 @@ def _is_spoilt(before: dict[str, int], after: dict[str, int]) -> bool:
     had, has = before["records"], after.get("records", 0)
     more_rejects = after.get("rejects", 0) > before.get("rejects", 0)
     return has < had and (not has or DAMAGED in after or (more_rejects and 2 * has <= had))
+
+
+def _is_newly_cut(before: dict[str, int], after: dict[str, int]) -> bool:
+    """Whether more of its pages end inside a table, though it has gained no page."""
+    more_cut = after.get(CUT_PAGES, 0) > before.get(CUT_PAGES, 0)
+    return more_cut and after.get("records", 0) <= before["records"]
 
 
 def _check_rejects(run: Run, receipts: Sequence[Receipt], inputs: Counts, tolerated: int) -> None:

@@ -189,6 +189,7 @@ def test_a_list_of_common_crawl_stands_for_its_files(scheme, s3):
     s3.files[f"/mirror/{LIST}"] = gzip.compress("\n".join(CRAWL).encode())
     root = f"{s3.url if scheme == 'http' else 's3:/'}/mirror"
     files = expand([f"{root}/{LIST}"])
+    assert not any(".warc" in path for path, *_ in s3.log)
     assert [file.path for file in files] == [f"{root}/{path}" for path in CRAWL]
     assert all(file.version for file in files)
     assert pages(files[0].path) == [0, 1]
@@ -203,6 +204,47 @@ def test_common_crawl_is_asked_for_whole_files_patiently(server):
     assert min(later - earlier for earlier, later in pairwise(times)) >= http_files.PAUSE
 
 
+@pytest.fixture
+def crawl(s3):
+    """The address of a list of three files, each with a page that has a table."""
+    page = b"<table><tr><th>City<tr><td>Paris<tr><td>Rome</table>"
+    for number, path in enumerate(CRAWL):
+        header = f"WARC/1.0\r\nWARC-Type: resource\r\nWARC-Target-URI: http://example.org/{number}"
+        header += f"\r\nContent-Length: {len(page)}\r\n\r\n"
+        s3.files[f"/mirror/{path}"] = gzip.compress(header.encode() + page)
+    s3.files[f"/mirror/{LIST}"] = gzip.compress("\n".join(CRAWL).encode())
+    return f"{s3.url}/mirror/{LIST}"
+
+
+def test_throttling_loses_nothing_and_a_block_stops_the_job(crawl, server, run_link):
+    blocked = len(common_crawl.BLOCKED_PAUSES) + 1
+    server.faults = [None] * 3 + [403] * 1000
+    stopped = run_link(crawl, "--workers=1")
+    assert stopped.code == 1 and "403" in stopped.error
+    assert [path for path, *_ in server.log[3:]] == [f"/mirror/{CRAWL[1]}"] * blocked
+    server.faults = [None, None, 403, 403, 403]
+    totals = run_link(crawl, "--workers=1").manifest["totals"]
+    assert (totals["pages"], totals["rejects"]) == (3, 0)
+
+
+def test_any_server_that_starts_to_refuse_is_a_failure_of_storage(server):
+    server.faults = [403]
+    with pytest.raises(StorageError, match="403"):
+        list(read_items(f"{server.url}/t.csv"))
+
+
+@pytest.mark.parametrize("scheme", ["http", "s3"])
+def test_a_missing_file_of_a_crawl_is_rejected_and_asked_for_again(scheme, crawl, s3, run_link):
+    crawl = crawl.replace(s3.url, "s3:/") if scheme == "s3" else crawl
+    late = s3.files.pop(f"/mirror/{CRAWL[1]}")
+    [reject] = run_link(crawl, "--workers=1", "--max-rejects=1").rows("rejects")
+    assert reject["source"].endswith(CRAWL[1])
+    s3.files[f"/mirror/{CRAWL[1]}"] = late
+    manifest = run_link(crawl, "--workers=1").manifest
+    assert (manifest["this_run"]["pages"], manifest["totals"]["pages"]) == (1, 3)
+    assert not manifest["totals"]["rejects"]
+
+
 def test_a_local_list_means_the_files_beside_it_or_else_the_crawls_own(
     server, tmp_path, monkeypatch
 ):
@@ -213,6 +255,9 @@ def test_a_local_list_means_the_files_beside_it_or_else_the_crawls_own(
     (copy := tmp_path / CRAWL[0]).parent.mkdir(parents=True)
     copy.touch()
     assert expand([str(listing)])[0].path == str(copy)
+    listing.write_text("\n".join(CRAWL[:2]))
+    [reject] = read_items(expand([str(listing)])[1].path)
+    assert "no such file" in reject.reason
     listing.write_text("../secret.csv")
     with pytest.raises(InputError, match="no path within the crawl"):
         expand([str(listing)])

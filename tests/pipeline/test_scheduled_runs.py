@@ -166,6 +166,16 @@ def test_a_crawl_may_shrink_but_not_be_cut(run_link, write_warc, tmp_path):
     assert run_link(warc).code == 3
 
 
+def test_a_page_that_now_ends_inside_a_table_is_spoilt(run_link, pages, other_kb):
+    links, film = run_link(pages).rows(), (pages / "films.html").read_text()
+    (pages / "films.html").write_text(film[: film.index("Ridley Scott") + 6])
+    again = run_link(pages)
+    assert (again.code, again.rows()) == (3, links) and "films.html" in again.error
+    [reject] = run_link(pages, "--missing=retire").rows("rejects")
+    assert "ends inside a table" in reject["reason"]
+    assert run_link(pages, "--lists").code == run_link(pages, "--lists", other_kb).code == 0
+
+
 def test_one_page_may_lose_its_table_but_not_most(run_link, pages):
     run_link(pages)
     (pages / "films.html").write_text("<h1>Moved</h1>")
