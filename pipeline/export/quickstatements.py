@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from tablelink.common.errors import InputError
+from tablelink.kb.calendars import JULIAN, usual_calendar
 from tablelink.kb.sources.dumps.literal_values import WIKIDATA_UNITS
 from tablelink.kb.sources.dumps.wikidata import INSTANCE_OF
 from tablelink.knowledge.iris import ITEM, PROPERTY, escaped
@@ -75,9 +76,14 @@ def _object(fact: Row) -> str | None:
     if fact["datatype"] == AS_CODE:
         return _string(value)
     if fact["datatype"] == AS_DATE:
-        return f"+{f'{value}-00-00'[:10]}T00:00:00Z/{_YEAR + value.count('-')}"
+        return _time(value)
     unit = _UNITS.get(fact["unit"] or "")
     return None if unit is None else f"{value}{unit}"
+
+
+def _time(date: str) -> str:
+    calendar = "/J" if usual_calendar(int(date[:4])) == JULIAN else ""
+    return f"+{f'{date}-00-00'[:10]}T00:00:00Z/{_YEAR + date.count('-')}{calendar}"
 
 
 def _creation(entity: Row, language: str) -> Commands:

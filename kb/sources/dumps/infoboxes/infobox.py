@@ -43,9 +43,9 @@ def read_infobox(lead: str, language: str) -> Infobox | None:
         if is_called_so or (is_above and _is_form(mark[0], markup, reader)):
             template = markup.template(mark[0])
             box = Infobox(infobox_type(template.name), list(_facts(template, markup, reader)))
-            if is_called_so:
+            if is_called_so and box.facts:
                 return box
-            found += [box] if len(box.facts) > 1 else []
+            found += [box] if is_called_so or len(box.facts) > 1 else []
     return max(found, key=lambda box: len(box.facts), default=None)
 
 

@@ -202,3 +202,17 @@ def test_dbpedias_of_two_languages_are_refused(imported):
     ]
     with pytest.raises(KbError, match=r"de\.wikipedia\.org and en\.wikipedia\.org"):
         imported(("a.ttl", HEAD + "".join(lines)))
+
+
+@any_pieces
+def test_a_property_of_rdf_has_the_datatype_that_all_its_literals_have(imported, unit_bytes):
+    turtle = HEAD + (
+        ':a rdfs:label "A" .\n:a dbo:zip "6667" .\n:a dbo:size 5 .\n:a dbo:motto "Yes"@en .\n'
+        ':a dbo:built "1900"^^xsd:gYear .\n:a dbo:born "1900"^^xsd:gYear .\n:a dbo:mixed 5 .\n'
+        ':a dbo:born "1900-05-06"^^xsd:date .\n:a dbo:mixed "five" .\n'
+        ':a wdt:P571 "1781-01-01T00:00:00Z"^^xsd:dateTime .\n'
+    )
+    kb = imported(("a.ttl", turtle), unit_bytes=unit_bytes)
+    declared = {"zip": "code", "size": "number", "motto": "text", "built": "year"}
+    assert kb.datatypes == declared | {"born": "date", "P571": "date"}
+    assert ("http://x.org/a", "P571", "1781", "") in kb.values

@@ -88,3 +88,60 @@ def test_the_wikidata_sample(imported, data):
     kb = imported(data / "formats/wikidata-json")
     assert kb.counts == {"items": 55, "properties and lexemes": 46}
     assert kb.entities["Q8"]["types"] == ["Q331769", "Q9415"]
+
+
+def claim(kind, value, rank="normal", **more):
+    return {"rank": rank, "mainsnak": {"datavalue": {"type": kind, "value": value}, **more}}
+
+
+def with_claims(imported, claims):
+    items = [item("Q64", {"en": "Berlin"}) | {"claims": claims}, *ITEMS[1:3]]
+    return imported(("all.json", json.dumps(items)))
+
+
+def test_a_preferred_statement_outranks_the_others(imported):
+    def thing(id, rank="normal"):
+        return claim("wikibase-entityid", {"entity-type": "item", "id": id}, rank)
+
+    claims = {
+        "P17": [thing("Q515"), thing("Q183", "preferred")],
+        "P31": [thing("Q183"), thing("Q515", "preferred")],
+        "P6": [thing("Q183"), {"rank": "preferred", "mainsnak": {"snaktype": "novalue"}}],
+        "P281": [claim("string", "1000"), claim("string", "10115", "preferred")],
+    }
+    kb = with_claims(imported, claims)
+    assert kb.entities["Q64"]["types"] == ["Q515"]
+    assert {link[1:] for link in kb.links if link[0] == "Q64"} == {
+        ("Q183", "P17"),
+        ("Q515", "P17.outranked"),
+        ("Q183", "P31.outranked"),
+        ("Q183", "P6.outranked"),
+    }
+    assert {row[1:3] for row in kb.values} == {("P281", "10115"), ("P281.outranked", "1000")}
+
+
+def test_datatypes_and_unusual_calendars_are_kept(imported):
+    def time(text, precision, calendar):
+        model = f"http://www.wikidata.org/entity/{calendar}"
+        value = {"time": f"+{text}T00:00:00Z", "precision": precision, "calendarmodel": model}
+        return claim("time", value)
+
+    julian, gregorian = "Q1985786", "Q1985727"
+    days = [time(day, 11, julian) for day in ("1237-10-28", "1799-05-26")]
+    days += [time(day, 11, gregorian) for day in ("1500-02-03", "1900-02-03")]
+    claims = {
+        "P1": [*days, time("1700-00-00", 9, julian)],
+        "P2": [claim("string", "6667", datatype="external-id")],
+        "P3": [claim("string", "https://berlin.de", datatype="url")],
+        "P4": [claim("monolingualtext", {"language": "en", "text": "B1"})],
+        "P5": [claim("quantity", {"amount": "+1999", "unit": "1"})],
+    }
+    kb = with_claims(imported, claims)
+    assert kb.datatypes == {"P1": "date", "P2": "code", "P3": "text", "P4": "text", "P5": "number"}
+    assert {row[2:] for row in kb.values if row[1] == "P1"} == {
+        ("1237-10-28", ""),
+        ("1799-05-26", "Julian"),
+        ("1500-02-03", "Gregorian"),
+        ("1900-02-03", ""),
+        ("1700", ""),
+    }
