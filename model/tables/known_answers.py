@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import numbers, whole
+from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.corpus.mentions.answers.pins import Basis
 from tablelink.kb.build.name_table import ALIAS, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates
 from tablelink.kb.lookup.wiki_language import host_of, is_foreign, wikipedia_language
+from tablelink.model.tables.evidence import AGREES, DIFFERS, gather_evidence
+from tablelink.model.tables.layout import Layout
 
 # The least `match` at which a text reads as a name of the entity.
 _FITS = 0.6
@@ -71,6 +73,71 @@ def without_shifted_pins(tables: pa.Table, mentions: pa.Table, index: Index) -> 
         cleared = pc.if_else(shifted, None, mentions[name])
         mentions = mentions.set_column(mentions.column_names.index(name), name, cleared)
     return mentions
+
+
+def without_refuted_pins(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Table:
+    """Unpins where a correction may have been meant for a namesake, and the row's facts say so.
+
+    The mention's `line` is then negative.
+    """
+    if "basis" not in mentions.column_names:
+        return mentions
+    basis = numbers(mentions["basis"].fill_null(Basis.SURE))
+    unsure = numbers(mentions["pinned"].is_valid()) & ~np.isin(basis, [Basis.SURE, Basis.PART])
+    if not unsure.any():
+        return mentions
+    table = numbers(mentions["table"])
+    kept = np.flatnonzero(np.isin(table, table[unsure]))
+    part, is_unsure = mentions.take(kept), unsure[kept]
+    query, answers = Layout.of(tables, part).query.tolist(), index.find(part["pinned"].to_pylist())
+    doubted = set(
+        zip(np.compress(is_unsure, query).tolist(), answers[is_unsure].tolist(), strict=True)
+    )
+    pinned = defaultdict(list)
+    for name, entity in doubted:
+        pinned[name].append(entity)
+    fits = _fits(tables, part, [pinned[name] for name in query], index)
+    # The names and answers for which the column has a row that the correction may have left.
+    has_other_row = {
+        (name, entity)
+        for at, name in enumerate(query)
+        for entity in pinned[name]
+        if not (is_unsure[at] and answers[at] == entity) and not _refutes(fits[at], entity)
+    }
+    refuted = np.zeros(len(mentions), bool)
+    for at in np.flatnonzero(is_unsure):
+        may_be_another = basis[kept[at]] == Basis.NAME or (query[at], answers[at]) in has_other_row
+        refuted[kept[at]] = may_be_another and _refutes(fits[at], answers[at])
+    columns = {"pinned": None, "line": pc.negate(mentions["line"])}
+    for name, value in columns.items():
+        changed = pc.if_else(refuted, value, mentions[name])
+        mentions = mentions.set_column(mentions.column_names.index(name), name, changed)
+    return mentions
+
+
+def _fits(
+    tables: pa.Table, mentions: pa.Table, answers: list[list[int]], index: Index
+) -> list[dict[int, set[int]]]:
+    """How each mention's row agrees with these answers, and with each entity that has its name."""
+    found = find_candidates(index, mentions["mention"].to_pylist())
+    found = found.filter(pc.greater(found["prior"], 0))
+    priors = [{entity: 0.0 for entity in own if entity >= 0} for own in answers]
+    for row in found.select(["mention", "entity", "prior"]).to_pylist():
+        priors[row["mention"]][row["entity"]] = row["prior"]
+    entities = np.array([entity for own in priors for entity in own], np.int32)
+    listed = Ragged.of_lengths(np.array(list(map(len, priors))), entities)
+    # A name alone leaves a fair chance of NIL.
+    chances = np.array([prior for own in priors for prior in own.values()]) / 2
+    evidence = iter(gather_evidence(tables, mentions, found, listed, chances, index))
+    return [{e: {fact.agreement for fact in next(evidence).facts} for e in own} for own in priors]
+
+
+def _refutes(fits: dict[int, set[int]], answer: int) -> bool:
+    """NIL is refuted by an entity that fits the row, and an entity by a fact that differs."""
+    has_rival = any(AGREES in own and DIFFERS not in own for own in fits.values())
+    if answer < 0:
+        return has_rival
+    return DIFFERS in fits[answer] and (has_rival or AGREES not in fits[answer])
 
 
 def entities_at(urls: list[str], index: Index, pages: list[str] | None = None) -> np.ndarray:

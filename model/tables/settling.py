@@ -12,7 +12,11 @@ from tablelink.kb.index import Index
 from tablelink.model.records import NIL
 from tablelink.model.tables.identified import identified_answers, identified_cells
 from tablelink.model.tables.index_names import IndexNames
-from tablelink.model.tables.known_answers import hyperlinked, without_shifted_pins
+from tablelink.model.tables.known_answers import (
+    hyperlinked,
+    without_refuted_pins,
+    without_shifted_pins,
+)
 
 
 def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Table:
@@ -29,6 +33,7 @@ def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Ta
     identified = identified_cells(cells, wanted, index)
     mentions = without_shifted_pins(tables, mentions, index)
     mentions = choose_spans(cells, mentions, IndexNames(index), list(identified))
+    mentions = without_refuted_pins(tables, mentions, index)
     answers = (
         _pinned_entities(mentions, index),
         identified_answers(cells, mentions, identified, index),

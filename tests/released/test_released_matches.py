@@ -30,3 +30,5 @@ def test_its_answers_by_value_and_by_cell_still_apply(capsys):
     assert answered == [("T2", "1"), ("T5", "1"), ("T5", "1"), ("T3", "1")]
     # The answer NIL for this row was withdrawn.
     assert rows["Iris"][0] == "T6"
+    # The line for Salem was saved with no condition, and this row is in Oregon.
+    assert rows["Acme"][0] == "T1"

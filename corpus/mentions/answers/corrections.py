@@ -3,10 +3,11 @@
 import csv
 import io
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -20,6 +21,12 @@ from tablelink.corpus.mentions.targets import coordinate, read_cells
 from tablelink.corpus.table_ids import table_names
 
 _FIELDS = ("table_id", "row", "col", "mention", "entity", "start", "row_key")
+# The condition that a cell is empty, since an empty one in the file is no condition.
+EMPTY = "(empty)"
+# The row key of a line by value that is meant for every row, whatever its facts.
+ANY_ROW = "any"
+# The column that some lines by value are for, and the headers of their conditions.
+Shape = tuple[Column | None, tuple[str, ...]]
 
 
 class Correction(NamedTuple):
@@ -34,7 +41,8 @@ class Correction(NamedTuple):
     entity: str | None = None
     # Where the mention starts in its cell, which tells equal names apart.
     start: int | None = None
-    # What the row held (pins.row_keys), by which it is found once it has moved.
+    # What the row held (pins.row_keys), by which it is found once it has moved. By value, it is
+    # the row on which the answer was given.
     row_key: str | None = None
     # The file's further columns and their values. Without a `row`, the table's row must hold them.
     others: tuple[tuple[str, str], ...] = ()
@@ -47,6 +55,11 @@ class Correction(NamedTuple):
         place = self.row_key or self.row, self.start
         where = frozenset(self.others) if self.row is None else place
         return self.table_id, self.col, phrase(self.mention or ""), where
+
+    @property
+    def precedence(self) -> tuple[int, int]:
+        """Of the lines by value that fit a row, the most specific holds, and then the latest."""
+        return len(self.others) + (self.table_id is not None) + (self.col is not None), self.line
 
     @property
     def place(self) -> str:
@@ -65,7 +78,7 @@ class Corrections:
     def of(cls, lines: Iterable[Correction], source: str = "the corrections") -> "Corrections":
         """Without the lines that later ones replace or withdraw. Lines with no number get one.
 
-        A line with a row key and no entity stays, as it exempts its cell from all other lines.
+        A line with a row key and no entity stays, as it exempts its cells from weaker lines.
         """
         held: dict[object, Correction] = {}
         last = 1
@@ -98,11 +111,25 @@ class Corrections:
 
     @cached_property
     def by_value(self) -> dict[Phrase, list[Correction]]:
-        """The corrections by value of each mention: the most specific first, then the latest."""
+        """The corrections by value of each mention."""
         found: dict[Phrase, list[Correction]] = {}
-        for line in sorted((c for c in self.lines if c.row is None), key=_specificity)[::-1]:
-            found.setdefault(phrase(line.mention or ""), []).append(line)
+        for line in self.lines:
+            if line.row is None:
+                found.setdefault(phrase(line.mention or ""), []).append(line)
         return found
+
+    @cached_property
+    def by_conditions(
+        self,
+    ) -> dict[tuple[Phrase, str | None], dict[Shape, dict[tuple[Phrase, ...], Correction]]]:
+        """The same by mention and table, by the columns that they name, and by their values."""
+        found: dict[Any, Any] = defaultdict(lambda: defaultdict(dict))
+        for words, lines in self.by_value.items():
+            for line in lines:
+                conditions = dict(sorted(line.others))
+                values = tuple(map(phrase, conditions.values()))
+                found[words, line.table_id][line.col, tuple(conditions)][values] = line
+        return dict(found)
 
     @cached_property
     def values(self) -> Phrases:
@@ -124,10 +151,6 @@ class Corrections:
             ["" if value is None else guarded(str(value)) for value in row] for row in rows
         )
         return "\ufeff" + text.getvalue()
-
-
-def _specificity(line: Correction) -> int:
-    return len(line.others) + (line.table_id is not None) + (line.col is not None)
 
 
 def read_corrections(given: str | os.PathLike[str] | pa.Table) -> Corrections:
@@ -171,4 +194,7 @@ def _parse(
         numeric = ("row", "col", "start") if "row" in given else ()
         numbers = {key: coordinate(given[key], source, number) for key in numeric if key in given}
         further = tuple((name, record[at]) for at, name in others.items() if record[at])
+        # Only review writes row keys, and release 0.2.0's left out conditions that it needed.
+        if "row_key" not in ours and "row" not in given and "entity" in given and not further:
+            given["row_key"] = ANY_ROW
         yield Correction(**(given | numbers), others=further, line=number)  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.corrections import ANY_ROW, Correction, Corrections
 from tablelink.corpus.mentions.answers.pins import row_keys
 from tablelink.corpus.mentions.columns import lacking_columns
 from tablelink.corpus.schemas import APPLIED
@@ -16,7 +16,8 @@ class Outcome(NamedTuple):
     """Counts of lines, and a reject for each stale one."""
 
     applied: int
-    # Corrections of cells that reached no mention, and those by value that never can.
+    # Corrections of cells that reached no mention, and those by value that name a missing column
+    # or that a row refuted.
     stale: list[Reject]
     # Corrections by value that no mention had. That is usual: they are kept for other files.
     unused: int
@@ -38,19 +39,30 @@ def applied_corrections(tables: pa.Table, mentions: pa.Table) -> pa.Table:
 def outcome(
     corrections: Corrections, applied_lines: Iterable[int], blocks: Iterable[pa.Table] | None = None
 ) -> Outcome:
-    """Given the run's tables, a line by value is stale too if it names a column that none has."""
+    """`applied_lines` has the negative of each line that a row refuted.
+
+    Given the run's tables, a line by value is stale too if it names a column that none has.
+    """
     applied = set(applied_lines)
     answers = [line for line in corrections.lines if line.entity]
     left = [line for line in answers if line.line not in applied]
-    reasons = [_why_stale(line) for line in left if line.row is not None]
-    conditions = {line.line: dict(line.others) for line in left if line.row is None}
-    named = list({name: None for names in conditions.values() for name in names})
-    lacking = [] if blocks is None else lacking_columns(blocks, named)
-    for number, names in conditions.items():
+    reasons = {line.line: _why_stale(line) for line in left if line.row is not None}
+    reasons |= {c.line: _why_refuted(c) for c in answers if c.row is None and -c.line in applied}
+    named = {
+        line.line: [*dict(line.others), *filter(None, [line.col])]
+        for line in left
+        if line.row is None
+    }
+    columns = list({name: None for names in named.values() for name in names})
+    lacking = set(() if blocks is None else lacking_columns(blocks, columns))
+    for number, names in named.items():
         if column := next((name for name in names if name in lacking), None):
-            reasons.append(f"row {number} is stale: no table has a column {column!r}; remove it")
-    stale = [Reject(corrections.source, "", reason) for reason in reasons]
-    return Outcome(len(answers) - len(left), stale, len(left) - len(stale))
+            reasons[number] = f"no table has a column {column!r}; rename or remove it"
+    stale = [
+        Reject(corrections.source, "", f"row {number} is stale: {reason}")
+        for number, reason in sorted(reasons.items())
+    ]
+    return Outcome(len(answers) - len(left), stale, sum(line.line not in reasons for line in left))
 
 
 def anchors(corrections: Corrections, applied: pa.Table) -> dict[str, str]:
@@ -66,8 +78,15 @@ def anchors(corrections: Corrections, applied: pa.Table) -> dict[str, str]:
 def _why_stale(line: Correction) -> str:
     cell = f"{line.table_id}, row {line.row}, col {line.col}"
     if line.mention is None:
-        return f"row {line.line} is stale: {cell} may now be another cell; add its mention"
+        return f"{cell} may now be another cell; add its mention"
     return (
-        f"row {line.line} is stale: {line.mention[:80]!r} of {cell} has gone, is not linked, "
+        f"{line.mention[:80]!r} of {cell} has gone, is not linked, "
         "or cannot be told from a namesake; answer it again"
+    )
+
+
+def _why_refuted(line: Correction) -> str:
+    return (
+        f"it has no condition, and was not applied to rows of {(line.mention or '')[:80]!r} whose "
+        f"facts contradict it; answer those rows, add a condition, or set its row_key to {ANY_ROW}"
     )

@@ -4,19 +4,22 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import cache
 from hashlib import blake2b
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from tablelink.corpus.cells import positions
-from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
+from tablelink.corpus.mentions.answers.corrections import EMPTY, Correction, Corrections
 from tablelink.corpus.mentions.answers.phrases import Phrase, Phrases, phrase
-from tablelink.corpus.mentions.columns import find_column
+from tablelink.corpus.mentions.columns import Column, find_column
 from tablelink.corpus.table import Table
 from tablelink.corpus.table_ids import table_names
 
 _KEYED_COLUMNS = 32
+_EMPTY = phrase(EMPTY)
 
 
 class Basis(IntEnum):
@@ -27,6 +30,10 @@ class Basis(IntEnum):
     NUMBERS = 1
     # It holds if the span is a mention anyway: "Paris" in "Paris; Rome", but not in "Paris Hilton".
     PART = 2
+    # Only its numbers and its name say so, and a namesake may have been sorted into its place.
+    PLACE = 3
+    # Only its name, or a row that has changed, says so. It holds unless the row's facts refute it.
+    NAME = 4
 
 
 class Pin(NamedTuple):
@@ -126,7 +133,11 @@ def _keyed(lines: list[Correction], table: Table) -> Iterator[Pin]:
     for line in lines:
         whole, worded, nth, count, unique = [*(line.row_key or "").split("-"), *[""] * 4][:5]
         same, col = rows.get(whole) or rows.get(worded, []), int(line.col or 0)
-        if count == str(len(same)) and nth.isdecimal():
+        basis = Basis.SURE if whole in rows else Basis.NAME
+        # "Ajax, PSV" and "PSV, Ajax" have one hash.
+        if len(own := [row for row in same if _in_cell(line, table, row, col)]) == 1 < len(same):
+            same = own
+        elif count == str(len(same)) and nth.isdecimal():
             same = same[int(nth) - 1 : int(nth)]
         elif count == "1":
             # The row was copied since, and the answer is as true of each copy.
@@ -148,7 +159,7 @@ def _keyed(lines: list[Correction], table: Table) -> Iterator[Pin]:
                 cols = [n for n, text in enumerate(table.grid[row]) if phrase(text) == wanted]
                 pin = _in_cell(line, table, row, cols[0]) if len(cols) == 1 else None
             if pin:
-                yield pin
+                yield pin._replace(basis=basis)
 
 
 def _numbered(lines: list[Correction], table: Table) -> Iterator[Pin]:
@@ -181,7 +192,7 @@ def _numbered(lines: list[Correction], table: Table) -> Iterator[Pin]:
                     yield pin._replace(basis=Basis.NUMBERS)
             elif pin:
                 in_place = row == line.row and not any(rows.values())
-                yield pin if rows.get(row) or in_place else pin._replace(basis=Basis.PART)
+                yield pin._replace(basis=Basis.PLACE if rows.get(row) or in_place else Basis.PART)
             elif not rows:
                 yield Pin(row, col, line.mention or "", -1, -1, line, Basis.PART)
 
@@ -194,39 +205,32 @@ def _by_value(corrections: Corrections, table: Table) -> Iterator[Pin]:
         breaks[row, col].append(at)
     names = {None, *table_names(table.table_id, table.source)}
     labelled = [row[0] for row in table.grid if row] if table.across else table.header
-    positions: dict[tuple[object, int], list[int]] = {}
 
-    def named(column: str | int, width: int = 0) -> list[int]:
-        if (column, width) not in positions:
-            positions[column, width] = find_column(labelled, column, width)
-        return positions[column, width]
+    @cache
+    def named(column: Column) -> list[int]:
+        return find_column(labelled, column, len(table.grid if table.across else table.grid[0]))
 
-    def fits(line: Correction, row: int, col: int) -> bool:
-        field, size = (row, len(table.grid)) if table.across else (col, len(table.grid[row]))
-        return (
-            line.table_id in names
-            and (line.col is None or field in named(line.col, size))
-            and all(
-                phrase(value)
-                in (
-                    phrase(_cell(table, *((at, col) if table.across else (row, at))))
-                    for at in named(name)
-                )
-                for name, value in line.others
-            )
-        )
+    def fitting(words: Phrase, row: int, col: int) -> Iterator[Correction]:
+        def held(header: str) -> set[Phrase]:
+            cells = ((at, col) if table.across else (row, at) for at in named(header))
+            return {phrase(_cell(table, *cell)) or _EMPTY for cell in cells}
+
+        for name in names:
+            for (column, headers), lines in corrections.by_conditions.get(
+                (words, name), {}
+            ).items():
+                if column is None or (row if table.across else col) in named(column):
+                    yield from filter(None, map(lines.get, product(*map(held, headers))))
 
     for row in table.body:
         for col, text in enumerate(table.grid[row]):
             found = sorted(corrections.values.find(text), key=lambda hit: hit[1] - hit[2])
             for words, start, end in found:
-                if line := next(
-                    (c for c in corrections.by_value[words] if fits(c, row, col)), None
-                ):
+                if line := max(fitting(words, row, col), key=lambda c: c.precedence, default=None):
                     cuts = breaks.get((row, col), ())
                     left = max((at for at in cuts if at < start), default=0)
                     right = min((at for at in cuts if at >= end), default=len(text))
-                    basis = (
-                        Basis.SURE if text[left:right].strip() == text[start:end] else Basis.PART
-                    )
+                    basis = Basis.SURE if line.others or line.row_key else Basis.NAME
+                    if text[left:right].strip() != text[start:end]:
+                        basis = Basis.PART
                     yield Pin(row, col, text[start:end], start, end, line, basis)

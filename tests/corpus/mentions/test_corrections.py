@@ -83,7 +83,7 @@ def test_a_condition_on_a_column_that_no_table_has_is_reported(read):
     fixes = read("mention,entity,Remarks,State\nSalem,OR,checked,\nSalem,OH,,Ohio\n")
     _, [stale], unused = outcome(fixes, [], [to_arrow([table(OREGON)])])
     assert (stale.reason, unused) == (
-        "row 2 is stale: no table has a column 'Remarks'; remove it",
+        "row 2 is stale: no table has a column 'Remarks'; rename or remove it",
         1,
     )
 
@@ -140,6 +140,19 @@ def test_the_most_specific_correction_by_value_wins(read, run, pinned):
     own = answered(fixes, rows, [(1, 0, "Salem", 0, "NIL")])
     assert pinned(rows, own)[0] == (1, 0, "NIL")
     assert pinned(rows, answered(own, rows, [(1, 0, "Salem", 0, None)]))[0] == (2, 0, "OR")
+
+
+def test_a_condition_may_ask_for_an_empty_cell_or_name_a_column_by_number(read, pinned):
+    rows = table(OREGON, ["Salem", " "], MASS)
+    assert pinned(rows, read("mention,entity,State\nSalem,MA,(empty)\n")) == [(2, 0, "MA")]
+    assert pinned(rows, read("mention,entity,1\nSalem,OR,Oregon\n")) == [(1, 0, "OR")]
+    assert pinned(rows, read("mention,entity,Region\nSalem,MA,(empty)\n")) == []
+
+
+def test_an_answer_follows_its_row_past_one_with_the_same_cells_in_another_order(pinned):
+    home, away = ["Ajax", "Roma"], ["Roma", "Ajax"]
+    fixes = answered(Corrections(), table(home, away), [(1, 0, "Ajax", 0, "A")])
+    assert pinned(table(away, home), fixes) == [(2, 0, "A")]
 
 
 def test_an_arrow_table_is_read_like_a_file(pinned):
