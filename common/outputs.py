@@ -1,5 +1,6 @@
 """Writing to a path that a user named, without replacing what tablelink did not write."""
 
+import json
 import os
 import posixpath
 import re
@@ -7,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from operator import itemgetter
-from typing import IO
+from typing import IO, Any
 
 import xxhash
 
@@ -26,9 +27,6 @@ from tablelink.common.files import (
     storage_failures,
 )
 
-# The signature of a file at its default place in a run's own folder.
-ANYTHING = rb""
-
 _SPREADSHEETS = (".csv", ".tsv", ".tab", ".xlsx", ".parquet")
 _HEAD_BYTES = 1 << 16
 _MAX_LINE_BYTES = 128 << 20
@@ -36,15 +34,37 @@ _MAX_LINE_BYTES = 128 << 20
 
 @contextmanager
 def open_result(
-    path: str, inputs: Iterable[str] = (), signature: bytes | None = None
+    path: str,
+    inputs: Iterable[str] = (),
+    signature: bytes | None = None,
+    record: dict[str, Any] | None = None,
 ) -> Iterator[IO[bytes]]:
-    """A file to write, as `open_output` gives it, once `check_result` has passed."""
+    """A file to write, as `open_output` gives it, once `check_result` has passed.
+
+    `record` goes into the receipt, as it is when the file is complete.
+    """
     check_result(path, inputs, signature)
     with open_output(path) as file:
         yield file
     if signature is None and not is_stream(path):
         with open_output(_receipt(path)) as receipt:
-            receipt.write(_checksum(path))
+            receipt.write(_checksum(path) + (json.dumps(record).encode() if record else b""))
+
+
+def has_receipt(path: str) -> bool:
+    with storage_failures("read", path):
+        return not path.startswith(WEB) and _kind(_receipt(path)) == "file"
+
+
+def read_record(path: str) -> dict[str, Any]:
+    """The record in a file's receipt, if any, even if the file has changed since."""
+    if not has_receipt(path):
+        return {}
+    with open_raw(_receipt(path)) as receipt:
+        try:
+            return dict(json.loads(receipt.read().partition(b"\n")[2] or "{}"))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{_receipt(path)} is damaged; delete it") from error
 
 
 def check_result(path: str, inputs: Iterable[str] = (), signature: bytes | None = None) -> None:
@@ -89,7 +109,7 @@ def is_own(path: str, signature: bytes | None = None) -> bool:
     try:
         if signature is None:
             with open_raw(_receipt(path)) as receipt:
-                return receipt.read(_HEAD_BYTES) == _checksum(path)
+                return receipt.read(_HEAD_BYTES).startswith(_checksum(path))
         with open_raw(path) as stored:
             file = decompress(stored, path)
             head = file.read(_HEAD_BYTES) + file.readline(_MAX_LINE_BYTES)

@@ -77,11 +77,19 @@ def table_column(data: Any, column: Any) -> Column:
     return column if isinstance(column, str | int) else str(column)
 
 
-def with_columns(data: Any, columns: dict[int, pa.Table]) -> Any:
-    """A copy with new columns after those that `as_table` numbers so."""
+def with_columns(data: Any, added: dict[int, pa.Table], replaced: dict[int, pa.Table]) -> Any:
+    """A copy with new columns after, or in the place of, those that `as_table` numbers so.
+
+    Row 0 of the new columns stands for the names, and is left out.
+    """
     result = data.copy() if is_frame(data) else pa.table(data)
-    for col, new in reversed(columns.items()):
-        for name, values in reversed(list(zip(new.column_names, new.columns, strict=True))):
+    for col, new in replaced.items():
+        if not is_frame(data):
+            result = result.set_column(col, result.column_names[col], new[0][1:])
+        elif col >= _index_levels(data):
+            result.isetitem(col - _index_levels(data), new[0][1:].to_pandas().array)
+    for col, new in reversed(added.items()):
+        for name, values in reversed(list(zip(new.column_names, new[1:].columns, strict=True))):
             if not is_frame(data):
                 result = result.add_column(col + 1, name, values)
                 continue

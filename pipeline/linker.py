@@ -3,20 +3,17 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tablelink.common.errors import InputError
-from tablelink.common.mapped import mapped_if_large
 from tablelink.corpus.html.page import read_page
 from tablelink.corpus.mentions.answers.corrections import Corrections, read_corrections
 from tablelink.corpus.mentions.answers.outcomes import outcome
-from tablelink.corpus.mentions.columns import Column, check_columns, find_column
+from tablelink.corpus.mentions.columns import Column, check_columns
 from tablelink.corpus.mentions.targets import Targets, read_targets
 from tablelink.corpus.schemas import TARGETS
 from tablelink.corpus.shape import square
@@ -30,7 +27,9 @@ from tablelink.model.tables.constraints import Constraints
 from tablelink.pipeline import frames
 from tablelink.runs.output.folder import Location, absolute
 from tablelink.runs.table_linker import Linked, TableLinker
-from tablelink.sheets.answer_columns import Extras, answers_for, earlier_answers
+from tablelink.sheets.answer_columns import Extras
+from tablelink.sheets.splice.table_file import Part
+from tablelink.sheets.targets import Target
 
 # A dict, whose values may be lists, or a list of pairs.
 Pairs = Mapping[Any, str | Sequence[str]] | Iterable[tuple[Any, str]]
@@ -121,12 +120,21 @@ class Linker(TableLinker):
             raise InputError(f"cannot match a {type(frame).__name__}; give a DataFrame")
         table.title, table.body = title, list(range(1, len(table.grid)))
         extras = Extras(_listed(fields), runners_up).checked(self.index)
-        fixes, constraints = self.corrections(corrections), _constraints(frame, require, types)
+        fixes, target = self.corrections(corrections), Target.of(Part("", table))
         _check_named([table], None, fixes)
-        cols, linked = self.match_table(table, _columns(frame, columns), fixes, constraints)
+
+        def place(column: Column) -> Column:
+            """Its position among the columns that are not earlier answers."""
+            return target.kept.index(column) if column in target.kept else column
+
+        if not (named := list(map(place, _columns(frame, columns)))):
+            raise InputError("no column is named; give the header or the number of one to match")
+        if lacking := target.lacks(named):
+            check_columns([to_arrow([target.table])], lacking)
+        target = target.with_columns(named)
+        linked = target.link(self, fixes, _constraints(frame, require, types, place), 1)
         _warn_of_stale(fixes, linked)
-        answers = answers_for(table, cols, linked.links, self.index, extras)
-        return frames.with_columns(frame, {col: new[1:] for col, new in answers.columns.items()})
+        return frames.with_columns(frame, *target.answers(linked.links, self.index, extras))
 
     def corrections(self, given: Any) -> Corrections:
         """From a file, a DataFrame or None, checked against the KB."""
@@ -138,35 +146,10 @@ class Linker(TableLinker):
         return fixes
 
     def match_table(
-        self,
-        table: Table,
-        columns: Sequence[Column],
-        corrections: Corrections,
-        constraints: Constraints,
-        workers: int | None = 1,
+        self, table: Table, columns: Any, fixes: Corrections, constraints: Constraints, workers: Any
     ) -> tuple[list[int], Linked]:
-        """The positions of the columns, and a record for each of their cells that is not empty."""
-        if not columns:
-            raise InputError("no column is named; give the header or the number of one to match")
-        constraints.check(self.index)
-        arrow = to_arrow([table])
-        # Taken as evidence, the answers of an earlier match would confirm themselves.
-        if blank := [col for added in earlier_answers(table.header).values() for col in added]:
-            arrow = _blanked(arrow, blank)
-        arrow = mapped_if_large(arrow)
-        check_columns([arrow], [*columns, *constraints.columns])
-        width = len(table.grid[0])
-        cols = sorted({col for name in columns for col in find_column(table.header, name, width)})
-        return cols, self.link_tables(arrow, constraints, cols, corrections, workers=workers)
-
-
-def _blanked(table: pa.Table, cols: list[int]) -> pa.Table:
-    """One table, with these columns empty."""
-    rows = table["grid"][0].values
-    kept = np.tile(~np.isin(np.arange(len(rows[0])), cols), len(rows))
-    rows = pa.ListArray.from_arrays(rows.offsets, pc.if_else(kept, rows.values, ""))
-    grid = pa.ListArray.from_arrays([0, len(rows)], rows)
-    return table.set_column(table.column_names.index("grid"), "grid", grid)
+        target = Target.of(Part("", table)).with_columns(columns)
+        return target.cols, target.link(self, fixes, constraints, workers)
 
 
 def _use_one_openmp_thread() -> None:
@@ -191,13 +174,13 @@ def _columns(data: Any, columns: Iterable[Column] | None) -> list[Column]:
     return [] if columns is None else [frames.table_column(data, c) for c in _listed(columns)]
 
 
-def _constraints(data: Any, require: Pairs, types: Pairs) -> Constraints:
-    return Constraints(
-        *(
-            tuple((frames.table_column(data, column), name) for column, name in _pairs(given, what))
-            for given, what in ((require, "require"), (types, "types"))
-        )
-    )
+def _constraints(
+    data: Any, require: Pairs, types: Pairs, place: Callable[[Column], Column] = lambda c: c
+) -> Constraints:
+    def pairs(given: Pairs, what: str) -> tuple[tuple[Column, str], ...]:
+        return tuple((place(frames.table_column(data, c)), name) for c, name in _pairs(given, what))
+
+    return Constraints(pairs(require, "require"), pairs(types, "types"))
 
 
 def _check_named(tables: list[Table], targets: Targets | None, fixes: Corrections) -> None:

@@ -24,7 +24,7 @@ def summarise(manifest: dict[str, Any], output: str, seconds: float) -> str:
     if skipped:
         lines.append(f"Skipped: {'; '.join(skipped)}")
     if calls := totals.get("close_calls"):
-        lines.append(f"The header was a close call in {_counted(calls, 'table')}:")
+        lines.append(f"Reading was a close call in {_counted(calls, 'table')}:")
         lines += [f"  {note}" for note in list(notes.get(HEADERS, ()))[:_NOTES_SHOWN]]
     if MATCHES in notes:
         lines.append(f"Columns matched to properties: {', '.join(notes[MATCHES])}")

@@ -1,8 +1,8 @@
 """A user's table with the id, title and confidence of its links beside each linked column."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any, NamedTuple
 
@@ -27,21 +27,48 @@ class Insertion:
 
     # How many columns go after each of the table's own, from left to right.
     widths: dict[int, int]
+    # Those of the added columns, then those of the replaced ones.
     labels: Sequence[str]
     # The row of the grid that takes the labels.
     header_row: int | None
-    # For each row of the grid, the new cells from left to right.
+    # For each row of the grid, a cell for each label. None leaves what is there.
     cells: Callable[[], Iterable[Sequence[Value]]]
+    # The table's columns whose cells are replaced.
+    replaced: Sequence[int] = ()
+    # Rows that repeat the header, and take the labels too.
+    repeats: Collection[int] = ()
+    # False where the new columns take the place of empty ones.
+    moves: bool = True
+
+    @property
+    def added(self) -> int:
+        return len(self.labels) - len(self.replaced)
+
+    def after(self, last: int) -> "Insertion":
+        """With all added columns after the last one that is used."""
+        return replace(self, widths={last: self.added}, moves=False)
+
+    def only_replacing(self) -> "Insertion":
+        def cells() -> Iterator[Sequence[Value]]:
+            return (row[self.added :] for row in self.cells())
+
+        return replace(self, widths={}, labels=self.labels[self.added :], cells=cells)
 
     def rows(self) -> Iterator[Sequence[Value]]:
         """Without end, since a file may go on past its grid with rows that are empty."""
         blank = [None] * len(self.labels)
+        heading = [*self.labels[: self.added], *blank[self.added :]]
         for number, cells in enumerate(chain(self.cells(), iter(lambda: blank, None))):
-            yield self.labels if number == self.header_row else cells
+            yield heading if number == self.header_row or number in self.repeats else cells
 
     def moved(self, col: int) -> int:
         """Where a column of the table ends up."""
-        return col + sum(width for after, width in self.widths.items() if after < col)
+        return col + self.moves * sum(n for after, n in self.widths.items() if after < col)
+
+    def targets(self) -> list[int]:
+        """Where each label's column ends up."""
+        added = [self.moved(col) + 1 + at for col, n in self.widths.items() for at in range(n)]
+        return [*added, *map(self.moved, self.replaced)]
 
     def groups(self, cells: Sequence[Any]) -> Iterator[tuple[int, Sequence[Any]]]:
         """The new cells of one row, by the column that they follow."""
@@ -51,7 +78,10 @@ class Insertion:
             start += width
 
     def widened(self, row: Sequence[Any], cells: Sequence[Any]) -> list[Any]:
-        wide, end = list(row), len(cells)
+        wide, end = list(row), self.added
+        for col, cell in zip(self.replaced, cells[end:], strict=True):
+            if cell is not None:
+                wide[col] = cell
         for after, width in reversed(self.widths.items()):
             wide[after + 1 : after + 1] = cells[end - width : end]
             end -= width
@@ -119,6 +149,13 @@ def annotate(tables: pa.Table, links: pa.Table, least: float = 0.0) -> Iterator[
             turned = [link | {"row": link["col"], "col": link["row"]} for link in own]
             yield Annotated(table, _beside(_transposed(table.grid), turned, 0, []))
         else:
+            # A cell that spans rows is linked once, and answered in each.
+            heights = {(row, col): height for row, col, height, _ in table.spans}
+            own = [
+                link | {"row": link["row"] + down} if down else link
+                for link in own
+                for down in range(heights.get((link["row"], link["col"]), 1))
+            ]
             yield Annotated(table, _beside(table.grid, own, header_row(table), table.header))
 
 

@@ -1,9 +1,8 @@
-"""The columns that `match` adds to a table, and knowing them again in a matched file."""
+"""The columns that `match` adds to a table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,22 +11,12 @@ import pyarrow.compute as pc
 from tablelink.common.errors import InputError
 from tablelink.common.mapped import mapped_if_large
 from tablelink.common.ragged import numbers
-from tablelink.corpus.table import Table
 from tablelink.kb.index import Index
 from tablelink.model.answers import TOP_K
 from tablelink.model.linking import NIL
-from tablelink.sheets.annotated import (
-    PARTS,
-    SEPARATOR,
-    Insertion,
-    Value,
-    header_row,
-    label_stems,
-)
+from tablelink.sheets.annotated import PARTS, SEPARATOR
+from tablelink.sheets.earlier_answers import FIELD, RUNNER_UP, Earlier
 from tablelink.sheets.entity_fields import PLAIN_NUMBER, find_field, is_quantity, read_field
-
-_FIELD, _RUNNER_UP = "KB", "runner-up"
-_BATCH_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -44,41 +33,30 @@ class Extras:
         return Extras(list(fields), self.runners_up)
 
 
-class Answers(NamedTuple):
-    table: Table
-    # By matched column, from left to right: the new columns, with a row for each of the grid's.
-    columns: dict[int, pa.Table]
-
-    def insertion(self) -> Insertion:
-        def cells() -> Iterator[Sequence[Value]]:
-            for start in range(0, len(self.table.grid), _BATCH_ROWS):
-                batch = (c for new in self.columns.values() for c in new[start:][:_BATCH_ROWS])
-                yield from zip(*(column.to_pylist() for column in batch), strict=True)
-
-        widths = {col: new.num_columns for col, new in self.columns.items()}
-        labels = [name for new in self.columns.values() for name in new.column_names]
-        return Insertion(widths, labels, header_row(self.table), cells)
+def extras_in(earlier: Earlier, asked: Extras, index: Index) -> Extras:
+    """What is asked for, and what the earlier answers have, none of which may stay as it was."""
+    ends = [label.removeprefix(f"{earlier.stem} ") for label in earlier.places]
+    fields = [end.removeprefix(f"{FIELD} ") for end in ends if end.startswith(f"{FIELD} ")]
+    ranks = sum(bool(re.fullmatch(rf"{RUNNER_UP} \d id", end)) for end in ends)
+    try:
+        return Extras([*fields, *asked.fields], max(ranks, asked.runners_up)).checked(index)
+    except InputError as error:
+        raise InputError(
+            f"the earlier answers of {earlier.stem!r} cannot be replaced: {error}. "
+            "Delete or rename the columns of that field"
+        ) from error
 
 
-def answers_for(
-    table: Table, cols: Sequence[int], links: pa.Table, index: Index, extras: Extras
-) -> Answers:
-    """`links` has at most one record for a cell."""
-    columns = {}
-    links = links.select(["row", "col", "entity_id", "confidence", "candidates"])
-    if not extras.runners_up:
-        links = links.drop_columns("candidates")
-    for col, stem in label_stems(table.header, sorted(cols)).items():
-        own = links.filter(pc.equal(links["col"], col))
-        answer = own["entity_id"].fill_null(NIL), own["confidence"]
-        new = _described(stem, *answer, index, extras.fields)
-        for rank in range(extras.runners_up):
-            other = _runner_up(own, rank)
-            new |= _described(f"{stem} {_RUNNER_UP} {rank + 1}", *other, index, extras.fields)
-        record = np.full(len(table.grid), -1)
-        record[numbers(own["row"])] = np.arange(len(own))
-        columns[col] = mapped_if_large(pa.table(new).take(pa.array(record, mask=record < 0)))
-    return Answers(table, columns)
+def answer_columns(stem: str, links: pa.Table, rows: int, index: Index, extras: Extras) -> pa.Table:
+    """The new columns, with `rows` rows. `links` are of one column, and at most one for a cell."""
+    answer = links["entity_id"].fill_null(NIL), links["confidence"]
+    new = _described(stem, *answer, index, extras.fields)
+    for rank in range(extras.runners_up):
+        other = _runner_up(links, rank)
+        new |= _described(f"{stem} {RUNNER_UP} {rank + 1}", *other, index, extras.fields)
+    record = np.full(rows, -1)
+    record[numbers(links["row"])] = np.arange(len(links))
+    return mapped_if_large(pa.table(new).take(pa.array(record, mask=record < 0)))
 
 
 def _runner_up(links: pa.Table, rank: int) -> tuple[pa.Array, pa.Array]:
@@ -105,25 +83,14 @@ def _described(
         if is_quantity(index, name) and all(map(PLAIN_NUMBER.fullmatch, filter(None, texts))):
             is_whole = not any("." in text for text in texts if text)
             column = column.cast(pa.int64() if is_whole else pa.float64())
-        columns[f"{_FIELD} {name}"] = column.take(at)
+        columns[f"{FIELD} {name}"] = column.take(at)
     return {f"{stem} {part}": column for part, column in columns.items()}
 
 
 def earlier_answers(header: Sequence[str]) -> dict[int, list[int]]:
     """For each column that has been matched, the columns that were added for it."""
-    found: dict[int, list[int]] = {}
-    at = 1
-    while at < len(header):
-        stem, end = header[at].removesuffix(" id"), at + len(PARTS)
-        if list(header[at:end]) != [f"{stem} {part}" for part in PARTS]:
-            at += 1
-            continue
-        extra = (f"{stem} {_FIELD} ", f"{stem} {_RUNNER_UP} ")
-        while end < len(header) and header[end].startswith(extra):
-            end += 1
-        # They follow their column, unless a formula sent them to the end of the row.
-        names = (stem, re.sub(r" \(\d+\)$", "", stem))
-        col = max((n for n in range(at) if header[n] in names), default=at - 1)
-        found.setdefault(col, []).extend(range(at, end))
-        at = end
-    return found
+    from tablelink.sheets import earlier_answers as known
+
+    found = known.earlier_answers(header, header)
+    kept = known.own_columns(len(header), found)
+    return {kept[e.col]: list(e.places.values()) for e in found if e.col is not None}

@@ -1,132 +1,248 @@
 """A file in, and the same file out with its answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import IO
+from dataclasses import dataclass, field, replace
+from typing import IO, Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tablelink.common.errors import InputError
 from tablelink.common.files import split_name
+from tablelink.common.outputs import open_result
 from tablelink.common.ragged import numbers
 from tablelink.corpus.formats.formulas import guarded
+from tablelink.corpus.formats.sheets import some
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.answers.outcomes import outcome
 from tablelink.corpus.mentions.columns import Column, find_column
-from tablelink.corpus.table import Table
-from tablelink.runs.table_linker import Linked
-from tablelink.sheets.annotated import SURE, Annotated, Insertion, label_stems
+from tablelink.corpus.table import ReadOptions
+from tablelink.kb.index import Index
+from tablelink.model.tables.constraints import Constraints
+from tablelink.runs.table_linker import Linked, TableLinker
+from tablelink.sheets.annotated import SURE, Annotated, Insertion, header_row, label_stems
+from tablelink.sheets.answer_columns import Extras
 from tablelink.sheets.cell_values import csv_text, typed, write_csv_rows
 from tablelink.sheets.new_workbook import new_workbook
-from tablelink.sheets.splice.table_file import CSV, KINDS, PARQUET, Part, TableFile, new_columns
+from tablelink.sheets.recipe import Recipe
+from tablelink.sheets.splice.placement import Placement
+from tablelink.sheets.splice.table_file import CSV, KINDS, PARQUET, TableFile, new_columns
+from tablelink.sheets.targets import Target, find_targets
 
-_STALE_SHOWN, _HEADERS_SHOWN, _TOP_ROWS = 5, 15, 30
+_STALE_SHOWN = 5
 
 
-def choose_sheet(file: TableFile, name: str | None, columns: Sequence[Column]) -> Part:
-    """The sheet of that name, or else the first, that has the columns."""
-    parts = [p for p in file.parts if name is None or p.sheet.casefold() == name.casefold()]
-    if not parts:
-        sheets = ", ".join(repr(part.sheet) for part in file.parts if part.sheet)
-        raise InputError(f"{file.path} has no sheet {name!r}; it has {sheets or 'no sheets'}")
+@dataclass(frozen=True)
+class Matching:
+    """A file, and what is matched in it. Answers that it holds already are replaced."""
 
-    def absent(part: Part) -> list[Column]:
-        header, width = part.table.header, len(part.table.grid[0])
-        return [column for column in columns if not find_column(header, column, width)]
+    file: TableFile
+    targets: list[Target]
+    # The sheets that lack the columns.
+    others: list[str]
+    # Whether the file came with a record of how it was matched.
+    is_recorded: bool = False
+    extras: Extras = field(default_factory=Extras)
 
-    if all(map(absent, parts)):
-        parts = [part._replace(table=_headed(part.table, absent(part))) for part in parts]
-    best = min(parts, key=lambda part: len(absent(part)))
-    if lacking := absent(best):
-        headers = ", ".join(repr(header[:40]) for header in best.table.header[:_HEADERS_SHOWN])
-        advice = f"it has {headers}" if headers else "it seems to have no header"
-        raise InputError(
-            f"{file.path} has no column {lacking[0]!r}; {advice}. A number from 0 names one too"
+    @classmethod
+    def open(
+        cls,
+        path: str,
+        options: ReadOptions,
+        sheet: str | None,
+        columns: Sequence[Column],
+        evidence: Sequence[Column] = (),
+        recipe: Recipe | None = None,
+    ) -> Self:
+        """`evidence` are further columns that a sheet must have."""
+        file = TableFile.read(path, options)
+        targets, others = find_targets(
+            file, sheet, columns, evidence, recipe.labels if recipe else {}
         )
-    return best
+        dialect, first = file.csv and file.csv.dialect, targets[0].table
+        is_unclear = dialect and dialect.short_header and not dialect.row_names
+        if (
+            is_unclear
+            and header_row(first) == 0
+            and any(find_column(first.header, c) for c in columns)
+        ):
+            raise InputError(
+                f"{path}: the header has one field fewer than the rows; put a separator at its "
+                "start if the first column has no name, or at its end if the last has none"
+            )
+        for at, target in enumerate(targets):
+            if recipe and target.earlier and (origin := recipe.tables.get(target.sheet)):
+                # Corrections of cells name the table that was first matched.
+                table = replace(target.table, table_id=origin[0], source=origin[1])
+                targets[at] = replace(target, table=table)
+        return cls(file, targets, others, recipe is not None)
+
+    def check_output(self, output: str) -> None:
+        """Raises, before the work is done, if the file cannot be written under this name."""
+        if self.file.can_splice(extension := self._extension(output)):
+            return
+        if not (extension == ".xlsx" or KINDS.get(extension) in (CSV, PARQUET)):
+            raise InputError(f"cannot write {output}; name it .csv, .tsv, .xlsx or .parquet")
+        if self.file.csv:
+            with self.file.named_in_errors():
+                self.file.csv.refuse_guess(f"a {extension} file would not keep its bytes")
+
+    def link(
+        self,
+        linker: TableLinker,
+        fixes: Corrections,
+        constraints: Constraints,
+        workers: int | None = 1,
+    ) -> Linked:
+        """The links of all targets, which differ in their `table_id`."""
+        parts = [target.link(linker, fixes, constraints, workers) for target in self.targets]
+        return Linked(
+            pa.concat_tables(part.links for part in parts),
+            set().union(*(part.lines for part in parts)),
+            list(dict.fromkeys(pair for part in parts for pair in part.properties)),
+        )
+
+    def write(
+        self, links: pa.Table, index: Index, sink: IO[bytes], name: str | None = None
+    ) -> list[str]:
+        """Writes the file with these answers, in its own format or that of `name`.
+
+        Returns lines for the user.
+        """
+        return self._write(links, index, sink, name or "", Recipe({}))
+
+    def save(
+        self, links: pa.Table, index: Index, output: str, inputs: Sequence[str], recipe: Recipe
+    ) -> list[str]:
+        """As `write`, to a path, with the recipe in its receipt."""
+        record: dict[str, object] = {}
+        with open_result(output, inputs, record=record) as sink:
+            lines = self._write(links, index, sink, output, recipe)
+            record |= recipe.as_record(output)
+        return lines
+
+    def _extension(self, output: str) -> str:
+        return split_name(output)[1] or self.file.extension
+
+    def _write(
+        self, links: pa.Table, index: Index, sink: IO[bytes], output: str, recipe: Recipe
+    ) -> list[str]:
+        """Completes `recipe` with what it needs to know of the output's tables."""
+        extension = self._extension(output)
+        if not (self.file.can_splice(extension) or output):
+            extension = ".xlsx"
+        new = {t.home.sheet: t.insertion(links, index, self.extras) for t in self.targets}
+        if not self.file.can_splice(extension):
+            return self._convert(new, sink, extension, recipe)
+        placements, note = self.file.splice(new, sink)
+        lines = []
+        for target in self.targets:
+            placed = placements[target.home.sheet]
+            _record(recipe, target, target.sheet, placed)
+            lines.append(f"Answers{f' for {target.sheet}' if target.sheet else ''}: {placed.note}")
+        return [*lines, f"Note: {note}"] if note else lines
+
+    def _convert(
+        self, new: dict[str, Insertion], sink: IO[bytes], extension: str, recipe: Recipe
+    ) -> list[str]:
+        """Writes the matched tables alone, in another format."""
+        file, first = self.file, self.targets[0]
+        table, insertion = first.home.table, new[first.home.sheet]
+        if KINDS[extension] == CSV:
+            own = [[csv_text(text, is_own=True) for text in row] for row in table.grid]
+            separator = "\t" if extension in (".tsv", ".tab") else ","
+            write_csv_rows(
+                sink, Annotated(table, insertion).rows(own, guarded), "utf-8-sig", separator
+            )
+        elif KINDS[extension] == PARQUET:
+            pq.write_table(_as_arrow(first, file.values(first.home) or table.grid, insertion), sink)
+        else:
+            with new_workbook(sink) as sheets:
+                for target in self.targets:
+                    part, name = target.home, target.sheet or "Sheet1"
+                    values = file.values(part) or typed(part.table.grid)
+                    name = sheets.add(
+                        name, Annotated(part.table, new[part.sheet]).rows(values), file.path
+                    )
+                    _record(recipe, target, name)
+        lines = ["Answers: beside their column"]
+        if extension != ".xlsx":
+            _record(recipe, first, "")
+            if rest := [target.sheet for target in self.targets[1:]]:
+                lines.append(f"Note: a {extension} file holds one sheet, so it lacks {some(rest)}")
+        if first.sheet:
+            lines.append(
+                "Note: only values are written; match an .xlsx to an .xlsx to keep the rest"
+            )
+        return lines
+
+    def summary(self, linked: Linked, fixes: Corrections) -> list[str]:
+        lines = [line for target in self.targets for line in _counts(target, linked.links)]
+        if linked.properties:
+            pairs = ", ".join(f"{header} = {name}" for header, name in linked.properties)
+            lines.append(f"Columns matched to properties: {pairs}")
+        if fixes:
+            applied, stale, unused = outcome(fixes, linked.lines)
+            lines.append(
+                f"Corrections: {applied:,} applied, {len(stale):,} stale, {unused:,} unused"
+            )
+            lines += [f"  {reject.source}, {reject.reason}" for reject in stale[:_STALE_SHOWN]]
+        for target in self.targets:
+            where = f" on {target.sheet}" if target.sheet else ""
+            lines += [f"Note{where}: {note}" for note in target.table.notes.values() if note]
+        for sheets, why in ((self.others, "other columns"), (self.file.hidden, "hidden")):
+            lines += [f"Sheets not matched ({why}): {some(sheets)}"] * bool(sheets)
+        return lines
 
 
-def _headed(table: Table, names: Sequence[Column]) -> Table:
-    """A row near the top that holds the columns' names is the header, whatever it looked like."""
-    if any(str(name).isdecimal() for name in names):
-        return table
-    # Under a header that was found, only the next row is in doubt.
-    end = table.body[0] + 1 if table.header and table.body else _TOP_ROWS
-    for top, row in enumerate(table.grid[:end]):
-        if all(find_column(row, name) for name in names):
-            below = enumerate(table.grid[top + 1 :], top + 1)
-            body = [number for number, cells in below if any(cells) and cells != row]
-            return replace(table, header=row, body=body, notes=table.notes | {"header": ""})
-    return table
+def _record(recipe: Recipe, target: Target, sheet: str, placed: Placement | None = None) -> None:
+    """`sheet` is the target's name in the output."""
+    recipe.tables[sheet] = target.table.table_id, target.table.source
+    if placed and not (target.table.header or placed.own_sheet):
+        new = placed.insertion
+        labels = {new.moved(at): label for e in target.earlier for label, at in e.places.items()}
+        labels |= dict(zip(new.targets(), new.labels, strict=True))
+        width = max(len(target.home.table.grid[0]) + new.added, max(labels) + 1)
+        recipe.labels[sheet] = [labels.get(col, "") for col in range(width)]
 
 
-def check_format(file: TableFile, output: str) -> None:
-    extension = _extension(file, output)
-    is_writable = extension == ".xlsx" or KINDS.get(extension) in (CSV, PARQUET)
-    if not (is_writable or file.can_splice(extension)):
-        raise InputError(f"cannot write {output}; name it .csv, .tsv, .xlsx or .parquet")
-
-
-def _extension(file: TableFile, output: str) -> str:
-    return split_name(output)[1] or file.extension
-
-
-def write_matched(file: TableFile, part: Part, new: Insertion, output: str, sink: IO[bytes]) -> str:
-    """Returns a note for the user, or ""."""
-    extension, table = _extension(file, output), part.table
-    if file.can_splice(extension):
-        return file.splice({part.sheet: new}, sink)
-    annotated, values = Annotated(table, new), file.values(part)
-    if KINDS[extension] == CSV:
-        own = [[csv_text(text, is_own=True) for text in row] for row in table.grid]
-        separator = "\t" if extension in (".tsv", ".tab") else ","
-        write_csv_rows(sink, annotated.rows(own, guarded), "utf-8-sig", separator)
-    elif KINDS[extension] == PARQUET:
-        pq.write_table(_as_arrow(table, values or table.grid, new), sink)
-    else:
-        with new_workbook(sink) as sheets:
-            sheets.add(part.sheet or "Sheet1", annotated.rows(values or typed(table.grid)), output)
-    if not part.sheet:
-        return ""
-    return "only this sheet's values are written; match an .xlsx to an .xlsx to keep the rest"
-
-
-def _as_arrow(table: Table, values: Sequence[Sequence[object]], new: Insertion) -> pa.Table:
+def _as_arrow(target: Target, values: Sequence[Sequence[object]], new: Insertion) -> pa.Table:
     """The rows of data. A column that mixes types is text."""
-    own = []
-    for col in range(len(table.grid[0])):
-        cells = [values[row][col] if table.grid[row][col] else None for row in table.body]
+    grid, own, top = target.home.table.grid, [], header_row(target.table)
+    names = dict(zip(target.kept, target.table.header, strict=False))
+    names |= {col: label for e in target.earlier for label, col in e.places.items()}
+    # Rows that are not matched, such as totals, are the user's all the same.
+    first = top + 1 if top is not None else 0
+    body = [row for row in range(first, len(grid)) if any(grid[row]) and row not in new.repeats]
+    for col in range(len(grid[0])):
+        cells = [values[row][col] if grid[row][col] else None for row in body]
         if len({type(cell) for cell in cells if cell is not None}) > 1:
-            cells = [table.grid[row][col] or None for row in table.body]
-        own.append((table.header[col] if table.header else f"column {col}", pa.array(cells)))
-    rows = pa.array(table.body, pa.int64())
-    unlabelled = Insertion(new.widths, new.labels, None, new.cells)
-    added = [(n, c.take(rows)) for n, c in new_columns(unlabelled, 0, len(table.grid))]
-    names, columns = zip(*new.widened(own, added), strict=True)
-    return pa.table(list(columns), list(names))
+            cells = [grid[row][col] or None for row in body]
+        own.append((names.get(col, f"column {col}"), pa.array(cells)))
+    rows = pa.array(body, pa.int64())
+    added = [(name, column.take(rows)) for name, column in new_columns(new, 0, len(grid))]
+    labels, columns = zip(*new.widened(own, added), strict=True)
+    return pa.table(list(columns), list(labels))
 
 
-def summarise(part: Part, cols: list[int], linked: Linked, fixes: Corrections) -> list[str]:
-    links, lines = linked.links, []
+def _counts(target: Target, links: pa.Table) -> list[str]:
+    is_own = numbers(pc.equal(links["table_id"], target.table.table_id))
     is_nil, is_sure = numbers(links["entity_id"].is_null()), numbers(links["confidence"]) >= SURE
-    for col, name in label_stems(part.table.header, cols).items():
-        own = numbers(links["col"]) == col
+    lines, where = [], f"{target.sheet}, " if target.sheet else ""
+    for col, name in label_stems(target.table.header, target.cols).items():
+        own = is_own & (numbers(links["col"]) == col)
         sure, doubtful, nil, doubtful_nil = (
             np.count_nonzero(own & kind)
             for kind in (~is_nil & is_sure, ~is_nil & ~is_sure, is_nil, is_nil & ~is_sure)
         )
         lines.append(
-            f"{f'{part.sheet}, ' if part.sheet else ''}{name}: {sure:,} sure, {doubtful:,} doubtful"
-            f", {nil:,} NIL" + (f" ({doubtful_nil:,} of them unsure)" if doubtful_nil else "")
+            f"{where}{name}: {sure:,} sure, {doubtful:,} doubtful, {nil:,} NIL"
+            + (f" ({doubtful_nil:,} of them unsure)" if doubtful_nil else "")
         )
-    if linked.properties:
-        pairs = ", ".join(f"{header} = {name}" for header, name in linked.properties)
-        lines.append(f"Columns matched to properties: {pairs}")
-    if fixes:
-        applied, stale, unused = outcome(fixes, linked.lines)
-        lines.append(f"Corrections: {applied:,} applied, {len(stale):,} stale, {unused:,} unused")
-        lines += [f"  {reject.source}, {reject.reason}" for reject in stale[:_STALE_SHOWN]]
-    # Headers must not be able to steer the terminal.
-    return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+    return lines
+
+
+def choose_sheet(file: TableFile, name: str | None, columns: Sequence[Column]) -> Any:
+    return find_targets(file, name, columns, (), {})[0][0].home

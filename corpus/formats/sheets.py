@@ -11,6 +11,7 @@ from tablelink.common.errors import DamagedInput
 from tablelink.common.files import split_name
 from tablelink.corpus.formats.cell_text import cell_text
 from tablelink.corpus.formats.delimited import split_rows, text_lines
+from tablelink.corpus.formats.references import cell_name
 from tablelink.corpus.formats.workbook import Sheet, read_sheets
 from tablelink.corpus.limits import MAX_LABEL, check_cells, check_text, read_limited
 from tablelink.corpus.packed_grid import BATCH_ROWS, PackedGrid, pack_rows
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _PACKED_CELLS = 200_000
 _SAMPLE_LINES = 100
+_NAMES_SHOWN = 5
 _SENTENCE_END = re.compile(r"[^\W\dA-Z]{3}[.!?](?:\s|$)|[。！？]")
 
 
@@ -79,6 +81,14 @@ def sheet_tables(stream: Stream) -> Iterator[tuple[Sheet, Table | Skipped]]:
             continue
         if sheet.name.rstrip("0123456789 ").lower() != "sheet":
             table.section, table.caption = sheet.name, table.caption or sheet.name
+        leave_out(table, sheet.totals, "totals")
+        if cells := some(
+            [cell_name(*cell) for cell in sheet.unsaved if cell[0] not in sheet.totals]
+        ):
+            table.notes["formulas"] = (
+                f"no result was saved with the formula in {cells}, so it reads as empty; "
+                "open the file in a spreadsheet and save it"
+            )
         grid = table.grid
         table.anchors = [
             (row, col, 0, len(grid[row][col]), url)
@@ -86,6 +96,19 @@ def sheet_tables(stream: Stream) -> Iterator[tuple[Sheet, Table | Skipped]]:
             if row < len(grid) and col < len(grid[0]) and grid[row][col]
         ]
         yield sheet, table
+
+
+def leave_out(table: Table, rows: set[int], kind: str) -> None:
+    """Takes rows out of a table's data, with a note that numbers them as a spreadsheet does."""
+    if found := sorted(rows.intersection(table.body)) if rows else []:
+        table.body = [row for row in table.body if row not in rows]
+        note = f"row {some([str(row + 1) for row in found])} left out as {kind}"
+        table.notes = table.notes | {note: note}
+
+
+def some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
 
 
 def read_parquet(stream: Stream) -> Iterator[Table]:
@@ -126,13 +149,13 @@ def typed_table(
     source: str, table_id: str, header: list[str], rows: Iterable[Iterable[object]]
 ) -> Table:
     """Named columns of any values, as the table that a CSV file of them would be."""
-    grid = _collect(chain([header], (list(map(cell_text, row)) for row in rows)))
+    grid = collect_rows(chain([header], (list(map(cell_text, row)) for row in rows)))
     header = grid[0]
     body = [number for number, row in enumerate(grid) if any(row) and row != header]
     return Table(source, "", table_id, header=header, grid=grid, body=body)
 
 
-def _collect(rows: Iterable[list[str]], trim: bool = False, pack: bool = True) -> Grid:
+def collect_rows(rows: Iterable[list[str]], trim: bool = False, pack: bool = True) -> Grid:
     """The rows, of one width and without the spaces around their cells, within the limits.
 
     `trim` drops the empty columns at the right, which separators at the ends of lines make.
@@ -164,7 +187,7 @@ def grid_table(
     stream: Stream, table_id: str, rows: Iterable[list[str]], merged: Sequence[Range] = ()
 ) -> Table | Skipped:
     """Rows without markup as a table, whose title and header are found from their text."""
-    grid = _collect(rows, trim=True, pack=not merged)
+    grid = collect_rows(rows, trim=True, pack=not merged)
     if not any(map(any, grid)):
         return Skipped(stream.path, EMPTY_FILE)
     header = find_header(grid, merged, stream.options.header_rows)

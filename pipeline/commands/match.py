@@ -1,17 +1,35 @@
 """`tablelink match`."""
 
 import argparse
+import posixpath
 import shlex
 import sys
 import time
 from typing import TYPE_CHECKING
 
+from tablelink.common.errors import InputError
 from tablelink.pipeline.commands import Subparsers, add_table_options, positive
 from tablelink.pipeline.commands.kb import add_kb_columns, catalogue_of
 
 if TYPE_CHECKING:
     from tablelink.model.tables.constraints import Constraints
     from tablelink.pipeline.linker import Linker
+    from tablelink.sheets.match_file import Matching
+
+# The options that a matched file records.
+_RECORDED = (
+    "kb",
+    "kb_columns",
+    "list_separators",
+    "require",
+    "types",
+    "header_rows",
+    "encoding",
+    "model",
+    "method",
+    "corrections",
+)
+_REPEATED = {"kb_columns": "--kb-column", "require": "--require", "types": "--type"}
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -19,11 +37,12 @@ def add_parser(subparsers: Subparsers) -> None:
         "match",
         help="add a KB's ids beside columns of a spreadsheet",
         description="Give a CSV, Excel or Parquet file back with the id, title and confidence of "
-        "each cell's entity after the named columns. The other columns are evidence.",
+        "each cell's entity in the named columns. The other columns are evidence. A file that "
+        "`match` wrote needs only --output: it is matched as before, and its answers are replaced.",
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="a CSV, TSV, Excel or Parquet file")
-    add("--kb", required=True, help="an index, or a catalogue, which is then indexed and cached")
+    add("--kb", help="an index, or a catalogue, which is then indexed and cached")
     add("--output", required=True, metavar="FILE", help="the file to write")
     add("--corrections", metavar="CSV", help="answers to keep, such as mention,entity")
     add(
@@ -35,22 +54,21 @@ def add_parser(subparsers: Subparsers) -> None:
         help="also add these of each entity: a column of the catalogue, abstract or types",
     )
     add("--runners-up", type=int, default=0, metavar="N", help="also add the next 1 to 4 entities")
-    add_matching_options(parser, required=True)
+    add_matching_options(parser)
     parser.set_defaults(run=run, one_thread=True)
 
 
-def add_matching_options(parser: argparse.ArgumentParser, required: bool = False) -> None:
-    """How a file is read and matched, which `serve` must be told as `match` was."""
+def add_matching_options(parser: argparse.ArgumentParser) -> None:
+    """How a file is read and matched."""
     add = parser.add_argument
     add(
         "--columns",
         nargs="+",
         action="extend",
-        required=required,
         metavar="NAME",
         help="the columns to match, by header or by number from 0",
     )
-    add("--sheet", metavar="NAME", help="(default: the first sheet that has the columns)")
+    add("--sheet", metavar="NAME", help="(default: every sheet that has the columns)")
     add_table_options(parser)
     add("--model", metavar="DIR", help="a trained model (default: the one shipped)")
     add("--method", choices=("jhstabel", "liege", "prior"), help="(default: jhstabel)")
@@ -73,48 +91,81 @@ def constraints_of(args: argparse.Namespace) -> "Constraints":
     return Constraints(tuple(args.require), tuple(args.types))
 
 
+def default_corrections(path: str) -> str:
+    """Where `serve` saves the answers for a file that was matched without corrections."""
+    from tablelink.common.files import split_name
+
+    return posixpath.join(posixpath.dirname(path), f"{split_name(path)[0]}.corrections.csv")
+
+
+def open_matching(args: argparse.Namespace, path: str) -> "Matching":
+    """Reads a file to match. If `match` wrote it, `args` first gets the options that it lacks."""
+    from tablelink.common.files import file_system
+    from tablelink.corpus.table import ReadOptions
+    from tablelink.sheets.match_file import Matching
+    from tablelink.sheets.recipe import Recipe
+
+    recipe = Recipe.of(path)
+    for name in _RECORDED if recipe else ():
+        if getattr(args, name) in (None, []) and recipe and name in recipe.options:
+            value = recipe.options[name]
+            setattr(args, name, list(map(tuple, value)) if name in _REPEATED else value)
+    options = ReadOptions(header_rows=args.header_rows, encoding=args.encoding)
+    evidence = constraints_of(args).columns
+    matching = Matching.open(path, options, args.sheet, args.columns or [], evidence, recipe)
+    if not args.kb:
+        raise InputError(f"{path} has no record of a KB to match it with; give one as --kb")
+    if not args.corrections and any(target.earlier for target in matching.targets):
+        system, inner = file_system(default_corrections(path))
+        args.corrections = default_corrections(path) if system.exists(inner) else None
+    return matching
+
+
 def command_line(args: argparse.Namespace, *start: str) -> str:
     """A command that reads and matches a file as `args` did."""
-    words = ["tablelink", *start, "--kb", args.kb]
-    pairs = {"--kb-column": args.kb_columns, "--require": args.require, "--type": args.types}
-    for option, given in pairs.items():
-        words += [word for pair in given for word in (option, "=".join(pair))]
-    for name in ("list_separators", "sheet", "header_rows", "model", "method", "corrections"):
-        if (value := getattr(args, name)) is not None:
+    return shlex.join(["tablelink", *start, *_options(args, ("sheet", *_RECORDED))])
+
+
+def _options(args: argparse.Namespace, names: "tuple[str, ...]") -> list[str]:
+    words = []
+    for name in names:
+        if name in _REPEATED:
+            words += [w for pair in getattr(args, name) for w in (_REPEATED[name], "=".join(pair))]
+        elif (value := getattr(args, name)) is not None:
             words += [f"--{name.replace('_', '-')}", str(value)]
-    return shlex.join(words)
+    return words
 
 
 def run(args: argparse.Namespace) -> None:
     started = time.monotonic()
+    from dataclasses import replace
+
     from tablelink.common.files import is_stream
-    from tablelink.common.outputs import check_result, open_result
-    from tablelink.corpus.table import ReadOptions
-    from tablelink.sheets import match_file
-    from tablelink.sheets.answer_columns import Extras, answers_for
-    from tablelink.sheets.splice.table_file import TableFile
+    from tablelink.common.outputs import check_result
+    from tablelink.sheets.answer_columns import Extras
+    from tablelink.sheets.recipe import Recipe
 
-    inputs = list(filter(None, [args.file, args.kb, args.corrections]))
-    check_result(args.output, inputs)
-    file = TableFile.read(args.file, ReadOptions(header_rows=args.header_rows))
-    match_file.check_format(file, args.output)
-    constraints = constraints_of(args)
-    part = match_file.choose_sheet(file, args.sheet, [*args.columns, *constraints.columns])
-    linker, table = linker_of(args), part.table
+    check_result(args.output, filter(None, [args.file, args.kb, args.corrections]))
+    lacking = tuple(name for name in _RECORDED if getattr(args, name) in (None, []))
+    matching = open_matching(args, args.file)
+    matching.check_output(args.output)
+    linker = linker_of(args)
     extras = Extras(args.fields, args.runners_up).checked(linker.index)
-    fixes = linker.corrections(args.corrections)
-    cols, linked = linker.match_table(table, args.columns, fixes, constraints, args.workers)
-    new = answers_for(table, cols, linked.links, linker.index, extras).insertion()
-    with open_result(args.output, inputs) as sink:
-        note = match_file.write_matched(file, part, new, args.output, sink)
+    matching, fixes = replace(matching, extras=extras), linker.corrections(args.corrections)
+    linked = matching.link(linker, fixes, constraints_of(args), args.workers)
+    inputs = list(filter(None, [args.file, args.kb, args.corrections]))
+    recipe = Recipe({name: getattr(args, name) for name in _RECORDED})
+    written = matching.save(linked.links, linker.index, args.output, inputs, recipe)
 
-    lines = match_file.summarise(part, cols, linked, fixes)
-    lines += [f"Note: {text}" for text in (table.note, note) if text]
+    lines = [*matching.summary(linked, fixes), *written]
+    if recalled := _options(args, lacking):
+        lines.append(f"Kept from the earlier match: {shlex.join(recalled)}")
     lines.append(f"Wrote {args.output} in {time.monotonic() - started:.1f} s")
-    # The output says which columns were matched, if it has a header. But corrections of cells
-    # name the input's table.
-    is_piped = is_stream(args.output)
-    is_known = table.header and not (fixes.by_table or is_piped or args.sheet)
-    reviewed = [args.output] if is_known else [args.file, "--columns", *args.columns]
-    lines.append(f"Review: {command_line(args, 'serve', *reviewed)}")
+    if is_piped := is_stream(args.output):
+        columns = ["--columns", *args.columns] if args.columns else []
+        lines.append(f"Review: {command_line(args, 'serve', args.file, *columns)}")
+    else:
+        lines.append(f"Review: {shlex.join(['tablelink', 'serve', args.output])}")
+    # Headers must not be able to steer the terminal.
+    lines = ["".join(c if c.isprintable() else " " for c in line) for line in lines]
     print(*lines, sep="\n", file=sys.stderr if is_piped else sys.stdout)

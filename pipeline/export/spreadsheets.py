@@ -13,7 +13,7 @@ from tablelink.common.files import split_name
 from tablelink.corpus.formats.formulas import guarded
 from tablelink.corpus.table import ReadOptions, Table
 from tablelink.knowledge.knowledge_records import table_blocks
-from tablelink.pipeline.export.destination import open_export
+from tablelink.pipeline.export.destination import check_unedited, open_export
 from tablelink.runs.output.results import Results, read_records
 from tablelink.sheets.annotated import Annotated, annotate
 from tablelink.sheets.cell_values import csv_text, typed, write_csv_rows
@@ -43,6 +43,7 @@ def write_csv(results: Results, folder: str, least: float) -> str:
             write(name := names.of(table.table_id), annotated.rows(grid, guarded))
             yield list(map(guarded, [f"{name}.linked.csv", *_origin(table)]))
 
+    check_unedited(folder, (".linked.csv",))
     names = _Names(80)
     write(_INDEX, chain([["file", *_ORIGIN]], written()))
     return f"{names.given:,} tables to {folder}, listed in {_INDEX}.linked.csv"
@@ -52,6 +53,7 @@ def write_excel(results: Results, folder: str, least: float) -> str:
     """A sheet for each table, and a last one that lists them. Each of the user's own workbooks
     is also given back whole.
     """
+    check_unedited(folder, tuple(f".linked{extension}" for extension in PACKAGES))
     copies: list[str] = []
     tables, total = _typed_tables(results, folder, least, copies), 0
     for number in count(1):
@@ -104,8 +106,9 @@ def _typed_tables(
         if file and insertions and file.extension in PACKAGES and file.can_splice(file.extension):
             path = f"{folder}/{names.of(split_name(source)[0])}.linked{file.extension}"
             with open_export(results, path) as copy:
-                note = file.splice(insertions, copy)
-            copies.append(f"  and {source} whole to {path}{note and f': {note}'}")
+                placements, _ = file.splice(insertions, copy)
+            copies.append(f"  and {source} whole to {path}")
+            copies += [f"    {name!r}: answers {own.note}" for name, own in placements.items()]
 
 
 def _reopened(source: str, options: ReadOptions) -> TableFile | None:

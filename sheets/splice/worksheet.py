@@ -1,98 +1,54 @@
-"""New columns in the XML of one worksheet."""
+"""New cells in the XML of one worksheet."""
 
 import re
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
-from typing import Any
+from itertools import groupby, islice
 
 from lxml import etree
 
 from tablelink.common.errors import InputError
+from tablelink.corpus.formats.references import COLUMNS, Area, column_letters
+from tablelink.corpus.formats.xlsx import Element, numbered_cells, parse
 from tablelink.sheets.annotated import Insertion, Value
-from tablelink.sheets.splice.cell_references import (
-    COLUMNS,
-    Formulas,
-    column_letters,
-    column_number,
-    copied,
-    extent,
-    shifted,
-)
 
-Element = Any
 CELL_CHARACTERS = 32_767
 _CHUNK_BYTES = 1 << 20
-_DIGITS = "0123456789"
-_NEW_WIDTH = "18"
-_AREAS = ("ref", "sqref", "activeCell", "topLeftCell", "r1", "r2")
-_GROWING = ("autoFilter", "sortState", "table", "dimension")
-_FORMULAS = ("f", "formula", "formula1", "formula2", "calculatedColumnFormula", "totalsRowFormula")
+_NEW_COLUMN = (("width", "18"), ("customWidth", "1"))
+_ROWS_START = re.compile(rb"<((?:[\w.-]+:)?)sheetData\b[^>]*(?<!/)>")
 # What XML cannot hold, and what Excel would take for its own way of writing that.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-
-
-def parse(xml: bytes) -> Element:
-    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
 
 
 def serialised(root: Element) -> bytes:
     return etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)
 
 
-def excel_text(text: str) -> str:
-    return _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text[:CELL_CHARACTERS])
+def without_rows(xml: bytes) -> Element:
+    if not (opening := _ROWS_START.search(xml)):
+        return parse(xml)
+    return parse(xml[: opening.end()] + xml[xml.rindex(b"</%bsheetData>" % opening[1]) :])
 
 
-def shift_references(root: Element, sheet: str, formulas: Formulas) -> None:
-    """Updates what names cells in a part of the workbook that belongs to `sheet`, or to none."""
-    insertion = formulas.insertions.get(sheet.casefold())
-    for element in root.iter(etree.Element):
-        tag = etree.QName(element).localname
-        if tag in _FORMULAS and element.text:
-            element.text = formulas.rewritten(element.text, sheet, tag.endswith("Formula"))
-        if tag == "hyperlink" and element.get("location") and _own(element):
-            element.set("location", formulas.rewritten(element.get("location"), sheet))
-        if not insertion:
-            continue
-        if tag == "autoFilter":
-            first = extent(element.get("ref", "A1"))[0]
-            for column in element.iterfind("{*}filterColumn"):
-                new = insertion.moved(first + int(column.get("colId"))) - insertion.moved(first)
-                column.set("colId", str(new))
-        for name in _AREAS:
-            if areas := element.get(name):
-                element.set(name, shifted(areas, insertion, tag in _GROWING))
-        if tag == "sqref" and element.text:
-            element.text = shifted(element.text, insertion)
-        elif tag == "col" and element.text and element.text.isdecimal():
-            # The anchor of a picture or a chart.
-            element.text = str(insertion.moved(int(element.text)))
-        elif tag == "pane" and element.get("state", "").startswith("frozen"):
-            if frozen := int(float(element.get("xSplit", 0))):
-                element.set("xSplit", str(insertion.moved(frozen - 1) + 1))
-        elif tag == "brk" and element.getparent().tag.endswith("colBreaks"):
-            element.set("id", str(insertion.moved(int(element.get("id", 0)))))
+def new_sheet(namespace: str, rows: Sequence[Sequence[Value]]) -> Iterator[bytes]:
+    empty = "<row></row>" * len(rows)
+    xml = f'<worksheet xmlns="{namespace}"><sheetData>{empty}</sheetData></worksheet>'
+    width = len(rows[0])
+    return rewrite_sheet(xml.encode(), Insertion({-1: width}, [""] * width, None, lambda: rows))
 
 
-def _own(hyperlink: Element) -> bool:
-    """A hyperlink with a relationship leads to another file."""
-    return not any(name.endswith("}id") for name in hyperlink.attrib)
-
-
-def rewrite_sheet(xml: bytes, sheet: str, formulas: Formulas) -> Iterator[bytes]:
+def rewrite_sheet(xml: bytes, new: Insertion) -> Iterator[bytes]:
     """The sheet's new XML, in pieces. Rows are parsed a megabyte at a time, to bound memory."""
-    opening = re.search(rb"<((?:[\w.-]+:)?)sheetData\b[^>]*(?<!/)>", xml)
-    if not opening:
-        shift_references(empty := parse(xml), sheet, formulas)
-        yield serialised(empty)
-        return
+    if not (opening := _ROWS_START.search(xml)):
+        raise ValueError("the sheet's rows cannot be found")
     closing, row_end = b"</%bsheetData>" % opening[1], b"</%brow>" % opening[1]
     start, stop = opening.end(), xml.rindex(closing)
-    head, rows = xml[:start], _Rows(sheet, formulas)
-    frame = parse(head + xml[stop:])
-    shift_references(frame, sheet, formulas)
-    if insertion := formulas.insertions.get(sheet.casefold()):
-        _insert_widths(frame, insertion)
+    head, frame, rows = xml[:start], without_rows(xml), _Rows(new)
+    if added := new.targets()[: new.added]:
+        _set_widths(frame, new, added)
+        # A filter must take in the answers, if sorting is to keep them with their rows.
+        for element in frame.iterchildren("{*}dimension", "{*}autoFilter"):
+            area = Area.of(element.get("ref", "A1"))
+            element.set("ref", str(area._replace(right=max(new.moved(area.right), *added))))
     frame.find("{*}sheetData").text = ""
     before, _, after = serialised(frame).partition(closing)
     yield before
@@ -101,7 +57,7 @@ def rewrite_sheet(xml: bytes, sheet: str, formulas: Formulas) -> Iterator[bytes]
         end = stop if end < 0 else end + len(row_end)
         data = parse(head + xml[start:end] + closing + xml[xml.rindex(b"</") :])
         data = data.find("{*}sheetData")
-        for row in data.iterfind("{*}row"):
+        for row in data.findall("{*}row"):
             rows.rewrite(row)
         text = etree.tostring(data, encoding="UTF-8", with_tail=False)
         yield text[text.index(b">") + 1 :].removesuffix(closing)
@@ -109,101 +65,81 @@ def rewrite_sheet(xml: bytes, sheet: str, formulas: Formulas) -> Iterator[bytes]
     yield closing + after
 
 
-def _insert_widths(sheet: Element, insertion: Insertion) -> None:
+def _set_widths(sheet: Element, new: Insertion, added: list[int]) -> None:
     """New columns get a width of their own, and are never hidden or styled by their neighbours."""
     namespace = sheet.tag.removesuffix("worksheet")
     if (cols := sheet.find("{*}cols")) is None:
         sheet.find("{*}sheetData").addprevious(cols := etree.Element(f"{namespace}cols"))
-    runs = []
-    for col in cols.iterfind("{*}col"):
-        first, last = int(col.get("min")) - 1, int(col.get("max")) - 1
-        cuts = [after for after in insertion.widths if first <= after < last]
-        for start, end in zip([first, *(cut + 1 for cut in cuts)], [*cuts, last], strict=True):
-            runs.append((insertion.moved(start), insertion.moved(end), deepcopy(col)))
-    for after, width in insertion.widths.items():
-        new = etree.Element(f"{namespace}col", width=_NEW_WIDTH, customWidth="1")
-        runs.append((insertion.moved(after) + 1, insertion.moved(after) + width, new))
+    formats = {
+        new.moved(number): tuple(col.items())
+        for col in cols.iterfind("{*}col")
+        for number in range(int(col.get("min")) - 1, min(int(col.get("max")), COLUMNS))
+    } | dict.fromkeys(added, _NEW_COLUMN)
     cols.clear()
-    for start, end, col in sorted(runs, key=lambda run: run[0]):
-        if start < COLUMNS:
-            col.attrib.update({"min": str(start + 1), "max": str(min(end + 1, COLUMNS))})
-            cols.append(col)
+    ordered = enumerate(sorted(number for number in formats if number < COLUMNS))
+    for (own, _), run in groupby(ordered, lambda pair: (formats[pair[1]], pair[1] - pair[0])):
+        numbers = [str(number + 1) for _, number in run]
+        etree.SubElement(cols, f"{namespace}col", dict(own, min=numbers[0], max=numbers[-1]))
 
 
 class _Rows:
     """Rewrites a sheet's rows, in their order."""
 
-    def __init__(self, sheet: str, formulas: Formulas) -> None:
-        self._sheet, self._formulas, self._number = sheet, formulas, 0
-        self._insertion = formulas.insertions.get(sheet.casefold())
-        self._new = enumerate(self._insertion.rows() if self._insertion else [], 1)
-        self._shared: dict[str, tuple[str, int, int]] = {}
-        self._letters: dict[int, str] = {}
+    def __init__(self, new: Insertion) -> None:
+        self._new, self._targets, self._number = new, new.targets(), 0
+        self._values, self._moved = new.rows(), [new.moved(col) for col in range(COLUMNS)]
+        # The column whose header gives its style to each label.
+        self._models = [after for after, width in new.widths.items() for _ in range(width)]
 
     def rewrite(self, row: Element) -> None:
-        # A row or a cell that does not give its place follows the one before.
-        self._number, col, cells = int(row.get("r", self._number + 1)), -1, {}
-        for cell in row.iterchildren("{*}c"):
-            place = cell.get("r")
-            col = column_number(place.rstrip(_DIGITS)) if place else col + 1
-            cells[col] = cell
-            if len(cell) and cell[0].tag[-2:] == "}f":
-                self._rewrite_formula(cell[0], col)
-        if insertion := self._insertion:
-            row.attrib.pop("spans", None)
-            new = next((values for number, values in self._new if number >= self._number), [])
-            self._insert(row, cells, insertion, new)
+        number = int(row.get("r", self._number + 1))
+        # A row that lies wholly under merged cells need not be in the file.
+        skipped = islice(self._values, max(number - self._number - 1, 0))
+        for missing, values in enumerate(skipped, self._number + 1):
+            if any(values):
+                row.addprevious(absent := etree.Element(row.tag))
+                self._fill(absent, missing, values)
+        if number <= self._number:
+            raise ValueError("the sheet's rows are out of order")
+        self._number = number
+        self._fill(row, number, next(self._values))
 
-    def _rewrite_formula(self, formula: Element, col: int) -> None:
-        if formula.get("t") == "shared":
-            # Cells that shared a formula may now lie at other distances from what it names.
-            key = formula.get("si")
-            if formula.text:
-                self._shared[key] = formula.text, self._number, col
-            text, first_row, first_col = self._shared[key]
-            formula.text = copied(text, self._number - first_row, col - first_col)
-            for name in ("t", "si", "ref"):
-                formula.attrib.pop(name, None)
-        if formula.text:
-            formula.text = self._formulas.rewritten(formula.text, self._sheet, in_cell=True)
-        for name in _AREAS:
-            if self._insertion and formula.get(name):
-                formula.set(name, shifted(formula.get(name), self._insertion))
-
-    def _insert(
-        self, row: Element, cells: dict[int, Element], insertion: Insertion, new: Sequence[Value]
-    ) -> None:
-        placed = {}
+    def _fill(self, row: Element, number: int, values: Sequence[Value]) -> None:
+        row.attrib.pop("spans", None)
+        row.set("r", str(number))
+        own, cells = dict(numbered_cells(row)), {}
+        for col, cell in own.items():
+            if col < COLUMNS and self._moved[col] < COLUMNS:
+                cells[self._moved[col]] = cell
+            elif len(cell):
+                raise InputError("a sheet has no room for more columns")
+        namespace, is_header = row.tag.removesuffix("row"), number - 1 == self._new.header_row
+        for at, (col, value) in enumerate(zip(self._targets, values, strict=True)):
+            old = cells.get(col)
+            # A formula that a user put among earlier answers stays.
+            if value is None or (old is not None and old.find("{*}f") is not None):
+                continue
+            if value == "" and old is None:
+                continue
+            cells[col] = cell = etree.SubElement(row, f"{namespace}c")
+            if at < self._new.added:
+                old = own.get(self._models[at]) if is_header else None
+            if old is not None and (style := old.get("s")):
+                cell.set("s", style)
+            if value != "":
+                _set_value(cell, namespace, value)
         for col, cell in cells.items():
-            if col not in self._letters:
-                self._letters[col] = column_letters(insertion.moved(col))
-            if col + len(new) >= COLUMNS and len(cell):
-                raise InputError(f"the sheet {self._sheet} has no room for more columns")
-            cell.set("r", f"{self._letters[col]}{self._number}")
-            placed[col, 0] = cell
-        namespace, is_header = row.tag.removesuffix("row"), self._number - 1 == insertion.header_row
-        for after, values in insertion.groups(new):
-            first = insertion.moved(after)
-            for offset, value in enumerate(values, 1):
-                if value is None or value == "":
-                    continue
-                cell = etree.SubElement(row, f"{namespace}c")
-                cell.set("r", f"{column_letters(first + offset)}{self._number}")
-                if is_header and after in cells and (style := cells[after].get("s")):
-                    cell.set("s", style)
-                _fill(cell, namespace, value)
-                placed[after, offset] = cell
-        if len(placed) > len(cells):
-            row[:] = [placed[place] for place in sorted(placed)] + row.findall("{*}extLst")
+            cell.set("r", f"{column_letters(col)}{number}")
+        row[:] = [cells[col] for col in sorted(cells)] + row.findall("{*}extLst")
 
 
-def _fill(cell: Element, namespace: str, value: str | float) -> None:
+def _set_value(cell: Element, namespace: str, value: str | float) -> None:
     if not isinstance(value, str):
         etree.SubElement(cell, f"{namespace}v").text = repr(value)
         return
     # Whatever it starts with, a string is never a formula.
     cell.set("t", "inlineStr")
     text = etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t")
-    text.text = excel_text(value)
+    text.text = _UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", value[:CELL_CHARACTERS])
     if value != value.strip():
         text.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")

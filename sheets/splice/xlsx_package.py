@@ -1,180 +1,79 @@
-"""New columns in an .xlsx workbook.
+"""New columns and sheets in an .xlsx workbook.
 
 Libraries that load and save a workbook drop what they do not model, such as charts and the
-results of formulas, and move no reference. So this edits the package's XML and copies the rest.
+results of formulas. So this edits the XML of the parts that must change, and copies the rest.
 """
 
 import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from itertools import count
 
 from lxml import etree
 
-from tablelink.common.errors import InputError
-from tablelink.sheets.annotated import Insertion
-from tablelink.sheets.splice.cell_references import Formulas, Unshiftable, extent, shifted
-from tablelink.sheets.splice.worksheet import (
-    Element,
-    excel_text,
-    parse,
-    rewrite_sheet,
-    serialised,
-    shift_references,
-)
+from tablelink.corpus.formats.references import Area, column_letters
+from tablelink.corpus.formats.xlsx import Package, relationships_of
+from tablelink.sheets.annotated import Insertion, Value
+from tablelink.sheets.splice.worksheet import new_sheet, rewrite_sheet, serialised, without_rows
 
-# The parts of a sheet that name its cells, by the ends of their relationships' types.
-_ATTACHED = ("comments", "threadedComment", "drawing", "pivotTable")
-_REFERS = re.compile(rb"<(?:\w+:)?(?:f|formula\d?|hyperlink)[ >]")
-_NOTE_COLUMN = re.compile(rb"(?<=:Column>)\d+")
-_NOTE_ANCHOR = re.compile(rb"(?<=:Anchor>)[\d,\s]+(?=<)")
-_CALCULATION_ORDER = re.compile(rb"<(?:\w+:)?(?:Override|Relationship)\b[^>]*calcChain[^>]*/>")
+_TYPES = "[Content_Types].xml"
+_WORKSHEET = "application/vnd.openxmlformats-officedocument.spreadsheetml.worksheet+xml"
 
 
-def splice_xlsx(
-    content: bytes, insertions: dict[str, Insertion], last_columns: dict[str, int]
-) -> tuple[bytes, str | None]:
-    """The new workbook. Both arguments are by the sheet's name.
+class WorkbookEditor:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._links = relationships_of(package.workbook_path)
+        self._trees = {name: package.xml(name) for name in (_TYPES, self._links)}
+        self._trees[package.workbook_path] = self._workbook = package.xml(package.workbook_path)
+        self._sheets: dict[str, Iterable[bytes]] = {}
 
-    If moving columns would change a formula's result, the new ones go after each sheet's last
-    column instead, and that formula is returned too.
-    """
-    try:
-        try:
-            return _Package(content, insertions, careful=True).rewritten(), None
-        except Unshiftable as formula:
-            at_end = {
-                name: replace(new, widths={last_columns[name]: len(new.labels)})
-                for name, new in insertions.items()
-            }
-            return _Package(content, at_end, careful=False).rewritten(), f"={formula}"
-    except (etree.XMLSyntaxError, KeyError, ValueError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"columns cannot be added to it ({error!r}); open it and save it as .xlsx"
-        ) from error
+    def add_columns(self, sheet: str, new: Insertion) -> None:
+        xml = self._package.zip.read(path := self._package.sheets[sheet])
+        self._sheets[path] = rewrite_sheet(xml, new)
+        if new.replaced and (settings := self._workbook.find("{*}calcPr")) is not None:
+            # The user's formulas may read the answers that change.
+            settings.set("fullCalcOnLoad", "1")
+        if new.added and without_rows(xml).find("{*}autoFilter") is not None:
+            self._widen_filter(sheet, new.targets()[new.added - 1])
 
+    def _widen_filter(self, sheet: str, last: int) -> None:
+        """Excel keeps a second copy of a filter's range, as a hidden name."""
+        number = [each.get("name") for each in self._workbook.find("{*}sheets")].index(sheet)
+        wanted = f'.//{{*}}definedName[@name="_xlnm._FilterDatabase"][@localSheetId="{number}"]'
+        for name in self._workbook.iterfind(wanted):
+            end = re.search(r":(\$[A-Z]+)(\$\d+)?$", name.text or "")
+            if end and Area.of(end[1]).right < last:
+                name.text = f"{name.text[: end.start()]}:${column_letters(last)}{end[2] or ''}"
 
-class _Package:
-    def __init__(self, content: bytes, insertions: dict[str, Insertion], careful: bool) -> None:
-        self._zip = zipfile.ZipFile(io.BytesIO(content))
-        self._formulas = Formulas({name.casefold(): i for name, i in insertions.items()}, careful)
-        self._parts: dict[str, Iterable[bytes]] = {}
+    def add_sheet(self, name: str, rows: Sequence[Sequence[Value]]) -> None:
+        """It comes last, so that no other sheet's number changes."""
+        sheets = self._workbook.find("{*}sheets")
+        links, types = self._trees[self._links], self._trees[_TYPES]
+        folder = posixpath.dirname(self._package.workbook_path)
+        taken = {path.casefold() for path in (*self._package.zip.namelist(), *self._sheets)}
+        ids = {link.get("Id") for link in links}
+        for number in count(max(int(sheet.get("sheetId")) for sheet in sheets) + 1):
+            target, id = f"worksheets/sheet{number}.xml", f"rId{number}"
+            if (path := posixpath.join(folder, target)) not in taken and id not in ids:
+                break
+        # The strict and the usual form of the standard have other namespaces.
+        kind = next(link.get("Type") for link in links if link.get("Type").endswith("/worksheet"))
+        key = next(key for key in sheets[0].attrib if key.endswith("}id"))
+        etree.SubElement(sheets, sheets[0].tag, {"name": name, "sheetId": str(number), key: id})
+        etree.SubElement(links, links[0].tag, Id=id, Type=kind, Target=target)
+        override = etree.QName(types, "Override")
+        etree.SubElement(types, override, PartName=f"/{path}", ContentType=_WORKSHEET)
+        self._sheets[path] = new_sheet(str(etree.QName(sheets).namespace), rows)
 
-    def rewritten(self) -> bytes:
-        [path] = self._related("", "officeDocument").values()
-        workbook, paths = parse(self._zip.read(path)), self._related(path, "worksheet")
-        sheets = {
-            sheet.get("name"): paths[id]
-            for sheet in workbook.iterfind("{*}sheets/{*}sheet")
-            for key, id in sheet.items()
-            if key.endswith("}id") and id in paths
-        }
-        self._shift_names(workbook)
-        self._parts[path] = [serialised(workbook)]
-        for name, part in sheets.items():
-            self._shift_attached(name, part)
-        for name, part in sheets.items():
-            xml = self._zip.read(part)
-            if name.casefold() in self._formulas.insertions or _REFERS.search(xml):
-                self._parts[part] = rewrite_sheet(xml, name, self._formulas)
-        self._shift_charts_and_pivots(path)
-        return self._zipped()
-
-    def _related(self, part: str, kind: str) -> dict[str, str]:
-        """The parts of a kind that belong to `part`, by their relationships' ids."""
-        folder, name = posixpath.split(part)
-        path = posixpath.join(folder, "_rels", f"{name}.rels")
-        listed = parse(self._zip.read(path)) if path in self._zip.NameToInfo else []
-        found = {
-            link.get("Id"): posixpath.normpath(posixpath.join("/", folder, link.get("Target")))[1:]
-            for link in listed
-            if link.get("Type", "").endswith(f"/{kind}")
-        }
-        return {id: target for id, target in found.items() if target in self._zip.NameToInfo}
-
-    def _shift_names(self, workbook: Element) -> None:
-        names = [sheet.get("name") for sheet in workbook.iterfind("{*}sheets/{*}sheet")]
-        for defined in workbook.iterfind("{*}definedNames/{*}definedName"):
-            text, name = defined.text or "", defined.get("name")
-            self._formulas.define(name, text)
-            defined.text = self._formulas.rewritten(text)
-            if name.endswith(("._FilterDatabase", ".Print_Area")) and text.count("!") == 1:
-                sheet = names[int(defined.get("localSheetId", 0))].casefold()
-                if insertion := self._formulas.insertions.get(sheet):
-                    prefix, _, area = text.rpartition("!")
-                    defined.text = f"{prefix}!{shifted(area, insertion, grow=True)}"
-
-    def _shift_attached(self, sheet: str, part: str) -> None:
-        insertion = self._formulas.insertions.get(sheet.casefold())
-        for path in self._related(part, "table").values():
-            table = parse(self._zip.read(path))
-            if insertion:
-                self._formulas.define(table.get("displayName"), table.get("ref"), sheet)
-                _add_table_columns(table, insertion)
-            shift_references(table, sheet, self._formulas)
-            self._parts[path] = [serialised(table)]
-        if not insertion:
-            return
-        for kind in _ATTACHED:
-            for path in self._related(part, kind).values():
-                shift_references(root := parse(self._zip.read(path)), sheet, self._formulas)
-                self._parts[path] = [serialised(root)]
-        for path in self._related(part, "vmlDrawing").values():
-            self._parts[path] = [_shifted_notes(self._zip.read(path), insertion)]
-
-    def _shift_charts_and_pivots(self, workbook: str) -> None:
-        for path in self._zip.namelist():
-            if re.search(r"/charts/chart[^/]*\.xml$", path):
-                shift_references(chart := parse(self._zip.read(path)), "", self._formulas)
-                self._parts[path] = [serialised(chart)]
-        for path in self._related(workbook, "pivotCacheDefinition").values():
-            cache = parse(self._zip.read(path))
-            for source in cache.iterfind(".//{*}worksheetSource[@ref][@sheet]"):
-                if insertion := self._formulas.insertions.get(source.get("sheet").casefold()):
-                    source.set("ref", shifted(source.get("ref"), insertion))
-            self._parts[path] = [serialised(cache)]
-
-    def _zipped(self) -> bytes:
-        result = io.BytesIO()
+    def zipped(self) -> bytes:
+        source, result = self._package.zip, io.BytesIO()
+        parts = {name: [serialised(tree)] for name, tree in self._trees.items()} | self._sheets
         with zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as package:
-            for name in dict.fromkeys(self._zip.namelist()):
-                # The order of calculation lists cells by their old places. Excel makes it anew.
-                if not name.endswith(("/calcChain.xml", "/")):
+            for name in dict.fromkeys([*source.namelist(), *parts]):
+                if not name.endswith("/"):
                     with package.open(name, "w") as part:
-                        part.writelines(self._parts.get(name) or self._copied(name))
+                        part.writelines(parts.get(name) or [source.read(name)])
         return result.getvalue()
-
-    def _copied(self, name: str) -> Iterator[bytes]:
-        content = self._zip.read(name)
-        lists_parts = name == "[Content_Types].xml" or name.endswith(".rels")
-        yield _CALCULATION_ORDER.sub(b"", content) if lists_parts else content
-
-
-def _add_table_columns(table: Element, insertion: Insertion) -> None:
-    """Excel repairs a table whose list of columns differs from its range or its header's cells."""
-    (first, last), listed = extent(table.get("ref")), table.find("{*}tableColumns")
-    own = listed.findall("{*}tableColumn")
-    top = int(re.findall(r"\d+", table.get("ref"))[0]) - 1
-    number = max(int(column.get("id")) for column in own)
-    for after, group in insertion.groups(insertion.labels):
-        for label in reversed(group) if first <= after <= last else ():
-            number += 1
-            name = label if top == insertion.header_row else f"Column {number} (added)"
-            name = excel_text(name).replace("\n", "_x000a_")
-            own[after - first].addnext(etree.Element(own[0].tag, id=str(number), name=name))
-    listed.set("count", str(len(listed)))
-
-
-def _shifted_notes(vml: bytes, insertion: Insertion) -> bytes:
-    """The boxes of notes are in VML, which is often not well-formed XML."""
-
-    def moved(number: bytes) -> bytes:
-        return b"%d" % insertion.moved(int(number))
-
-    def anchor(found: re.Match[bytes]) -> bytes:
-        numbers = found[0].split(b",")
-        return b",".join(n if at % 4 else moved(n) for at, n in enumerate(numbers))
-
-    return _NOTE_ANCHOR.sub(anchor, _NOTE_COLUMN.sub(lambda found: moved(found[0]), vml))

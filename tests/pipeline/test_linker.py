@@ -132,6 +132,15 @@ def test_match_adds_answers_and_leaves_the_frame_as_it_was(towns):
     pd.testing.assert_frame_equal(frame, before)
 
 
+@pytest.mark.parametrize("kind", [pd.DataFrame, pa.table])
+def test_matching_a_matched_frame_replaces_its_answers(kind, towns):
+    first = towns.match(kind({"City": ["Tucson"], "Other": ["Tucson"]}), ["City"], fields="state")
+    fixes = pd.DataFrame({"mention": ["Tucson"], "entity": ["1"]})
+    [row] = pa.table(towns.match(first, ["City", 5], corrections=fixes)).to_pylist()
+    assert list(row)[:7] == [*pa.table(first).column_names, "Other id"]
+    assert (row["City id"], row["City KB state"], row["Other id"]) == ("1", "Oregon", "1")
+
+
 def test_match_names_columns_as_pandas_and_arrow_do(towns):
     frame = pd.DataFrame([["a", "Tucson"]], columns=[7, 0]).rename_axis("key")
     assert towns.match(frame, [0]).columns[:3].tolist() == [7, 0, "0 id"]

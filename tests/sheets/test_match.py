@@ -1,7 +1,6 @@
 import datetime
 import gzip
 import io
-import shlex
 from pathlib import Path
 
 import openpyxl
@@ -13,9 +12,8 @@ import xlsxwriter
 
 from tablelink.corpus.mentions import windows
 from tablelink.corpus.table import ReadOptions
-from tablelink.pipeline.cli import main, parse_args
-from tablelink.review.matched_run import matched_table
-from tablelink.sheets.splice.table_file import TableFile
+from tablelink.pipeline.cli import main
+from tablelink.sheets.match_file import Matching
 
 KB = str(Path(__file__).parent.parent / "towns")
 CLIENTS = "Client,City,State\nAnn,Salem,Oregon\nBob,Salem,Massachusetts\nCy,Atlantis,\nDi,,Maine\n"
@@ -58,10 +56,54 @@ def test_a_csv_file_comes_back_character_for_character(match, encoding):
     assert match((mark + "".join(pieces)).encode(encoding)) == after.encode(encoding)
 
 
-def test_a_title_that_the_encoding_lacks_is_not_lost(match, capsys):
-    written = match("Name,City\nMüller für Söhne,Kahaluu\nGrößer,Tucson\n".encode("cp1252"))
-    assert "Müller für Söhne,Kahaluu,T6,Kahaluʻu,1\n" in written.decode("utf-8-sig")
+def test_bytes_are_transcoded_only_from_an_encoding_that_is_given(match, capsys):
+    content = "Name,City\nBalinţ,Kahaluu\nGermană,Tucson\n".encode("cp1250")
+    for output in ("out.csv", "out.xlsx"):
+        match(content, output=output, status=2)
+        assert "--encoding" in capsys.readouterr().err
+        assert not Path(output).exists()
+    assert b"\nGerman\xe3,Tucson,T5," in match(content.replace(b"Kahaluu", b"Salem"))
+    assert "give --encoding" in capsys.readouterr().out
+    written = match(content, "--encoding", "cp1250")
+    assert "Balinţ,Kahaluu,T6,Kahaluʻu,1\n" in written.decode("utf-8-sig")
     assert "written in UTF-8" in capsys.readouterr().out
+
+
+def test_the_formulas_of_a_csv_file_keep_their_cells(match, capsys):
+    top = "City,Qty,Price,Total\nTucson,2,3,"
+    assert match(f"{top}=B2*C2\nTucson,1\n").decode().splitlines()[1:] == [
+        "Tucson,2,3,=B2*C2,T5,Tucson,1",
+        "Tucson,1,,,T5,Tucson,1",
+    ]
+    assert "after the last used column, from E" in capsys.readouterr().out
+    assert b"\nTucson,2,3,=E2+F2,,,T5," in match(f"{top}=E2+F2\n")
+    match(f"{top}=SUM(3:3)\n", status=2)
+    assert "could change the result of =SUM(3:3)" in capsys.readouterr().err
+
+
+def test_rs_layout_stays_and_one_that_may_be_it_is_refused(match, capsys):
+    assert match('"City","N"\n"1","Tucson",5\n"2","Tucson",6\n').decode().splitlines()[:2] == [
+        '"City",City id,City title,City confidence,"N"',
+        '"1","Tucson",T5,Tucson,1,5',
+    ]
+    match("City,State\nAcme,Tucson,Arizona\nBolt,Salem,Oregon\n", status=2)
+    assert "the header has one field fewer" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("amounts", "is_total"),
+    [
+        (["1,200.50", "44", "1,244.50"], True),
+        (["1.200,50 €", "-44", "1.156,50 €"], True),
+        (["1", "2", "=SUM(B2:B3)"], True),
+        (["100", "200", "300"], False),
+        (["0", "1234", "1234"], False),
+    ],
+)
+def test_a_last_row_that_adds_up_the_others_is_not_matched(amounts, is_total, match, capsys):
+    rows = "".join(f"Tucson;{amount}\n" for amount in amounts)
+    assert match(f"City;Sales\n{rows}").count(b"T5") == 3 - is_total
+    assert ("row 4 left out as totals" in capsys.readouterr().out) == is_total
 
 
 def test_a_list_keeps_its_commas_and_gets_no_header_that_it_lacked(match):
@@ -83,8 +125,7 @@ def test_other_columns_tell_namesakes_apart_and_the_summary_counts(match, capsys
     summary = capsys.readouterr().out.splitlines()
     sure = sum(float(text) >= 0.8 for text in matched["City confidence"][:2])
     assert summary[0].startswith(f"City: {sure} sure, {2 - sure} doubtful, 1 NIL")
-    review = parse_args(shlex.split(summary[-1].removeprefix("Review: tablelink")))
-    assert (review.path, review.kb, review.require) == ("out.csv", KB, [("State", "state")])
+    assert summary[-1] == "Review: tablelink serve out.csv"
 
 
 def test_fields_and_runners_up_show_which_salem_is_which(match):
@@ -121,14 +162,62 @@ def test_a_type_and_a_catalogues_own_headers(match):
     assert frame(written)["City id"].tolist() == ["B"]
 
 
-def test_a_matched_file_is_known_again_and_can_be_matched_again(match):
-    first = match(CLIENTS, "--columns", "City", "0", "--fields", "zip", "--runners-up", "1")
-    table, columns = matched_table(TableFile.read("out.csv", ReadOptions()), None, None)
-    assert table.grid == [line.split(",") for line in CLIENTS.splitlines()]
-    assert columns == [0, 1]
-    again = frame(match(first))
-    assert again.filter(regex=r"^(?!City \(2\))").equals(frame(first))
-    assert again["City (2) id"].tolist() == again["City id"].tolist()
+def again(name, *options, status=0):
+    output = Path(name).with_stem("again")
+    assert main(["match", name, "--output", str(output), *options]) == status
+    return None if status else output.read_bytes()
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet"])
+def test_matching_a_matched_file_replaces_its_answers(output, match):
+    options = "--columns", "City", "0", "--fields", "zip", "--runners-up", "1"
+    match(CLIENTS, *options, "--require", "State=state", output=output)
+    [target] = Matching.open(output, ReadOptions(), None, []).targets
+    assert target.table.grid == [line.split(",") for line in CLIENTS.splitlines()]
+    assert (target.cols, target.held()[2, 1], target.held()[3, 1]) == ([0, 1], "T2", "NIL")
+
+    read = {".csv": pd.read_csv, ".xlsx": pd.read_excel, ".parquet": pd.read_parquet}
+    first, second = (
+        read[Path(output).suffix](file)
+        for file in (output, io.BytesIO(again(output, "--corrections", _fix("Atlantis,T5"))))
+    )
+    assert list(second) == list(first)
+    assert second.drop(index=2).fillna("").equals(first.drop(index=2).fillna(""))
+    assert (second["City id"][2], int(second["City KB zip"][2])) == ("T5", 85701)
+
+
+def test_a_matched_file_knows_how_it_was_made_when_its_folder_has_moved(match, capsys):
+    Path("may").mkdir()
+    fixes = Path(_fix("in,3,1,Atlantis,T5", header="table_id,row,col,mention,entity"))
+    options = "--corrections", str(fixes.rename("may/fixes.csv")), "--require", "State=state"
+    first = match(CLIENTS, *options, output="may/out.csv")
+    Path("may").rename("moved")
+    assert again("moved/out.csv") == again("moved/out.csv") == first
+    assert "Kept from the earlier match: --kb" in capsys.readouterr().out
+    Path("moved/out.csv").rename("mailed.csv")
+    again("mailed.csv", status=2)
+    assert "no record of a KB" in capsys.readouterr().err
+
+
+def test_answers_follow_the_users_edits_and_the_corrections_that_the_page_saved(match):
+    edited = match(CLIENTS).replace(b"Ann,Salem", b"Ann,").replace(b"Di,", b"Di,Tucson")
+    Path("out.csv").write_bytes(edited)
+    Path(_fix("Atlantis,T6")).rename("out.corrections.csv")
+    rows = frame(again("out.csv", "--fields", "state"))
+    assert rows["City id"].tolist() == ["", "T1", "T6", "T5"]
+    assert list(rows)[4:] == ["City confidence", "City KB state", "State"]
+
+
+def test_a_matched_file_without_a_header_is_known_by_its_receipt(match):
+    match("Tucson,a\nAtlantis,b\n", "--columns", "0", "--header-rows", "0")
+    written = again("out.csv", "--corrections", _fix("Atlantis,T3"))
+    assert written == b"Tucson,T5,Tucson,1,a\nAtlantis,T3,Portland,1,b\n"
+
+
+def test_answers_at_the_end_are_not_taken_for_those_of_the_last_column(match, capsys):
+    Path("out.csv").write_bytes(match("City,N\nTucson,=A2\n").replace(b"City,", b"Town,"))
+    again("out.csv", status=2)
+    assert "give --columns" in capsys.readouterr().err
 
 
 def workbook():
@@ -147,13 +236,13 @@ def workbook():
 def test_a_workbook_comes_back_whole(match):
     book = openpyxl.load_workbook(io.BytesIO(match(workbook(), name="in.xlsx")))
     assert book.sheetnames == ["Notes", "Clients"]
-    assert book["Notes"]["A2"].value == "=Clients!H4*2"
+    assert book["Notes"]["A2"].value == "=Clients!E4*2"
     rows = list(book["Clients"].values)
     assert rows[0][0] == "Clients in 2024"
-    assert rows[2][1:6] == ("City", "City id", "City title", "City confidence", "ZIP")
-    assert rows[3] == ("Ann", "Tucson", "T5", "Tucson", 1, "85701", DAY, 12.5, "+1 520 555")
-    assert book["Clients"]["G4"].number_format == "d mmm yy"
-    assert book["Clients"]["D5"].data_type == "s"
+    assert rows[2][5:] == ("Phone", "City id", "City title", "City confidence")
+    assert rows[3] == ("Ann", "Tucson", "85701", DAY, 12.5, "+1 520 555", "T5", "Tucson", 1)
+    assert book["Clients"]["D4"].number_format == "d mmm yy"
+    assert book["Clients"]["H5"].data_type == "s"
 
 
 def test_a_header_of_two_rows_takes_the_labels_in_its_last(match):
@@ -167,9 +256,9 @@ def test_a_header_of_two_rows_takes_the_labels_in_its_last(match):
         sheet.write_row("A4", ["Bob", "Atlantis", "00000"])
     written = match(file.getvalue(), "--columns", "1", name="in.xlsx")
     rows = list(openpyxl.load_workbook(io.BytesIO(written)).active.values)
-    assert [row[2] for row in rows] == [None, "Address City id", "T5", "NIL"]
-    table, columns = matched_table(TableFile.read("out.xlsx", ReadOptions()), None, None)
-    assert (table.header, columns) == (["Client", "Address City", "Address ZIP"], [1])
+    assert [row[3] for row in rows] == [None, "Address City id", "T5", "NIL"]
+    [target] = Matching.open("out.xlsx", ReadOptions(), None, []).targets
+    assert (target.table.header, target.cols) == (["Client", "Address City", "Address ZIP"], [1])
 
 
 def test_sparks_timestamps_and_a_file_of_no_rows_survive(match):

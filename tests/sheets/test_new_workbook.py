@@ -2,7 +2,7 @@ import datetime
 import io
 
 import openpyxl
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
@@ -18,6 +18,7 @@ def written(*rows):
 
 
 @given(st.lists(st.text(min_size=1) | st.text("_x0aF <&\r\n", min_size=1), min_size=1, max_size=30))
+@example(["<r><t>x</r>", "=1", "{=1}", "https://example.org"])
 def test_any_text_is_read_back(texts):
     book = CalamineWorkbook.from_filelike(written(texts))
     assert book.get_sheet_by_name("A & <B>", load_merged_cells=False).to_python() == [texts]

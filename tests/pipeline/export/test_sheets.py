@@ -69,7 +69,7 @@ def test_text_never_becomes_a_formula(export):
     rows = [["France", text] for text in HOSTILE] + [["Spain", "007"], ["Spain", "12.5"]]
     tables = [{"id": "=t", "header": ["=Country", "Note"], "rows": rows}]
     folder = export(tables)
-    cells = [cell for file in folder.iterdir() for row in read(file) for cell in row]
+    cells = [cell for file in folder.glob("*.csv") for row in read(file) for cell in row]
     assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
     assert {"'=Country id", "'=t", *HOSTILE[4:], *(f"'{t}" for t in HOSTILE[:4])} <= set(cells)
 
@@ -126,7 +126,28 @@ def test_a_workbook_keeps_its_types_and_comes_back_whole(run_link, tmp_path):
         openpyxl.load_workbook(folder / "export" / f"{name}.linked.xlsx")
         for name in ("tables-1", "own")
     )
-    for sheet in (tables["own"], whole["Sales"]):
-        assert list(sheet.values)[2] == ("Spain", "Spain", "Spain", 1, "75", day, 1234.56789012)
+    own, answers = ("75", day, 1234.56789012), ("Spain", "Spain", 1)
+    assert list(tables["own"].values)[2] == ("Spain", *answers, *own)
+    assert list(whole["Sales"].values)[2] == ("Spain", *own, *answers)
     assert whole.sheetnames == ["Cover", "Sales", "Hidden"]
-    assert whole["Cover"]["A1"].value == "=Sales!G2"
+    assert whole["Cover"]["A1"].value == "=Sales!D2"
+
+
+@pytest.mark.parametrize("name", ["b.linked.csv", "tables-1.linked.xlsx"])
+def test_an_edited_export_is_never_replaced(name, export, capfd):
+    tables = [{"id": id, "header": ["Country"], "rows": [["Georgia"]]} for id in "ab"]
+    options = ["--format", name.rpartition(".")[2]]
+    folder = export(tables, *options)
+    command = ["export", str(folder.parent), *options]
+    assert main(command) == 0
+    (folder / name).write_bytes(edited := (folder / name).read_bytes() + b"checked")
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    assert main([*command, "--min-confidence", "1"]) == 2
+    assert name in capfd.readouterr().err
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+    # Earlier releases left no receipts.
+    for receipt in folder.glob(".*"):
+        receipt.unlink()
+    assert main(command) == 0
+    assert (folder / "earlier" / name).read_bytes() == edited != (folder / name).read_bytes()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tablelink.corpus.formats.formulas import guarded
 from tablelink.corpus.table import Table
 from tablelink.sheets.annotated import Insertion
-from tablelink.sheets.splice.csv_records import splice_csv
+from tablelink.sheets.splice.csv_records import CsvFile
 
 TEXT = st.text('a1 ,;\t"\r\n=', max_size=5)
 
@@ -23,7 +23,9 @@ def test_a_csv_reader_finds_the_old_cells_and_the_new(rows, separator, quoting, 
     text.write(f"sep={separator}\n")
     csv.writer(text, delimiter=separator, quoting=quoting).writerows(grid)
     new = Insertion({col: 1}, ["new"], None, lambda: [row[3:] for row in rows])
-    splice_csv(text.getvalue().encode(), ".csv", Table(grid=grid), new, sink := io.BytesIO())
+    CsvFile(text.getvalue().encode(), ".csv", None, Table(grid=grid)).splice(
+        new, sink := io.BytesIO()
+    )
     lines = io.StringIO(sink.getvalue().decode(), newline="").readlines()[1:]
     expected = [new.widened(row[:3], [guarded(row[3])]) for row in rows]
     assert list(csv.reader(lines, delimiter=separator)) == expected
