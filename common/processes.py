@@ -3,11 +3,8 @@
 import atexit
 import gc
 import os
-import signal
 import sys
-import threading
 from importlib import import_module
-from typing import Any
 
 # Beam and Arrow import these if they are installed. A local job uses none of them.
 _UNUSED = (
@@ -38,20 +35,6 @@ def import_arrow_alone() -> None:
     """Without pandas, which would double the time of a short command. Arrow does not look again."""
     with WithoutUnusedLibraries():
         import_module("pyarrow").array([0])
-
-
-def start_helper() -> None:
-    """For a process of `multiprocessing`: it ends with its parent, and leaves Ctrl-C to it."""
-
-    def follow(parent: Any) -> None:
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = import_module("multiprocessing").parent_process()
-    threading.Thread(target=follow, args=(parent,), daemon=True).start()
-    spare_the_collector()
-    import_arrow_alone()
 
 
 class WithoutUnusedLibraries:

@@ -13,17 +13,15 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from tablelink.common.errors import TablelinkError
-from tablelink.common.processes import import_arrow_alone, spare_the_collector, use_one_thread
+from tablelink.common.processes import spare_the_collector, use_one_thread
 from tablelink.common.retries import storage_error
 from tablelink.pipeline import commands
-from tablelink.pipeline.startup import expected_workers, start_lean
+from tablelink.pipeline.startup import start_lean
 
 FAILED = 1
 UNUSABLE = 2
 INTERRUPTED = 130
 CLOSED_PIPE = 141
-# By method, what its workers would each import. Torch takes 0.3 GB and over a second.
-_SHARED = {"jhstabel": ("tablelink.model.tables.jhstabel.networks",)}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -92,11 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Only as a program, and not for a cluster: a caller or a runner may need any library.
         if argv is None and not getattr(args, "beam_args", ()):
-            if args.command in ("link", "link-text", "populate"):
-                workers = args.workers or expected_workers(getattr(args, "inputs", ()))
-                start_lean(workers, _SHARED.get(getattr(args, "method", ""), ()))
-            elif args.command != "extract":
-                import_arrow_alone()
+            start_lean(args)
         args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -9,7 +9,7 @@ import json
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import apache_beam as beam
@@ -20,10 +20,13 @@ from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
 from apache_beam.runners.runner import PipelineResult
 from apache_beam.transforms.environments import Environment, SubprocessSDKEnvironment
 
-from tablelink.common.errors import JobFailed
-from tablelink.pipeline.startup import WAITING, start_workers
+from tablelink.common.workers import Worker, workers
+from tablelink.pipeline.worker import run_beam_worker
 
 _URN = "tablelink:env:local_worker:v1"
+Outcomes = queue.SimpleQueue[PipelineResult | BaseException]
+# The workers that Beam has yet to take, each with the queue that ends its job.
+_OFFERED: list[tuple[Worker, Outcomes]] = []
 
 
 @Environment.register_urn(_URN, bytes)
@@ -39,7 +42,7 @@ class _Handler(worker_handlers.GrpcWorkerHandler):
     def __init__(self, options: bytes, *others: Any) -> None:
         super().__init__(*others)
         self._options = options.decode()
-        self._process: Any = WAITING.pop(0)
+        self._worker, self._outcomes = _OFFERED.pop()
 
     def start_worker(self) -> None:
         variables = {
@@ -47,37 +50,33 @@ class _Handler(worker_handlers.GrpcWorkerHandler):
             "PIPELINE_OPTIONS": self._options,
             "WORKER_ID": self.worker_id,
         }
-        # A worker that has died is reported by the thread that watches it.
-        with suppress(OSError):
-            self._process.stdin.write(json.dumps(variables).encode() + b"\n")
+
+        def watch() -> None:
+            try:
+                self._worker.run(run_beam_worker, variables)
+            except Exception as error:
+                if not self._worker.stopped:
+                    self._outcomes.put(error)
+
+        threading.Thread(target=watch, daemon=True).start()
 
     def stop_worker(self) -> None:
         # If Beam's servers stopped first, the worker would fail.
-        self._process.stdin.close()
-        self._process.wait()
+        self._worker.stop()
 
 
 def run_locally(
-    build: Callable[[beam.Pipeline], object], options: PipelineOptions, workers: int
+    build: Callable[[beam.Pipeline], object], options: PipelineOptions, count: int
 ) -> PipelineResult:
     direct = options.view_as(DirectOptions)
-    direct.direct_num_workers, direct.direct_running_mode = workers, "in_memory"
-    if workers == 1:
+    direct.direct_num_workers, direct.direct_running_mode = count, "in_memory"
+    if count == 1:
         build(pipeline := beam.Pipeline(FnApiRunner(), options))
         return pipeline.run()
-    start_workers(workers)
-    processes = WAITING[:workers]
-    try:
+    with workers(count) as processes, _on_loopback():
         encoded = json.dumps({"options": options.get_all_options(True)}, default=str)
         build(pipeline := beam.Pipeline(FnApiRunner(_LocalWorkers(encoded)), options))
-        with _on_loopback():
-            return _supervise(pipeline, processes)
-    finally:
-        WAITING[:] = [process for process in WAITING if process not in processes]
-        for process in processes:
-            process.kill()
-            process.wait()
-            process.stdin.close()  # type: ignore[union-attr]
+        return _supervise(pipeline, processes)
 
 
 @contextmanager
@@ -98,8 +97,9 @@ def _on_loopback() -> Iterator[None]:
         grpc.server = make_server
 
 
-def _supervise(pipeline: beam.Pipeline, processes: list[Any]) -> PipelineResult:
-    outcomes: queue.SimpleQueue[PipelineResult | BaseException] = queue.SimpleQueue()
+def _supervise(pipeline: beam.Pipeline, processes: list[Worker]) -> PipelineResult:
+    outcomes = Outcomes()
+    _OFFERED[:] = [(worker, outcomes) for worker in processes]
 
     def run() -> None:
         try:
@@ -107,21 +107,6 @@ def _supervise(pipeline: beam.Pipeline, processes: list[Any]) -> PipelineResult:
         except BaseException as error:
             outcomes.put(error)
 
-    def watch(process: Any) -> None:
-        with process.stdout as pipe:
-            report = pipe.read().decode()
-        if report:
-            outcomes.put(RuntimeError(report))
-        elif process.wait():
-            outcomes.put(
-                JobFailed(
-                    f"a worker died (exit code {process.returncode}), perhaps for lack of memory; "
-                    "run again to resume, with fewer --workers if so"
-                )
-            )
-
-    for process in processes:
-        threading.Thread(target=watch, args=(process,), daemon=True).start()
     # If the job fails, its abandoned threads fail in turn, and would each print a traceback.
     earlier_hook, threading.excepthook = threading.excepthook, lambda _: None
     # Beam's own threads inherit `daemon`, so none of them keeps a failed job's process alive.

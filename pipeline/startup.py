@@ -1,26 +1,22 @@
 """Starting the processes of a local job, as early and as cheaply as can be."""
 
-import gc
+import argparse
 import glob
 import os
-import signal
-import subprocess
 import sys
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from itertools import accumulate
 from pathlib import Path
 
 from tablelink.common.processes import WithoutUnusedLibraries, cores, import_arrow_alone
+from tablelink.common.workers import fork_workers
 
 # Less input than this is seldom worth a second process.
 _SMALL_BYTES = 250_000
-LEAN = "--lean"
-# The worker processes that have started, and that no pipeline has taken yet.
-WAITING: list["subprocess.Popen | _Fork"] = []
-_is_lean = False
+_BEAM_COMMANDS = ("link", "link-text", "populate")
+# Torch takes 0.3 GB and over a second to import.
+_JHSTABEL = "tablelink.model.tables.jhstabel.networks"
 
 
 def expected_workers(inputs: Sequence[str]) -> int:
@@ -35,72 +31,26 @@ def expected_workers(inputs: Sequence[str]) -> int:
     return cores() if any(total > _SMALL_BYTES for total in accumulate(sizes)) else 1
 
 
-def start_workers(count: int) -> None:
-    """Until so many are waiting. Each imports its libraries at once, and ends with this process."""
-    command = [sys.executable, "-P", "-m", "tablelink.pipeline.worker"] + [LEAN] * _is_lean
-    while len(WAITING) < count:
-        pipe = subprocess.PIPE
-        WAITING.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0))
+def start_lean(args: argparse.Namespace) -> None:
+    """Imports Beam and Arrow without their optional libraries, and forks the command's workers.
 
-
-def start_lean(workers: int = 1, shared: Sequence[str] = ()) -> None:
-    """Imports Beam and Arrow without their optional libraries, and starts workers if several.
-
-    They stay without, so this is only for the start of tablelink's own processes. Workers that are
-    forks share one copy of the modules named in `shared`.
+    The libraries stay without, so this is only for the start of tablelink's own program.
     """
-    global _is_lean
-    _is_lean = True
+    if args.command in _BEAM_COMMANDS:
+        with WithoutUnusedLibraries():
+            import_module("apache_beam")
+        count = args.workers or expected_workers(getattr(args, "inputs", ()))
+        shared = ["tablelink.transforms", "apache_beam.runners.worker.sdk_worker_main"]
+    elif args.command == "match":
+        count, shared = args.workers or expected_workers([args.file]), ["tablelink.pipeline.linker"]
+    else:
+        count, shared = 1, []
+    if args.command != "extract":
+        import_arrow_alone()
     # On macOS the system's libraries do not survive a fork.
-    if workers > 1 and sys.platform != "linux":
-        start_workers(workers)
-    with WithoutUnusedLibraries():
-        import_module("apache_beam")
-    import_arrow_alone()
-    if workers > 1 and sys.platform == "linux":
-        import_module("tablelink.pipeline.worker").import_libraries()
-        for module in shared:
+    if count > 1 and sys.platform == "linux":
+        uses_jhstabel = getattr(args, "method", "") in ("jhstabel", None)
+        for module in shared + [_JHSTABEL] * uses_jhstabel:
             import_module(module)
-        # The collector would write to every object, and so copy the pages that the workers share.
-        gc.freeze()
-        # Some schedulers ignore this signal, and a worker's exit code would be lost.
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        while len(WAITING) < workers:
-            WAITING.append(_Fork())
-
-
-class _Fork:
-    """A worker that is a copy of this process, with as much of `Popen` as a job uses.
-
-    It need not import anything again. It is made before any Python thread, lock or connection.
-    """
-
-    def __init__(self) -> None:
-        (orders, ordering), (reports, reporting) = os.pipe(), os.pipe()
-        self.stdin, self.stdout = open(ordering, "wb", 0), open(reports, "rb", 0)  # noqa: SIM115
-        self.returncode: int | None = None
-        self._waiting = threading.Lock()
-        self.pid = os.fork()
-        if not self.pid:
-            try:
-                for worker in (*WAITING, self):
-                    worker.stdin.close()  # type: ignore[union-attr]
-                os.dup2(orders, 0)
-                os.dup2(reporting, 1)
-                os.close(reporting)
-                import_module("tablelink.pipeline.worker").main()
-            finally:
-                os._exit(1)
-        os.close(orders)
-        os.close(reporting)
-
-    def wait(self) -> int:
-        with self._waiting:
-            if self.returncode is None:
-                self.returncode = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-            return self.returncode
-
-    def kill(self) -> None:
-        if self.returncode is None:
-            with suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGKILL)
+        # `match` links in its own process too.
+        fork_workers(count - (args.command == "match"))

@@ -1,20 +1,19 @@
 """Linking tables in this process, a window at a time, with helper processes where they pay."""
 
-import multiprocessing
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from tqdm import tqdm
 
-from tablelink.common.errors import JobFailed
 from tablelink.common.mapped import on_disk
-from tablelink.common.processes import cores, start_helper
+from tablelink.common.processes import cores
+from tablelink.common.workers import Worker, workers
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.columns import Column
 from tablelink.corpus.mentions.targets import Targets
@@ -85,13 +84,13 @@ def link_windows(
     linker: TableLinker,
     cut: tuple[int, Iterator[Window]],
     constraints: Constraints,
-    workers: int | None,
+    processes: int | None,
 ) -> Linked:
-    """Takes what `explode_windows` gives. None stands for every core."""
+    """Takes what `explode_windows` gives. No number of processes stands for every core."""
     count, windows = cut
     if count == 1:
         return link_window(linker, next(windows), constraints)
-    helpers = min(workers or cores(), count // _WINDOWS_PER_WORKER) - 1
+    helpers = min(processes or cores(), count // _WINDOWS_PER_WORKER) - 1
     if helpers > 0:
         results = _with_helpers(linker, windows, constraints, helpers)
     else:
@@ -114,25 +113,29 @@ def _with_helpers(
     linker: TableLinker, windows: Iterable[Window], constraints: Constraints, helpers: int
 ) -> Iterator[Linked]:
     """This process links a window itself whenever the helpers have enough to go on with."""
-    arguments = linker.arguments
-    pool = ProcessPoolExecutor(helpers, multiprocessing.get_context("spawn"), start_helper)
+    idle: SimpleQueue[Worker] = SimpleQueue()
     waiting: deque[Future[Linked]] = deque()
-    try:
+
+    def delegated(window: Window) -> Linked:
+        helper = idle.get()
+        try:
+            return helper.run(_link, linker.arguments, window, constraints)
+        finally:
+            idle.put(helper)
+
+    # The processes stop first, so no thread is left waiting for one.
+    with ThreadPoolExecutor(helpers) as threads, workers(helpers) as processes:
+        for process in processes:
+            idle.put(process)
         for window in windows:
             if sum(not result.done() for result in waiting) < 2 * helpers:
-                waiting.append(pool.submit(_link, arguments, window, constraints))
+                waiting.append(threads.submit(delegated, window))
             else:
                 waiting.append(Future())
                 waiting[-1].set_result(link_window(linker, window, constraints))
             while waiting and waiting[0].done():
                 yield waiting.popleft().result()
         yield from (result.result() for result in waiting)
-    except BrokenProcessPool as error:
-        raise JobFailed(
-            "a worker died, perhaps for lack of memory; run again with fewer --workers"
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 _load = cache(TableLinker)
