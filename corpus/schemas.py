@@ -30,6 +30,8 @@ TABLES = pa.schema(
         ("anchors", pa.list_(pa.struct([*_SLOT, *_SPAN, ("href", pa.string())]))),
         # Whether it only lays out a page or navigates, so that nothing but targets is linked in it.
         ("layout", pa.bool_()),
+        # The day on which its page was fetched, as YYYY-MM-DD, or "".
+        ("date", pa.string()),
     ]
 )
 

@@ -41,7 +41,7 @@ from tablelink.transforms.write import LINK_OUTPUTS, WriteRecords
 # Estimated CPU seconds of input for each bucket of users. More buckets make smaller messages.
 _SECONDS_PER_BUCKET = 2.0
 _MOST_BUCKETS = 256
-_TABLE_OPTIONS = ("lists", "header_rows", "columns", "require", "types")
+_TABLE_OPTIONS = ("lists", "header_rows", "encoding", "columns", "require", "types")
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class LinkSettings:
     corrections: str | None = None
     lists: bool = False
     header_rows: int | None = None
+    encoding: str | None = None
     columns: Sequence[str] | None = None
     require: Sequence[tuple[str, str]] = ()
     types: Sequence[tuple[str, str]] = ()
@@ -82,7 +83,9 @@ def link_job(settings: LinkSettings) -> Job:
     constraints.check(kb.get())
     if corrections:
         check_corrections(corrections.get(), kb.get())
-    options = ReadOptions(settings.lists, bool(targets or corrections), settings.header_rows)
+    options = ReadOptions(
+        settings.lists, bool(targets or corrections), settings.header_rows, settings.encoding
+    )
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
         return (

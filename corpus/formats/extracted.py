@@ -67,6 +67,7 @@ def _record(table: Table, left_out: list[orjson.Fragment]) -> dict[str, Any]:
             "spans": table.spans,
             "breaks": table.breaks,
             "anchors": table.anchors,
+            "date": table.date,
             "left_out": left_out,
         },
     }
@@ -107,7 +108,7 @@ def _restore(table: Table, rows: list[list[str]], origin: dict[str, Any]) -> Tab
     table.body = [number for number in range(count) if number not in others]
     table.grid = square([others[n] if n in others else next(data) for n in range(count)])
     table.source, table.section = _texts([origin["source"], origin["section"]])
-    table.across = bool(origin["across"])
+    table.across, table.date = bool(origin["across"]), str(origin.get("date", ""))
     table.spans = [(row, col, down, along) for row, col, down, along in origin["spans"]]
     table.breaks = [(row, col, at) for row, col, at in origin["breaks"]]
     table.anchors = [(r, c, start, end, str(to)) for r, c, start, end, to in origin["anchors"]]
