@@ -78,7 +78,9 @@ def _cell(field: Field, content: Any, is_number: bool) -> Json:
     if field.id:
         return {"id": field.id, "name": field.text}
     if is_number and PLAIN_NUMBER.fullmatch(str(field)):
-        return {"float": float(field.text)} if "." in field.text else {"int": int(field.text)}
+        # OpenRefine reads an "int" as 32 bits, and a "float" as 64.
+        is_small = "." not in field.text and abs(int(field.text)) < 2**31
+        return {"int": int(field.text)} if is_small else {"float": float(field.text)}
     if _DAY.fullmatch(field.text):
         with suppress(ValueError):
             return {"date": f"{date.fromisoformat(field.text)}T00:00:00Z"}

@@ -46,8 +46,8 @@ class Query(NamedTuple):
         if "query" not in given and not properties:
             raise InputError("a query needs `query` or `properties`")
         types = [expect(name, str, "a type") for name in _listed(given.get("type")) if name]
-        if max(len(properties), len(types)) > MAX_PROPERTIES:
-            raise HTTPException(413, f"a query may have {MAX_PROPERTIES} values, and as many types")
+        if len(types) > MAX_PROPERTIES:
+            raise HTTPException(413, f"a query may have {MAX_PROPERTIES} types")
         limit = expect(given.get("limit") or TOP_K, int | float, "limit")
         if limit < 1:
             raise InputError("limit must be above 0")
@@ -56,7 +56,9 @@ class Query(NamedTuple):
             tuple(sorted(set(types) - {ANY_TYPE["id"]})),
             given.get("type_strict") == "all",
             int(min(limit, MAX_CANDIDATES)),
-            [(pid[:MAX_TEXT], text) for pid, text in properties if text],
+            [(pid[:MAX_TEXT], text[:MAX_TEXT]) for pid, text in properties if text][
+                :MAX_PROPERTIES
+            ],
         )
 
 
@@ -75,10 +77,7 @@ def _text(value: Any, index: Index) -> str:
     if isinstance(value, dict):
         id = expect(value.get("id"), str, "a value's id")
         value = value.get("name") or titles_of(index, [id])[0]
-    text = cell_text(expect(value, str | int | float | None, "a value")).strip()
-    if len(text) > MAX_TEXT:
-        raise HTTPException(413, f"a text may have {MAX_TEXT:,} characters")
-    return text
+    return cell_text(expect(value, str | int | float | None, "a value")).strip()
 
 
 def answer_batch(batch: Any, linker: TableLinker) -> Json:
@@ -87,6 +86,8 @@ def answer_batch(batch: Any, linker: TableLinker) -> Json:
     index = linker.index
     queries = {key: Query.of(given, index) for key, given in batch.items()}
     chosen: dict[str, dict[int, float]] = {key: {} for key in queries}
+    # A cell that long is no name. It gets no candidates, and the rest of its batch goes on.
+    queries = {key: query for key, query in queries.items() if len(query.text) <= MAX_TEXT}
     for types in {query.types for query in queries.values()}:
         known = tuple(name for name in types if _type_number(index, name) >= 0)
         if types and not known:

@@ -1,16 +1,18 @@
 """The routes of the Reconciliation API 0.2 (https://reconciliation-api.github.io/specs/0.2/)."""
 
 import re
+from base64 import b64encode
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from hashlib import sha256
 from html import escape
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import unquote, unquote_plus
 
 import numpy as np
 import orjson
 from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
@@ -35,11 +37,16 @@ Parameters = Mapping[str, Any]
 
 # OpenRefine sends batches of this size, which are quicker for each query than its usual 10.
 _BATCH_SIZE = 50
+# A batch holds whatever its cells do, so it may be far larger than other requests.
+_MAX_BATCH_BYTES = 16 << 20
 _PAGE, _MOST_SUGGESTED = 20, 200
 _DEFAULT_TYPES = 10
 _PREVIEW_FIELDS, _PREVIEW_VALUES = 12, 5
 _CALLBACK = re.compile(r"[A-Za-z_$][\w$.]{0,100}", re.ASCII)
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+# OpenRefine leaves "#" in an id unescaped, and a browser does not send what follows it.
+_SCRIPT = 'if(location.href.includes("#"))location.replace(location.href.replaceAll("#","%23"))'
+_SCRIPT_HASH = b64encode(sha256(_SCRIPT.encode()).digest()).decode()
+_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{_SCRIPT_HASH}'"
 _STYLE = (
     "body{font:13px/1.35 system-ui,sans-serif;margin:6px}h1{font-size:15px;margin:0}"
     "p{margin:4px 0}small,th{color:#555;font-weight:400}th,td{text-align:left;vertical-align:top}"
@@ -75,7 +82,7 @@ def _route(path: str, answer: Callable[[Parameters, str], Json]) -> Route:
     async def endpoint(request: Request) -> Response:
         if request.method == "OPTIONS":
             return Response(status_code=204)
-        async with request.form(max_files=0) as form:
+        async with request.form(max_files=0, max_part_size=_MAX_BATCH_BYTES) as form:
             parameters = {**request.query_params, **form}
         callback = request.query_params.get("callback")
         if callback is not None and not _CALLBACK.fullmatch(callback):
@@ -88,7 +95,7 @@ def _route(path: str, answer: Callable[[Parameters, str], Json]) -> Route:
             return Response(b"/**/%b(%b)" % (callback.encode(), body), media_type="text/javascript")
         return Response(body, media_type="application/json")
 
-    return Route(path, endpoint, methods=["GET", "POST", "OPTIONS"])
+    return Route(path, endpoint, methods=["GET", "POST", "OPTIONS"], max_body_size=_MAX_BATCH_BYTES)
 
 
 def _json(parameters: Parameters, name: str) -> Any:
@@ -181,22 +188,30 @@ class _Service:
 
     def preview(self, request: Request) -> Response:
         index = self._index
-        entity = index.find([id := request.query_params.get("id", "")])
-        if entity[0] < 0:
-            raise HTTPException(404, f"the KB has no entity {id[:200]!r}")
+        # OpenRefine leaves "&" and "+" in an id as they are. Other clients write a space as "+".
+        written = request.scope["query_string"].decode(errors="replace").removeprefix("id=")
+        known = index.find([id := unquote(written), unquote_plus(written)])
+        if not len(entity := known[known >= 0][:1]):
+            return _page("Not found", f"<p>The KB has no entity {escape(id[:200])}</p>", 404)
         [found], rows = describe(index, entity), []
         names = [name for name in fields_of(index, entity) if name != ABSTRACT]
         for field in named(names[:_PREVIEW_FIELDS], index):
             if values := read_field(index, entity, field["id"])[0][:_PREVIEW_VALUES]:
                 text = ", ".join(map(str, values))
                 rows.append(f"<tr><th>{escape(field['name'])}<td>{escape(text)}")
-        title = escape(found.title)
-        page = (
-            f"<!doctype html><meta charset=utf-8><title>{title}</title><style>{_STYLE}</style>"
-            f"<h1>{title} <small>{escape(found.id)}</small></h1>"
+        body = (
+            f"<h1>{escape(found.title)} <small>{escape(found.id)}</small></h1>"
             f"<p>{escape(found.description)}</p><table>{''.join(rows)}</table>"
         )
-        return HTMLResponse(page, headers={"Content-Security-Policy": _POLICY})
+        return _page(found.title, body, 200)
+
+
+def _page(title: str, body: str, status: int) -> Response:
+    page = (
+        f"<!doctype html><meta charset=utf-8><title>{escape(title)}</title>"
+        f"<style>{_STYLE}</style><script>{_SCRIPT}</script>{body}"
+    )
+    return HTMLResponse(page, status, {"Content-Security-Policy": _POLICY})
 
 
 def _suggest(items: list[tuple[Json, str]], parameters: Parameters) -> Json:

@@ -38,3 +38,15 @@ def service(serving, towns):
     """The address of the Reconciliation API for a few towns."""
     with serving(create_app(reconcile_routes(Linker(towns), "Towns"))) as url:
         yield f"{url}/reconcile"
+
+
+@pytest.fixture(scope="session")
+def firms(serving, tmp_path_factory):
+    """The same for a KB with large numbers, and with ids that mean something in a URL."""
+    (kb := tmp_path_factory.mktemp("firms") / "entities.csv").write_text(
+        "id,title,types,revenue\nhttp://example.org/kb#Acme,Acme,Firm,3000000001\n"
+        "AT,Borealis,Firm,-2147483649\nC,Cobalt,Firm,2147483647\n"
+        + "".join(f"{id},{id},Firm,5\n" for id in ("AT&T", "C++", "C#", "A B", "50%", "x=1&id=AT"))
+    )
+    with serving(create_app(reconcile_routes(Linker(kb), "Firms"))) as url:
+        yield f"{url}/reconcile"

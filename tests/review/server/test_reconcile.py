@@ -1,7 +1,10 @@
 import json
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from html import escape
 from pathlib import Path
+from urllib.parse import quote, quote_plus
 
 import pytest
 import requests
@@ -122,6 +125,33 @@ def test_the_properties_proposed_are_those_that_the_type_has(service):
     assert proposed("Place") == proposed("tablelink:entity") > {"zip", "near"}
 
 
+def test_an_overlong_cell_costs_only_its_own_answer(service):
+    essay = "Salem é " * 100_000
+    *answers, none = ask(service, "Tucson", salem([essay]), salem(["Oregon"] * 99), essay)
+    assert ([result[0]["name"] for result in answers], none) == (["Tucson", "Salem", "Salem"], [])
+
+
+@pytest.mark.parametrize("id", ["AT&T", "C++", "A B", "50%", "x=1&id=AT"])
+def test_a_preview_finds_an_id_however_a_client_escapes_it(id, firms):
+    template = requests.get(firms).json()["preview"]["url"]
+    # The first is JavaScript's encodeURI, which OpenRefine uses.
+    for escaped in (quote(id, safe=";,/?:@&=+$!*'()#"), quote(id, safe=""), quote_plus(id)):
+        page = requests.get(template.replace("{{id}}", escaped))
+        assert f"<small>{escape(id)}</small>" in page.text
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium on PATH")
+def test_a_browser_previews_an_id_with_a_hash(firms):
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
+        for id in ("C#", "http://example.org/kb#Acme"):
+            page = browser.new_page()
+            page.goto(f"{firms}/preview?id={id}", wait_until="commit")
+            page.wait_for_url(lambda url: "%23" in url)
+            assert page.text_content("small") == id
+
+
 def test_a_preview_shows_the_kbs_text_as_text(service):
     template = requests.get(service).json()["preview"]["url"]
     page = requests.get(template.replace("{{id}}", "T7"))
@@ -150,7 +180,6 @@ def test_jsonp_takes_only_the_name_of_a_function(service):
         ({"queries": {"q": {"query": "a", "limit": -1}}}, 400),
         ({"queries": {"q": {"query": "a", "type": [1]}}}, 400),
         ({"queries": {"q": {"query": "a", "properties": [{"v": 1}]}}}, 400),
-        ({"queries": {"q": {"query": "a" * 10_001}}}, 413),
         ({"queries": dict.fromkeys(range(201), "a")}, 413),
         ({"extend": {"ids": "T1", "properties": []}}, 400),
         ({"extend": {"ids": ["T1"] * 5001, "properties": []}}, 413),
