@@ -16,7 +16,7 @@ from tablelink.kb.fetch.wikimedia import Snapshot
 
 # Bytes a second: about what Wikimedia's own server gives one connection.
 _DOWNLOAD_SPEED = 4e6
-_DUMP_NAME = re.compile(r"\w+-[\d-]+[\w.-]+\.(bz2|gz)(\.part)?")
+_DUMP_NAME = re.compile(r"(\w+)-(\d{4})-?(\d\d)-?(\d\d)[\w.-]+\.(?:bz2|gz)(\.part)?")
 
 
 def default_folder(index: str) -> Path:
@@ -27,14 +27,30 @@ def default_folder(index: str) -> Path:
     return cache_folder() / "downloads" / xxhash.xxh3_64_hexdigest(os.fsencode(index))
 
 
-def estimate(snapshots: Sequence[Snapshot], folder: Path, workers: int) -> str:
-    """How large the download is, and how long all of it will take."""
+def begun_dates(folder: Path, wiki: str, keep: bool) -> set[str]:
+    """The dates of a wiki's dumps that an interrupted fetch left, whole or in part.
+
+    In a folder that the user keeps, a whole dump is only an earlier build's.
+    """
+    names = filter(None, (_DUMP_NAME.fullmatch(path.name) for path in folder.glob(f"{wiki}-*")))
+    return {"-".join(name.group(2, 3, 4)) for name in names if name[5] or not keep}
+
+
+def estimate(snapshots: Sequence[Snapshot], folder: Path, workers: int, keep: bool) -> str:
+    """How large the download is, how long all of it will take, and what it will delete."""
     lines, importing = [], 0.0
     for snapshot in snapshots:
         size, count = sum(file.size for file in snapshot.files), len(snapshot.files)
         importing += size / snapshot.import_speed / workers
         files = "1 file" if count == 1 else f"{count} files"
         lines.append(f"{snapshot.name} of {snapshot.date}: {_bytes(size)} in {files}")
+        if snapshot.date in begun_dates(folder, snapshot.name.lower(), keep):
+            lines.append(f"  Resuming. For the newest dump, first delete its files in {folder}.")
+    for path in [] if keep else _other_dumps(folder, snapshots):
+        lines.append(
+            f"To delete: {path} ({_bytes(path.stat().st_size)}), left by an earlier fetch of a "
+            "dump that the mirror no longer has, or that is not asked for now."
+        )
     missing = missing_bytes([file for each in snapshots for file in each.files], folder)
     lines.append(
         f"To download into {folder}: {_bytes(missing)}, about "
@@ -48,19 +64,21 @@ def estimate(snapshots: Sequence[Snapshot], folder: Path, workers: int) -> str:
 def downloaded(snapshots: Sequence[Snapshot], folder: Path, keep: bool) -> Iterator[list[str]]:
     """The paths of the verified dumps. Unless `keep`, they go once the build has succeeded."""
     files = [file for snapshot in snapshots for file in snapshot.files]
+    for path in [] if keep else _other_dumps(folder, snapshots):
+        path.unlink()
+    paths = download_all(files, folder)
+    yield list(map(str, paths))
     if not keep:
-        _remove_dumps(folder, but={file.name for file in files})
-    yield [str(path) for path in download_all(files, folder)]
-    if not keep:
-        _remove_dumps(folder, but=set())
+        for path in paths:
+            path.unlink()
         with suppress(OSError):
             folder.rmdir()
 
 
-def _remove_dumps(folder: Path, but: set[str]) -> None:
-    for path in folder.glob("*"):
-        if _DUMP_NAME.fullmatch(path.name) and path.name.removesuffix(".part") not in but:
-            path.unlink()
+def _other_dumps(folder: Path, snapshots: Sequence[Snapshot]) -> list[Path]:
+    wanted = {file.name for snapshot in snapshots for file in snapshot.files}
+    dumps = (path for path in sorted(folder.glob("*")) if _DUMP_NAME.fullmatch(path.name))
+    return [path for path in dumps if path.name.removesuffix(".part") not in wanted]
 
 
 def _bytes(size: float) -> str:

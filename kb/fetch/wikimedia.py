@@ -2,19 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
+from tablelink.common.compression import decompress
 from tablelink.common.errors import KbError
 from tablelink.common.files import file_system, open_raw, storage_failures
 from tablelink.kb.fetch.download import Download
 
 WIKIMEDIA = "https://dumps.wikimedia.org"
-# The editions whose code is not that of their language, as Wikidata's labels have it.
-_LANGUAGES = {"simple": "en", "no": "nb", "als": "gsw", "bh": "bho", "be-x-old": "be-tarask"}
-_LANGUAGES |= {"zh-yue": "yue", "zh-min-nan": "nan", "zh-classical": "lzh", "bat-smg": "sgs"}
-_LANGUAGES |= {"fiu-vro": "vro", "roa-rup": "rup"}
 _LONGEST_LIST = 64 << 20
+# Wikidata's dump starts with countries and the like, which nearly every Wikipedia has articles on.
+_HEAD_BYTES = 32 << 20
 _DATE = re.compile(r"/(\d{4})-?(\d\d)-?(\d\d)/")
 _SUM = re.compile(r"^([0-9a-f]{40}|[0-9a-f]{64}) [ *](?:\./)?(\S+)\s*$", re.M)
 _ARTICLE_JOBS = {
@@ -33,18 +32,11 @@ class Snapshot:
     import_speed: float
 
 
-def site_of(code: str) -> str:
-    return f"{code.lower().replace('-', '_')}wiki"
-
-
-def language_of(code: str) -> str:
-    return _LANGUAGES.get(code.lower(), code.lower())
-
-
-def newest_wikipedia(mirror: str, site: str) -> Snapshot:
+def newest_wikipedia(mirror: str, site: str, begun: Container[str] = ()) -> Snapshot:
     """Wikimedia is replacing its XML dumps with content exports, so the newer of the two is taken.
 
-    Of one date the dump is the smaller, as it has no talk or user pages.
+    Of one date the dump is the smaller, as it has no talk or user pages. A date whose download
+    has `begun` goes before newer ones.
     """
     if not re.fullmatch(r"[a-z_]+", site):
         raise KbError(f"{site!r} is no Wikipedia; give a code such as --language de")
@@ -52,7 +44,7 @@ def newest_wikipedia(mirror: str, site: str) -> Snapshot:
     exports = _find(mirror, f"other/mediawiki_content_current/{site}/2*/xml/bzip2/SHA256SUMS")
     # A mirror may keep only the links to the latest dump.
     latest = _find(mirror, f"{site}/latest/{site}-latest-sha1sums.txt")
-    for url in sorted(dumps + exports, key=_date, reverse=True) + latest:
+    for url in _by_preference(dumps + exports, begun) + latest:
         if url in dumps:
             files = _dumped_articles(url, site)
         elif url in exports:
@@ -65,16 +57,36 @@ def newest_wikipedia(mirror: str, site: str) -> Snapshot:
     raise KbError(f"{mirror} has no complete dump of {site}; check --language and --mirror")
 
 
-def newest_wikidata(mirror: str) -> Snapshot:
+def newest_wikidata(mirror: str, begun: Container[str] = ()) -> Snapshot:
     """Most dated folders hold only RDF or lexemes. A file is listed once it is complete."""
     lists = _find(mirror, "wikidatawiki/entities/2*/wikidata-*-sha1sums.txt")
     lists = lists or _find(mirror, "other/wikibase/wikidatawiki/2*/wikidata-*-sha1sums.txt")
     # Only bzip2 divides among workers.
     for compression in ("bz2", "gz"):
-        for url in sorted(lists, key=_date, reverse=True):
+        for url in _by_preference(lists, begun):
             if files := list(_listed(url, rf"wikidata-\d+-all\.json\.{compression}")):
                 return Snapshot("Wikidata", _date(url), files[:1], 0.5e6)
     raise KbError(f"{mirror} has no complete JSON dump of Wikidata; check --mirror")
+
+
+def check_site(mirror: str, site: str, wikidata: Snapshot) -> None:
+    """Raises unless Wikidata's items have articles in a Wikipedia of that name."""
+    if re.fullmatch(r"[a-z_]+", site):
+        if _find(mirror, f"{site}/") or _find(mirror, f"other/mediawiki_content_current/{site}/"):
+            return
+        # A mirror may hold Wikidata alone.
+        [dump] = wikidata.files
+        with open_raw(dump.url, (0, _HEAD_BYTES // 16)) as file:
+            if f'"{site}"'.encode() in decompress(file, dump.name).read(_HEAD_BYTES):
+                return
+    raise KbError(
+        f"there is no Wikipedia {site!r}, so no item would have an article; check --language, "
+        "name another Wikipedia with --site, or add --no-only-with-article"
+    )
+
+
+def _by_preference(urls: list[str], begun: Container[str]) -> list[str]:
+    return sorted(urls, key=lambda url: (_date(url) in begun, _date(url)), reverse=True)
 
 
 def _date(url: str) -> str:

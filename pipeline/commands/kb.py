@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tablelink.common.errors import KbError
+from tablelink.kb.editions import language_of, site_of
 from tablelink.kb.sources.dumps.options import ImportOptions
 from tablelink.pipeline.commands import Subparsers, add_beam_options, positive, runner_of
 
@@ -97,6 +98,12 @@ def _add_dump_options(parser: argparse.ArgumentParser, all_items: bool = True) -
         f" (default: {'no' if all_items else 'yes'})",
     )
     add(
+        "--infoboxes",
+        action=argparse.BooleanOptionalAction,
+        help="take types, links and values from Wikipedia's infoboxes"
+        " (default: yes, unless a dump of Wikidata, DBpedia or YAGO is given too)",
+    )
+    add(
         "--disambiguation-template",
         action="append",
         default=[],
@@ -157,21 +164,25 @@ def run_fetch(args: argparse.Namespace) -> None:
     from tablelink.kb.store_writer import claim
 
     codes, mirror = args.language or ["en"], args.mirror or wikimedia.WIKIMEDIA
-    languages = tuple(map(wikimedia.language_of, codes))
-    site = args.site or wikimedia.site_of(codes[0])
-    folder = args.downloads or fetching.default_folder(args.output)
+    languages = tuple(map(language_of, codes))
+    site = args.site or site_of(codes[0])
+    folder, keep = args.downloads or fetching.default_folder(args.output), bool(args.downloads)
     runner = runner_of(args)
     runner.check_reachable([str(folder)])
     with claim(args.output):
         snapshots = []
         if "wikipedia" in args.projects:
-            snapshots.append(wikimedia.newest_wikipedia(mirror, site))
+            begun = fetching.begun_dates(folder, site, keep)
+            snapshots.append(wikimedia.newest_wikipedia(mirror, site, begun))
         if "wikidata" in args.projects:
-            snapshots.append(wikimedia.newest_wikidata(mirror))
-        print(fetching.estimate(snapshots, folder, runner.workers), flush=True)
+            begun = fetching.begun_dates(folder, "wikidata", keep)
+            snapshots.append(wikimedia.newest_wikidata(mirror, begun))
+        if args.only_with_article and "wikipedia" not in args.projects:
+            wikimedia.check_site(mirror, site, snapshots[0])
+        print(fetching.estimate(snapshots, folder, runner.workers, keep), flush=True)
         if args.only_estimate:
             return
-        with fetching.downloaded(snapshots, folder, keep=bool(args.downloads)) as dumps:
+        with fetching.downloaded(snapshots, folder, keep) as dumps:
             _build(args, dumps, replace(_import_options(args), languages=languages, site=site))
     print(f"Index: {args.output}, in {time.monotonic() - started:.1f} s")
 
@@ -258,7 +269,11 @@ def _open(args: argparse.Namespace) -> "Index":
 
 def _import_options(args: argparse.Namespace) -> ImportOptions:
     return ImportOptions(
-        tuple(args.language), args.site, args.only_with_article, tuple(args.disambiguation_template)
+        languages=tuple(args.language),
+        site=args.site,
+        only_with_article=args.only_with_article,
+        disambiguation_templates=tuple(args.disambiguation_template),
+        infoboxes=args.infoboxes,
     )
 
 

@@ -2,6 +2,7 @@ import bz2
 import hashlib
 import json
 import random
+import shutil
 import threading
 from contextlib import suppress
 from functools import partial
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tablelink.common.errors import KbError, StorageError
+from tablelink.kb.editions import language_of, site_of
 from tablelink.kb.fetch.download import download_all
 from tablelink.kb.fetch.wikimedia import newest_wikidata, newest_wikipedia
 from tablelink.kb.index import Index
@@ -114,6 +116,57 @@ def test_fetch_says_the_size_first_and_builds_one_kb(mirror, tmp_path, capsys):
     assert (kb.entity_title[1].as_py(), kb.entity_abstract[1].as_py()) == ("Berne", "A city.")
     assert kb.info["wikis"] == {"simple.wikipedia.org": "en"}
     assert all(agent.startswith("tablelink/") and "bot" in agent for *_, agent in mirror.requests)
+
+
+@pytest.mark.parametrize(
+    ("codes", "site", "language"),
+    [
+        ("nb no", "nowiki", "nb"),
+        ("yue zh-yue zh_yue", "zh_yuewiki", "yue"),
+        ("be-tarask be-x-old", "be_x_oldwiki", "be-tarask"),
+        ("simple", "simplewiki", "en"),
+        ("en EN", "enwiki", "en"),
+        ("pt-BR", "ptwiki", "pt-br"),
+        ("nds-nl", "nds_nlwiki", "nds-nl"),
+    ],
+)
+def test_codes_of_editions_and_of_languages_mean_the_same(codes, site, language):
+    assert {(site_of(code), language_of(code)) for code in codes.split()} == {(site, language)}
+
+
+@pytest.fixture
+def plan(mirror, tmp_path, capsys):
+    """The exit code and the output of a dry run."""
+
+    def run(*arguments):
+        options = f"--mirror {mirror.url} --output {tmp_path}/index --dry-run".split()
+        return main(["kb", "fetch", *arguments, *options]), "".join(capsys.readouterr())
+
+    return run
+
+
+def test_wikidata_is_not_fetched_for_a_wikipedia_that_does_not_exist(plan, mirror):
+    publish_wikidata(mirror, "20260105")
+    code, said = plan("wikidata", "--language=nb")
+    assert code == 2 and "no Wikipedia 'nowiki'" in said
+    assert plan("wikidata", "--language=nb", "--no-only-with-article")[0] == 0
+    # One Wikipedia is known from the dump's first items, and the other from the mirror.
+    publish(mirror, "nowiki/20260101", {}, "dumpstatus.json")
+    assert plan("wikidata", "--language=simple")[0] == plan("wikidata", "--language=nb")[0] == 0
+
+
+def test_a_download_that_has_begun_outlasts_a_newer_dump(plan, mirror, tmp_path):
+    older = publish_dump(mirror, "20260101")
+    publish_dump(mirror, "20260201")
+    (folder := tmp_path / "index.downloads").mkdir()
+    partial = folder / f"{next(older.glob('*.xml.bz2')).name}.part"
+    partial.write_bytes(WIKI[:100])
+    for options in ([], [f"--downloads={folder}"]):
+        _, said = plan("wikipedia", "--language=simple", *options)
+        assert "of 2026-01-01" in said and "Resuming" in said and "To delete" not in said
+    shutil.rmtree(older)
+    _, said = plan("wikipedia", "--language=simple")
+    assert "of 2026-02-01" in said and f"To delete: {partial}" in said and partial.exists()
 
 
 def test_the_newest_complete_dump_is_chosen(mirror):
