@@ -20,6 +20,7 @@ from starlette.routing import Route
 from tablelink.common.errors import InputError
 from tablelink.kb.words import fold
 from tablelink.model.tables.field_matching import property_words
+from tablelink.review.report.wording import Wording
 from tablelink.review.server.entity_search import describe, search_entities
 from tablelink.review.server.extension import SETTINGS, extend, named, propose
 from tablelink.review.server.guard import RECONCILE
@@ -193,11 +194,11 @@ class _Service:
         known = index.find([id := unquote(written), unquote_plus(written)])
         if not len(entity := known[known >= 0][:1]):
             return _page("Not found", f"<p>The KB has no entity {escape(id[:200])}</p>", 404)
-        [found], rows = describe(index, entity), []
+        [found], rows, wording = describe(index, entity), [], Wording.of(index)
         names = [name for name in fields_of(index, entity) if name != ABSTRACT]
         for field in named(names[:_PREVIEW_FIELDS], index):
             if values := read_field(index, entity, field["id"])[0][:_PREVIEW_VALUES]:
-                text = ", ".join(map(str, values))
+                text = ", ".join(wording.value(field["id"], str(value)) for value in values)
                 rows.append(f"<tr><th>{escape(field['name'])}<td>{escape(text)}")
         body = (
             f"<h1>{escape(found.title)} <small>{escape(found.id)}</small></h1>"
