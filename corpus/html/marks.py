@@ -8,6 +8,7 @@ MARK = re.compile(r"\(?(?:\d{1,2}|[a-z]\d?)(?:(?:, ?|(?<=\d)[-–])(?:\d{1,2}|[a
 
 _BASE = re.compile(r"(?:((?:[^\W\d_]|(?<=\w)['’](?=\w))+)|(\d[\d.,]*%?))(\W*)\Z")
 _AFTER_A_WORD = re.compile(r"(?:\A|[^\W\d_]\W?[ -])\Z")
+_FRACTION_OR_CHARGE = re.compile(r"[⁄+−]|/\d")
 _ROMAN = re.compile("[IVXLCDM]+")
 _POWERS = ("2", "3")
 
@@ -18,7 +19,7 @@ def is_footnote(mark: str, before: str, after: str) -> bool:
     Units, variables and the bases of powers are short, and names are not.
     """
     # An isotope, a fraction, or the middle of a formula or of "McDonald".
-    if after[:1] not in " ,.;:)*†":
+    if after[:1].isalnum() or _FRACTION_OR_CHARGE.match(after):
         return False
     if not (base := _BASE.search(before)):
         return bool(before.strip() or after.strip())

@@ -31,7 +31,8 @@ def superscripts(text):
         ("Po{1}", "Po"),
         ("Henry VIII{2}", "Henry VIII"),
         ("Xi'an{b}", "Xi'an"),
-        ("北京{2}", "北京"),
+        ("北京{2}、上海", "北京、上海"),
+        ("Rosa{1}/Cervino{2}", "Rosa/Cervino"),
         ("Эльбрус{3}", "Эльбрус"),
         ("Schalke 04{1}", "Schalke 04"),
         ("4,634{2}", "4,634"),
@@ -49,7 +50,7 @@ def test_footnote_marks_are_dropped(cell, name, shown):
         *("10{6}", "6.02 × 10{23}", "2{n}", "256{3}", "E = mc{2}", "(a + b){2}", "Adjusted R{2}"),
         *("sin{2}θ", "cos{2} x", "f{(n)}", "Ca{2+}", "{14}C", "U{235}", "Sr{90}", "[Ne] 3s{1}"),
         *("1{st}", "XVIII{e} siècle", "M{c}Donald", "M{a} Luisa", "3 {1}⁄<sub>2</sub>", "51.9{s}"),
-        *("<a href=/a>Alien{3}</a>", "{2}"),
+        *("<a href=/a>Alien{3}</a>", "{2}", "{1}/<sub>2</sub> mile", "y = sin{2}(x)"),
     ],
 )
 def test_powers_formulas_and_abbreviations_stay(cell, shown):
