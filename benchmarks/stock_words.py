@@ -62,7 +62,7 @@ def labelled_lines(name: str) -> pd.DataFrame:
     tables = to_arrow([item for item in read_tables(str(source)) if isinstance(item, Table)])
     cells = Cells.of(tables)
     lines = lines_of(cells).select(["table", "row", "col", "mention"]).to_pandas()
-    filled = np.flatnonzero(cells.in_body() & (cells.text.to_pandas() != ""))
+    filled = np.flatnonzero(cells.in_body & (cells.text.to_pandas() != ""))
     column = cells.columns(filled)
     numeric = np.bincount(column, list(map(is_numeric, cells.text.take(filled).to_pylist())))
     shares = np.zeros(len(cells.text))

@@ -1,5 +1,6 @@
 """The cells of a block of tables as flat arrays, so that no step loops over cells in Python."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,9 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tablelink.common.ragged import numbers, whole
+
 # Room for any offset in a cell, so that cell * STRIDE + offset sorts by cell, then by offset.
 # It has 64 bits, so that a product with 32-bit numbers does not overflow.
 STRIDE = np.int64(1 << 24)
+# A column that tables may have: each cell's `in_body`, which then replaces what the others imply.
+OWN = "own"
+# Arrow compiles a pattern at each call, and Python matches this many texts in that time.
+_FEW_TEXTS = 400
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class Cells:
 
     @classmethod
     def of(cls, tables: pa.Table) -> "Cells":
-        grids = tables["grid"].combine_chunks()
+        grids = whole(tables["grid"])
         rows = grids.flatten()
         return cls(tables, rows.flatten(), _starts(grids), _starts(rows))
 
@@ -42,21 +49,30 @@ class Cells:
         table = self.first_row.searchsorted(line, "right") - 1
         return table, line - self.first_row[table], cell - self.first_cell[line]
 
+    def at(self, records: pa.Table) -> np.ndarray:
+        """The numbers of the cells that these records' `table`, `row` and `col` name."""
+        return self.number(*(np.asarray(whole(records[key])) for key in ("table", "row", "col")))
+
     def columns(self, cell: np.ndarray) -> np.ndarray:
         """A number for each cell's column. Where a table's entities run across, that is its row."""
         table, field, _ = self._turned(cell)
-        return self._numbered(table, field, np.where(self.across, self._heights, self.widths))
+        return self._numbered(table, field, np.where(self.across, self.heights, self.widths))
 
     def records(self, cell: np.ndarray) -> np.ndarray:
         """The same for rows."""
         table, _, record = self._turned(cell)
-        return self._numbered(table, record, np.where(self.across, self.widths, self._heights))
+        return self._numbered(table, record, np.where(self.across, self.widths, self.heights))
 
     @staticmethod
     def _numbered(table: np.ndarray, line: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Numbers the distinct rows or columns from 0, given how many each table has."""
         line = (counts.cumsum() - counts)[table] + line
         return np.asarray((np.bincount(line) > 0).cumsum()[line] - 1)
+
+    def of_table(self, table: int, values: np.ndarray) -> np.ndarray:
+        """A table's share of one value for each cell, as [row, column]."""
+        first, last = self.first_cell[self.first_row[table : table + 2]]
+        return values[first:last].reshape(self.heights[table], self.widths[table])
 
     def record(self, cell: int) -> list[str]:
         """The texts of a cell's row, or of its column if entities run across."""
@@ -78,46 +94,61 @@ class Cells:
 
     @cached_property
     def across(self) -> np.ndarray:
-        return np.asarray(self.tables["across"].to_numpy(), bool)
+        return np.array(self.tables["across"].to_pylist(), bool)
 
     @cached_property
     def widths(self) -> np.ndarray:
-        return np.diff(self.first_cell[self.first_row]) // np.maximum(self._heights, 1)
+        return _steps(self.first_cell[self.first_row]) // np.maximum(self.heights, 1)
 
     @cached_property
-    def _heights(self) -> np.ndarray:
-        return np.diff(self.first_row)
+    def heights(self) -> np.ndarray:
+        return _steps(self.first_row)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Of each cell, in bytes."""
+        return np.asarray(pc.binary_length(self.text))
 
     def _turned(self, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         table, row, col = self.place(cell)
+        if not self.across.any():
+            return table, col, row
         return table, np.where(self.across[table], row, col), np.where(self.across[table], col, row)
 
     def marks(self, column: str) -> tuple[np.ndarray, pa.StructArray]:
         """All of `spans`, `breaks` or `anchors`, with the number of each one's cell."""
-        lists = self.tables[column].combine_chunks()
-        items, table = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
-        return self.number(
-            table, items.field("row").to_numpy(), items.field("col").to_numpy()
-        ), items
+        lists = whole(self.tables[column])
+        if not len(lists.values):
+            return np.zeros(0, np.int64), lists.values
+        items = lists.flatten()
+        row, col = (items.field(key).to_numpy() for key in ("row", "col"))
+        return self.number(_owners(lists), row, col), items
 
+    @cached_property
+    def is_data(self) -> np.ndarray:
+        """Which rows of the block are in their table's body, unless that only lays out a page."""
+        body = whole(self.tables["body"])
+        table, is_data = _owners(body), np.zeros(len(self.first_cell) - 1, bool)
+        layout = np.array(self.tables["layout"].to_pylist(), bool)
+        is_data[self.first_row[table] + body.flatten().to_numpy()] = ~layout[table]
+        return is_data
+
+    @cached_property
     def in_body(self) -> np.ndarray:
         """Which cells hold data of their own: not headers, labels, repeats of a span or layout."""
-        body = self.tables["body"].combine_chunks()
-        table = pc.list_parent_indices(body).to_numpy()
-        lines = self.first_row[table] + body.flatten().to_numpy()
-        is_data = np.zeros(len(self.first_cell) - 1, bool)
-        is_data[lines] = ~self.tables["layout"].to_numpy()[table]
-        widths = np.diff(self.first_cell)
-        mask = np.repeat(is_data, widths)
-        labelled = lines[self.across[table]]
-        mask[self.first_cell[labelled[widths[labelled] > 0]]] = False
-        if len(self.tables["spans"].combine_chunks().values):
-            mask[self._covered(widths)] = False
+        if OWN in self.tables.schema.names:
+            return numbers(whole(self.tables[OWN]).flatten())
+        widths = _steps(self.first_cell)
+        mask = self.is_data.repeat(widths)
+        if self.across.any():
+            mask[self.first_cell[:-1][self.across.repeat(self.heights) & (widths > 0)]] = False
+        cell, spans = self.marks("spans")
+        if len(cell):
+            mask[self._covered(cell, spans, widths)] = False
         return mask
 
-    def _covered(self, widths: np.ndarray) -> np.ndarray:
+    def _covered(self, cell: np.ndarray, spans: pa.StructArray, widths: np.ndarray) -> np.ndarray:
         """The slots of each span but its first."""
-        cell, spans = self.marks("spans")
         height, width = (
             spans.field(key).to_numpy().astype(np.int64) for key in ("height", "width")
         )
@@ -130,8 +161,42 @@ class Cells:
 
 def positions(counts: np.ndarray) -> np.ndarray:
     """Each item's position in its group, for groups of these sizes: 0 1 2 0 1 for 3 and 2."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+
+
+def matching(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Which texts have a pattern that Python and Arrow read alike. Its classes are ASCII."""
+    if len(texts) > _FEW_TEXTS:
+        return numbers(pc.match_substring_regex(texts, pattern))
+    found = map(re.compile(pattern, re.ASCII).search, texts.to_pylist())
+    return np.fromiter(found, bool, len(texts))
+
+
+def lists_of(offsets: np.ndarray | list[int], items: pa.Array) -> pa.ListArray:
+    return pa.ListArray.from_arrays(np.asarray(offsets, np.int32), items)
+
+
+def with_columns(table: pa.Table, /, **columns: pa.Array | np.ndarray) -> pa.Table:
+    """With these columns in place of its own, or after them."""
+    for name, values in columns.items():
+        if (at := table.schema.get_field_index(name)) < 0:
+            table = table.append_column(name, [values])
+        else:
+            field = table.schema.field(at)
+            table = table.set_column(at, field, pa.array(values, field.type))
+    return table
+
+
+def _steps(starts: np.ndarray) -> np.ndarray:
+    return np.asarray(starts[1:] - starts[:-1])
+
+
+def _owners(lists: pa.ListArray) -> np.ndarray:
+    return np.arange(len(lists)).repeat(_steps(_starts(lists)))
 
 
 def _starts(lists: pa.ListArray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(pc.list_value_length(lists).to_numpy(), dtype=np.int64)])
+    if not len(lists):
+        return np.zeros(1, np.int64)
+    offsets = lists.offsets.to_numpy().astype(np.int64)
+    return np.asarray(offsets - offsets[0])

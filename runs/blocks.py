@@ -45,10 +45,11 @@ class Block:
     # For the job's summary: by kind, how often each text was noted.
     notes: Counts = field(default_factory=dict)
     # A block with a long table is cut into `windows` blocks that share its number. Window 0 comes
-    # last, with all of its tables and no mentions. The others link rows from `offset` on.
+    # last, with all of its tables and no mentions. The others link the tables from `position` on,
+    # or some rows of the one there.
     window: int = 0
     windows: int = 1
-    offset: int = 0
+    position: int = -1
 
     @property
     def is_final(self) -> bool:

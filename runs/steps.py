@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.columns import Column
 from tablelink.corpus.mentions.targets import Targets
-from tablelink.corpus.mentions.windows import correction_row_keys, explode_windows, shift_rows
-from tablelink.corpus.schemas import MENTIONS, TABLES
+from tablelink.corpus.mentions.windows import Window, as_written, explode_windows
+from tablelink.corpus.schemas import TABLES
 from tablelink.kb.index import Index
 from tablelink.model.linking import Method, decide_columns, join_candidates, score_candidates
 from tablelink.model.tables.candidates import matched_columns
@@ -50,32 +50,36 @@ def explode(
         tables, block = tables.take(rows), block.with_counts("tables", tables=rows)
     count, windows = explode_windows(tables, wanted, fixes, columns)
     if count == 1:
-        yield block.with_parts(tables=tables, mentions=next(windows).mentions)
+        yield block.with_parts(**_parts(next(windows)), written=tables)
         return
     block = replace(block, windows=count + 1)
     for number, window in enumerate(windows, 1):
         files = block.with_counts("tables", tables=np.array(window.positions)).counts
-        keys = pa.Table.from_pylist([{"line": n, "key": key} for n, key in window.row_keys])
-        parts = {"tables": window.tables, "mentions": window.mentions, "row_keys": keys}
         yield replace(
             block,
-            parts=parts | {"rejects": block["rejects"][:0]},
+            parts=_parts(window) | {"rejects": block["rejects"][:0]},
             counts={path: {"tables": counts["tables"]} for path, counts in files.items()},
             seconds={},
             notes={},
             window=number,
-            offset=window.offset,
+            position=window.positions[0],
         )
-    yield block.with_parts(tables=tables, mentions=MENTIONS.empty_table())
+    _, nothing = explode_windows(tables[:0])
+    yield block.with_parts(**_parts(next(nothing)), written=tables)
+
+
+def _parts(window: Window) -> dict[str, pa.Table]:
+    keys = pa.Table.from_pylist([{"line": line, "key": key} for line, key in window.row_keys])
+    names = "tables", "mentions", "copies", "rewritten"
+    return {name: getattr(window, name) for name in names} | {"row_keys": keys}
 
 
 def join(block: Block, kb: Resource[Index], constraints: Constraints, search: bool) -> Block:
-    # The windows have linked the tables of their whole block.
-    tables = block["tables"] if block.window or block.windows == 1 else block["tables"][:0]
+    tables = block["tables"]
     mentions, candidates = join_candidates(tables, block["mentions"], kb.get(), constraints, search)
-    whole = {r["line"]: r["key"] for r in block["row_keys"].to_pylist()} if block.window else {}
-    met = correction_row_keys(tables, mentions)
-    notes = (f"{line} {whole.get(line, key) or ''}" for line, key in met.items())
+    keys = {row["line"]: row["key"] for row in block["row_keys"].to_pylist()}
+    met = set(mentions["line"].drop_null().to_pylist()) if "line" in mentions.column_names else ()
+    notes = (f"{line} {keys.get(line) or ''}" for line in sorted(met))
     return block.with_parts(mentions=mentions, candidates=candidates).with_notes(APPLIED, notes)
 
 
@@ -88,12 +92,13 @@ def score(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
 
 def decide(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
     parts = block["tables"], block["mentions"], block["candidates"]
-    links = shift_rows(decide_columns(*parts, kb.get(), model.get()), block.offset)
-    block = _with_links(block, links, "tables", block["mentions"]["table"].to_numpy())
+    links = decide_columns(*parts, kb.get(), model.get())
+    links = as_written(links, block["mentions"], block["copies"], block["rewritten"])
+    written = TABLES.empty_table() if block.window else block["written"]
+    block = _with_links(block, links.drop_columns("table"), "tables", links["table"].to_numpy())
     if block.window:
         block = block.with_counts("tables", tables=np.zeros(0, int))
-        return block.with_parts(tables=TABLES.empty_table())
-    return block
+    return block.with_parts(tables=written)
 
 
 def link_texts(block: Block, kb: Resource[Index], model: "Resource[TextMethod]") -> Block:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import accumulate, pairwise
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -16,8 +17,9 @@ from tablelink.common.processes import cores
 from tablelink.common.workers import Worker, workers
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.columns import Column
+from tablelink.corpus.mentions.copies import in_order
 from tablelink.corpus.mentions.targets import Targets
-from tablelink.corpus.mentions.windows import Window, explode_windows, shift_rows
+from tablelink.corpus.mentions.windows import Window, as_written, explode_windows
 from tablelink.kb.index import Index
 from tablelink.model.linking import (
     decide_columns,
@@ -77,7 +79,8 @@ def link_window(linker: TableLinker, window: Window, constraints: Constraints) -
     candidates = score_candidates(tables, mentions, candidates, index, method)
     links = decide_columns(tables, mentions, candidates, index, method)
     lines = mentions["line"].drop_null().to_pylist() if "line" in mentions.column_names else []
-    return Linked(shift_rows(links, window.offset), set(lines), matched_columns(candidates))
+    links = as_written(links, mentions, window.copies, window.rewritten).drop_columns("table")
+    return Linked(links, set(lines), matched_columns(candidates))
 
 
 def link_windows(
@@ -90,6 +93,13 @@ def link_windows(
     count, windows = cut
     if count == 1:
         return link_window(linker, next(windows), constraints)
+    positions, sizes = [], []
+
+    def noted(window: Window) -> Window:
+        positions.append(window.positions[0])
+        return window
+
+    windows = map(noted, windows)
     helpers = min(processes or cores(), count // _WINDOWS_PER_WORKER) - 1
     if helpers > 0:
         results = _with_helpers(linker, windows, constraints, helpers)
@@ -103,10 +113,17 @@ def link_windows(
         for part in tqdm(results, "Matching", count, leave=False, disable=quiet):
             lines.update(part.lines)
             properties.update(dict.fromkeys(part.properties))
+            sizes.append(len(part.links))
             yield part.links
 
-    joined = on_disk(links(), LINKS) if count > _WINDOWS_IN_MEMORY else pa.concat_tables(links())
-    return Linked(joined, lines, list(properties))
+    def joined(parts: Iterable[pa.Table]) -> pa.Table:
+        if count > _WINDOWS_IN_MEMORY:
+            return on_disk(parts, LINKS)
+        return pa.concat_tables([LINKS.empty_table(), *parts])
+
+    every = joined(links())
+    parts = (every[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0)))
+    return Linked(joined(in_order(zip(positions, parts, strict=True))), lines, list(properties))
 
 
 def _with_helpers(

@@ -18,7 +18,7 @@ from tablelink.corpus.mentions.columns import Column, in_columns
 from tablelink.corpus.mentions.finding.kb_names import KbNames
 from tablelink.corpus.mentions.finding.lines import lines_of, names_in_lines
 from tablelink.corpus.mentions.targets import Targets
-from tablelink.corpus.schemas import MENTIONS, PINNING
+from tablelink.corpus.schemas import MENTIONS, PINNING, TABLES
 from tablelink.corpus.table import from_arrow
 
 _CELL = ["table", "row", "col"]
@@ -37,20 +37,31 @@ def explode_mentions(
     Given both, the targets in those columns are taken. A correction pins the target or cell that
     has its mention. Among LINES it is a row of its own, which `choose_spans` puts in its place.
     """
-    if not len(tables):
-        return MENTIONS.empty_table()
     cells = Cells.of(tables)
-    if targets is not None:
-        wanted = targets.select(starmap(targets.name_of, _names(tables)))
-        if columns:
-            cell = cells.number(*(wanted[key].to_numpy() for key in _CELL))
-            wanted = wanted.filter(np.append(in_columns(cells, columns), False)[cell])
-        mentions = _locate(cells, wanted)
-    elif columns:
-        mentions = _whole_cells(cells, np.flatnonzero(cells.in_body() & in_columns(cells, columns)))
-    else:
-        mentions = lines_of(cells)
+    wanted = None if targets is None else targets_in(cells, targets, columns)
+    mentions = mentions_of(cells, wanted, columns)
     return with_pins(mentions, pinned_mentions(tables, corrections)) if corrections else mentions
+
+
+def targets_in(cells: Cells, targets: Targets, columns: Sequence[Column] | None) -> pa.Table:
+    """The `table`, `row`, `col` and `mention` of the tables' targets, in `columns` if given."""
+    wanted = targets.select(starmap(targets.name_of, _names(cells.tables)))
+    if columns:
+        wanted = wanted.filter(np.append(in_columns(cells, columns), False)[cells.at(wanted)])
+    return wanted.select([*_CELL, "mention"])
+
+
+def mentions_of(
+    cells: Cells, wanted: pa.Table | None, columns: Sequence[Column] | None
+) -> pa.Table:
+    """`explode_mentions` without corrections. `wanted` is what `targets_in` gives."""
+    if not len(cells.tables):
+        return MENTIONS.empty_table()
+    if wanted is not None:
+        return _locate(cells, wanted)
+    if columns:
+        return _whole_cells(cells, np.flatnonzero(cells.in_body & in_columns(cells, columns)))
+    return lines_of(cells)
 
 
 def with_pins(mentions: pa.Table, pins: pa.Table) -> pa.Table:
@@ -168,7 +179,7 @@ def pinned_mentions(tables: pa.Table, corrections: Corrections) -> pa.Table:
     """A mention for each pin. Within a cell the strongest comes first."""
     named = enumerate(_names(tables))
     numbers = [n for n, name in named if corrections.by_value or corrections.of_table(*name)]
-    found = from_arrow(tables.take(pa.array(numbers, pa.int32())), pack=True)
+    found = from_arrow(tables.select(TABLES.names).take(pa.array(numbers, pa.int32())), pack=True)
     rows = [
         pin._asdict() | {"table": n, "pinned": pin.correction.entity, "line": pin.correction.line}
         for n, table in zip(numbers, found, strict=True)

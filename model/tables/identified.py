@@ -30,7 +30,7 @@ def identified_cells(cells: Cells, wanted: np.ndarray, index: Index) -> Identifi
     text = pc.utf8_trim_whitespace(cells.text)
     lengths = numbers(pc.binary_length(text))
     is_wanted = np.isin(np.arange(len(text)), wanted)
-    filled = np.flatnonzero((cells.in_body() | is_wanted) & (lengths > 0) & (lengths <= _LONGEST))
+    filled = np.flatnonzero((cells.in_body | is_wanted) & (lengths > 0) & (lengths <= _LONGEST))
     text, column = text.take(filled), cells.columns(filled)
 
     def matching(pattern: str) -> np.ndarray:
@@ -90,7 +90,7 @@ def _confirmed(cells: Cells, places: dict[str, int], index: Index, found: dict[s
 def _aliased_codes(cells: Cells, index: Index) -> Identified:
     """Cells with a code, such as a register number, that is the alias of just one entity."""
     coded = np.flatnonzero(
-        cells.in_body() & numbers(pc.match_substring_regex(cells.text, _LONG_CODE))
+        cells.in_body & numbers(pc.match_substring_regex(cells.text, _LONG_CODE))
     )
     names = exact_names(index, cells.text.take(coded).to_pylist())
     names = names.where(

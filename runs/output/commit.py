@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from tablelink.common.mapped import map_file
 from tablelink.common.retries import retry
+from tablelink.corpus.mentions.copies import in_order
 from tablelink.runs.blocks import Block, add_up, commonest, merged
 from tablelink.runs.output.folder import records_file
 from tablelink.runs.output.lease import confirm
@@ -91,7 +92,7 @@ def _commit(run: Run, blocks: Iterable[Block]) -> Receipt | None:
         rows = add_up([rows, {name: len(block[name]) for name in rows if name in block.parts}])
         tallies.append(replace(block, parts={}))
     sizes = {
-        name: write_records(run, name, unit.id, (b[name] for b in blocks if name in b.parts))
+        name: write_records(run, name, unit.id, _records(blocks, name))
         for name in rows
         if rows[name] or not (name == "rejects" or run.output.sparse)
     }
@@ -101,6 +102,11 @@ def _commit(run: Run, blocks: Iterable[Block]) -> Receipt | None:
     receipt = Receipt(unit, run.id, run.output.recipe, counts, seconds, rows, sizes, notes)
     write_receipt(run.folder, receipt)
     return receipt
+
+
+def _records(blocks: Iterable[Block], name: str) -> Iterator[pa.Table]:
+    parts = (((b.sequence, b.position), b[name]) for b in blocks if name in b.parts)
+    return in_order(parts) if name == "links" else (part for _, part in parts)
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -20,7 +20,7 @@ from tablelink.corpus.schemas import LINES
 
 def lines_of(cells: Cells) -> pa.Table:
     """LINES for the data cells that have letters, or are a number that may be a name."""
-    numbers = np.flatnonzero(cells.in_body())
+    numbers = np.flatnonzero(cells.in_body)
     numbers = numbers[_may_hold_names(cells, numbers)]
     broken, breaks = cells.marks("breaks")
     is_read, is_broken = np.zeros((2, len(cells.text)), bool)

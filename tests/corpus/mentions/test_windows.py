@@ -1,11 +1,14 @@
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tablelink.corpus.cells import with_columns
 from tablelink.corpus.mentions import windows
 from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.corpus.mentions.answers.pins import row_keys
+from tablelink.corpus.mentions.copies import in_order
 from tablelink.corpus.mentions.explode import explode_mentions
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.schemas import TARGETS
@@ -20,20 +23,22 @@ def short_windows():
         yield
 
 
-def table(height, name="t", **fields):
-    grid = [["Name", "Town"], *([f"Ann {row}", f"Ayr {row}"] for row in range(1, height))]
+def table(height, name="t", names=None, **fields):
+    grid = [["Name", "Town"], *([f"Ann {n}", f"Ayr {n}"] for n in names or range(1, height))]
     return Table("s", "", name, header=grid[0], grid=grid, body=list(range(1, height)), **fields)
 
 
 def rejoined(tables, *options):
+    """The mentions of all windows, put back as links are."""
     count, cut = windows.explode_windows(tables, *options)
-    cut = list(cut)
-    assert count == len(cut)
-    return [
-        row | {"table": window.positions[row["table"]], "row": row["row"] + window.offset}
-        for window in cut
-        for row in window.mentions.to_pylist()
-    ]
+    parts = []
+    for window in cut:
+        links = window.mentions.drop_columns("table")
+        links = windows.as_written(links, window.mentions, window.copies, window.rewritten)
+        table = np.array(window.positions, "i4")[links["table"].to_numpy()]
+        parts.append((window.positions[:1], with_columns(links, table=table)))
+    assert count == len(parts)
+    return [row for part in in_order(parts) for row in part.to_pylist()]
 
 
 def without_anchors(rows):
@@ -47,7 +52,8 @@ def test_windows_hold_the_mentions_of_the_whole_tables(heights, columns, data):
         top = data.draw(st.integers(0, height - 1))
         spans = [(top, 1, data.draw(st.integers(1, height - top)), 1)]
         marks = {"breaks": [(top, 0, 3)], "anchors": [(top, 0, 0, 3, "https://a.example")]}
-        listed.append(table(height, str(number), spans=spans, **marks))
+        names = data.draw(st.lists(st.integers(1, 5), min_size=height - 1, max_size=height - 1))
+        listed.append(table(height, str(number), names, spans=spans, **marks))
     tables = to_arrow(listed)
     whole = explode_mentions(tables, columns=columns).to_pylist()
     assert without_anchors(rejoined(tables, None, None, columns)) == without_anchors(whole)
@@ -57,6 +63,43 @@ def test_each_target_is_in_one_window_even_below_the_table():
     rows = [{"table_id": "t", "row": row, "col": 0} for row in (0, 2, 3, 4, 9, 50)]
     tables, targets = to_arrow([table(10)]), Targets.of(pa.Table.from_pylist(rows, TARGETS))
     assert rejoined(tables, targets) == explode_mentions(tables, targets).to_pylist()
+
+
+def rows_of_windows(names):
+    _, cut = windows.explode_windows(to_arrow([table(len(names) + 1, names=names)]), columns=[0])
+    return [window.mentions["mention"].to_pylist() for window in cut]
+
+
+@given(st.lists(st.integers(1, 30), min_size=4, max_size=20, unique=True), st.data())
+def test_a_row_is_in_the_same_window_wherever_and_however_often_it_stands(names, data):
+    again = data.draw(st.permutations(names + data.draw(st.lists(st.sampled_from(names)))))
+    assert rows_of_windows(again) == rows_of_windows(names)
+    assert sum(map(len, rows_of_windows(again))) == len(names)
+
+
+@pytest.mark.parametrize("names", [[1, 1], [1, 2, 1, 1, 3, 1]])
+def test_a_target_or_a_correction_of_one_row_leaves_its_copies_alone(names):
+    tables, last = to_arrow([table(len(names) + 1, names=names)]), len(names)
+    rows = [{"table_id": "t", "row": 1, "col": 0}, {"table_id": "t", "row": last, "col": 1}]
+    found = rejoined(tables, Targets.of(pa.Table.from_pylist(rows, TARGETS)))
+    assert [(m["row"], m["mention"]) for m in found] == [(1, "Ann 1"), (last, "Ayr 1")]
+    key = row_keys(tables["grid"][0].as_py())[last]
+    line = Correction(table_id="t", row=last, col=0, mention="Ann 1", entity="E", row_key=key)
+    found = rejoined(tables, None, Corrections.of([line]), [0])
+    assert [m["pinned"] for m in found] == [None] * (last - 1) + ["E"]
+
+
+@pytest.mark.parametrize("more", [0, 6])
+def test_corrections_reach_ditto_marks_and_garbled_cells(more):
+    grid = [["Ayr"], ["〃"], ["MalmÃ¶"], *([f"Town {n}"] for n in range(more))]
+    tables = to_arrow([Table("s", "", "t", grid=grid, body=list(range(len(grid))))])
+    lines = [Correction(mention="Ayr", entity="E"), Correction(mention="MalmÃ¶", entity="F")]
+    found = rejoined(tables, None, Corrections.of(lines), [0])[:3]
+    assert [(m["mention"], m["pinned"]) for m in found] == [
+        ("Ayr", "E"),
+        ("〃", "E"),
+        ("MalmÃ¶", "F"),
+    ]
 
 
 def test_a_correction_follows_its_row_into_another_window():

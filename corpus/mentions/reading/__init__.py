@@ -1,0 +1,1 @@
+"""Tables as a person reads them, which is not always as they are written."""
