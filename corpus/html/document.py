@@ -14,6 +14,8 @@ from tablelink.corpus.limits import MAX_DEPTH, MAX_LABEL, MAX_PAGE_BYTES, MAX_TA
 from tablelink.corpus.table import Page
 
 ARIA_ROW = re.compile(rb"""role=["']?row""")
+# A prime, so that the sample does not fall in step with a repeated tag.
+_STRIDE = 61
 _PAGE_END = re.compile(rb"</(?:body|html)", re.IGNORECASE)
 
 
@@ -53,9 +55,10 @@ def may_hold(page: Page, patterns: Iterable[re.Pattern[bytes]]) -> bool:
         return True
     if any(pattern.search(content) for pattern in patterns):
         return True
-    # One that is past a limit is rejected all the same.
+    # One that is past a limit is rejected all the same. A sample rules most pages out.
+    has_many_tags = 2 * _STRIDE * content[::_STRIDE].count(b"<") > MAX_DEPTH
     return len(content) > MAX_PAGE_BYTES or (
-        (tags := content.count(b"<")) > MAX_DEPTH and tags - 2 * content.count(b"</") > MAX_DEPTH
+        has_many_tags and content.count(b"<") - 2 * content.count(b"</") > MAX_DEPTH
     )
 
 

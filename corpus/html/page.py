@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import count
 
 from tablelink.common.errors import InputError
@@ -112,7 +113,7 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
     """Each table or list, with the end of its id and the headings above it."""
     found = []
     headings: list[Element] = []
-    texts: dict[Element, str] = {}
+    text_of, section = cache(label_text), None
     tables = lists = 0
     # These are numbered after the page's <table>s, so that they change no other table's id.
     retagged = retag_tables(document.root) if document.has_aria_rows else set()
@@ -122,6 +123,7 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
         if tag in _HEADINGS:
             if not is_menu(element.getparent()):
                 headings = [*(above for above in headings if above.tag < tag), element]
+                section = None
             continue
         if element in retagged:
             name = str(next(later))
@@ -129,12 +131,11 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
             name, tables = str(tables), tables + 1
         else:
             name, lists = f"list-{lists}", lists + 1
-        # An <h1> is the page's title, and says something new only where it stands alone.
-        path = [above for above in headings if above.tag != "h1"] or headings
-        for above in path:
-            if above not in texts:
-                texts[above] = label_text(above)
-        found.append((name, element, " -- ".join(filter(None, map(texts.get, path)))))
+        if section is None:
+            # An <h1> is the page's title, and says something new only where it stands alone.
+            path = [above for above in headings if above.tag != "h1"] or headings
+            section = " -- ".join(filter(None, map(text_of, path)))
+        found.append((name, element, section))
     return found
 
 
