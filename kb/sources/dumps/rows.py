@@ -68,7 +68,7 @@ class Rows:
         for property, text, datatype, unit in values:
             self.values.append((entity, property, text, unit))
             if datatype:
-                self.property_datatypes.add((property, datatype.value))
+                self.property_datatypes.add((property, datatype))
 
     def add_redirect(self, page: str, target: str) -> None:
         """The page's title names whatever the page stands for, which may be an item of its own."""

@@ -82,12 +82,12 @@ def _in_languages(item: dict[str, Any], field: str, languages: list[str]) -> lis
 def _main_snaks(claims: dict[str, list[dict[str, Any]]]) -> Iterator[tuple[str, dict[str, Any]]]:
     """The property and main snak of each statement that has a value and is not deprecated."""
     for prop, statements in claims.items():
-        ranks = [statement.get("rank") for statement in statements]
         # A preferred "no value" outranks the others too.
-        normal = prop + OUTRANKED if "preferred" in ranks else prop
-        for statement, rank in zip(statements, ranks, strict=True):
-            if "datavalue" in statement["mainsnak"] and rank != "deprecated":
-                yield prop if rank == "preferred" else normal, statement["mainsnak"]
+        has_best = len(statements) > 1 and any(s.get("rank") == "preferred" for s in statements)
+        for statement in statements:
+            snak, rank = statement["mainsnak"], statement.get("rank")
+            if "datavalue" in snak and rank != "deprecated":
+                yield prop + OUTRANKED if has_best and rank != "preferred" else prop, snak
 
 
 def _item_of(snak: dict[str, Any]) -> str | None:
