@@ -10,6 +10,7 @@ from math import ceil
 
 from tablelink.common.errors import KbError
 from tablelink.common.files import open_input
+from tablelink.kb.editions import language_of, site_of
 from tablelink.kb.sources.dumps import kinds, mediawiki, rdf
 from tablelink.kb.sources.dumps.byte_ranges import Span, can_split, read_runs
 from tablelink.kb.sources.dumps.kinds import Dump, Records, Stream, read_head
@@ -31,8 +32,8 @@ def settle_options(dumps: Sequence[Dump], options: ImportOptions) -> ImportOptio
             "give one edition, and a Wikidata dump with --language for names in other languages"
         )
     languages = options.languages or tuple(site.language for site in sites if site.language)[:1]
-    languages = tuple(language.lower() for language in languages or ("en",))
-    site = options.site or (names[0] if names else f"{languages[0].partition('-')[0]}wiki")
+    site = options.site or (names[0] if names else site_of(languages[0] if languages else "en"))
+    languages = tuple(map(language_of, languages or ("en",)))
     infoboxes = not any(map(_has_facts, dumps)) if options.infoboxes is None else options.infoboxes
     return replace(options, languages=languages, site=site, infoboxes=infoboxes)
 

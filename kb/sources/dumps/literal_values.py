@@ -84,9 +84,9 @@ def wikidata_values(prop: str, snak: dict[str, Any], languages: Container[str]) 
             unit = None if unit == "1" else WIKIDATA_UNITS.get(unit, unit)
             yield Value(prop, value["amount"].removeprefix("+"), Datatype.NUMBER, unit)
         # A decade or a century would be taken for its first year.
-        case "time" if value["precision"] >= _YEAR and (time := _TIME.match(value["time"])):
+        case "time" if int(value["precision"]) >= _YEAR and (time := _TIME.match(value["time"])):
             calendar = _CALENDARS.get(value.get("calendarmodel", "").rpartition("/")[2])
-            yield _date(prop, time, value["precision"], calendar)
+            yield _date(prop, time, int(value["precision"]), calendar)
         case "globecoordinate":
             yield from _place(prop, value["latitude"], value["longitude"])
 

@@ -30,7 +30,7 @@ def parse_items(run: bytes, head: bytes, options: ImportOptions) -> Rows:
         for item in items:
             try:
                 rows.counts[_add_item(item, options, rows)] += 1
-            except (AttributeError, KeyError, TypeError):
+            except (AttributeError, KeyError, TypeError, ValueError):
                 rows.counts[UNREADABLE] += 1
     return rows
 

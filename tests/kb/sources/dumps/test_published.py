@@ -160,7 +160,7 @@ def test_literals_of_wikidata_are_values(imported):
         "P1": [amount("+891.1", "Q712226"), amount("-3", "1"), amount("+1", "1", "deprecated")],
         "P2": [amount("+4.2", "Q531")],
         "P3": [time("+1237-01-01", 9), time("+00000001980-03-03", 11), time("+1900-00-00", 7)],
-        "P4": [time("-0044-03-00", 10)],
+        "P4": [time("-0044-03-00", 10.0)],
         "P5": [statement("string", "007"), statement("string", "a.jpg", datatype="commonsMedia")],
         "P6": [statement("monolingualtext", {"language": c, "text": c}) for c in ("en", "fr")],
         "P7": [statement("globecoordinate", {"latitude": 52.5, "longitude": 13})],

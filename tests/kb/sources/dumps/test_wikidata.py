@@ -145,3 +145,9 @@ def test_datatypes_and_unusual_calendars_are_kept(imported):
         ("1900-02-03", ""),
         ("1700", ""),
     }
+
+
+def test_a_language_finds_its_edition_under_another_code(imported):
+    oslo = item("Q585", {"nb": "Oslo"}, sitelinks={"nowiki": {"title": "Oslo"}})
+    kb = imported(("all.json", json.dumps(oslo)), languages=("nb",), only_with_article=True)
+    assert (list(kb.entities), kb.wikis) == (["Q585"], ["no.wikipedia.org"])
