@@ -55,7 +55,7 @@ def earlier_answers(labels: Sequence[str], header: Sequence[str]) -> list[Earlie
             return cols[rivals.index(run)]
         # Answers in the middle of a row follow their column, even if that has been renamed.
         if not cols:
-            return before - 1 if 0 < before < len(kept) else None
+            return before - 1 if 0 < before < max(len(kept), 2) else None
         return max((col for col in cols if col < before), default=cols[0])
 
     return [run._replace(col=owner(run)) for run in runs]

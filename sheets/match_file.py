@@ -72,8 +72,9 @@ class Matching:
                 f"{path}: the header has one field fewer than the rows; put a separator at its "
                 "start if the first column has no name, or at its end if the last has none"
             )
+        is_matched = any(target.earlier for target in targets)
         for at, target in enumerate(targets):
-            if recipe and target.earlier and (origin := recipe.tables.get(target.sheet)):
+            if recipe and is_matched and (origin := recipe.tables.get(target.sheet)):
                 # Corrections of cells name the table that was first matched.
                 table = replace(target.table, table_id=origin[0], source=origin[1])
                 targets[at] = replace(target, table=table)

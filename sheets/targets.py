@@ -59,9 +59,12 @@ class Target:
             rows = enumerate(islice(table.grid, _TOP_ROWS))
             if (top := next((n for n, row in rows if answer_runs(row)), None)) is None:
                 return cls(part.sheet, table, [], part)
-            if top != header_row(table):
-                table = _headed(table, top, table.grid[top])
-            earlier = earlier_answers(table.grid[top], table.header)
+            row = table.grid[top]
+            # Under a row of groups, a column may have been named without its group.
+            stems = {answers.stem for answers in answer_runs(row)}
+            if top != header_row(table) or stems.difference(table.header).intersection(row):
+                table = _headed(table, top, row)
+            earlier = earlier_answers(row, table.header)
         own = only_columns(table, own_columns(len(table.grid[0]), earlier))
         cols = sorted({answers.col for answers in earlier if answers.col is not None})
         return cls(part.sheet, own, cols, part, earlier)
@@ -180,13 +183,18 @@ def _with_copies(found: list[Target]) -> list[Target]:
     targets: list[Target] = []
     for copy in found:
         for at, source in enumerate(targets if copy.earlier else ()):
-            is_named = copy.sheet.startswith(own_sheet_stem(source.sheet))
-            if is_named and not source.earlier and source.table.grid == copy.table.grid:
+            if source.earlier or not copy.sheet.startswith(own_sheet_stem(source.sheet)):
+                continue
+            if source.table.grid == copy.table.grid:
                 table = source.table
-                if (top := header_row(copy.table)) != header_row(table) and top is not None:
+                # Without the merged cells, less of the copy's header may have been found.
+                is_found = {answers.stem for answers in copy.earlier}.intersection(table.header)
+                if not is_found and (top := header_row(copy.table)) is not None:
                     table = _headed(table, top, copy.table.header)
                 targets[at] = replace(copy, sheet=source.sheet, table=table)
                 break
+            # One of them was edited. Both are kept, and the sheet gets a new copy.
+            targets[at] = source.with_columns([answers.stem for answers in copy.earlier])
         else:
             targets.append(copy)
     return targets

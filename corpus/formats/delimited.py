@@ -1,6 +1,7 @@
 """The rows of CSV, TSV and Excel files, as text: for tables, targets, labels and catalogues."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -32,7 +33,10 @@ def read_rows(path: str) -> Iterator[list[str]]:
             if extension in WORKBOOKS:
                 yield from next((s.rows for s in read_sheets(file) if not s.hidden), [])
             else:
-                yield from split_rows(text_lines(file), extension)
+                yield from split_rows(text := text_lines(file), extension)
+                if text.is_guess:
+                    message = "Read %s as %s; if that is wrong, save it as UTF-8"
+                    logging.getLogger(__name__).warning(message, path, text.encoding)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 

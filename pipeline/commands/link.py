@@ -22,7 +22,7 @@ def add_parser(subparsers: Subparsers) -> None:
         help="link the cells of tables to a KB",
         description=f"Link the cells of tables to a KB. {_AGAIN}",
     )
-    _add_job_options(parser, "HTML, WARC, JSON Lines, CSV, Excel or Parquet")
+    _add_job_options(parser, "HTML, WARC, Markdown, JSON Lines, CSV, Excel or Parquet")
     add = parser.add_argument
     add(
         "--columns",

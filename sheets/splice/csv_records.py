@@ -13,7 +13,7 @@ from tablelink.common.errors import InputError
 from tablelink.corpus.formats.csv_dialect import ONE_COLUMN, csv_dialect, sample_lines
 from tablelink.corpus.formats.delimited import text_lines
 from tablelink.corpus.formats.formulas import guarded
-from tablelink.corpus.formats.references import COLUMNS, reach
+from tablelink.corpus.formats.references import reach
 from tablelink.corpus.table import Table
 from tablelink.sheets.annotated import Insertion, Value
 from tablelink.sheets.splice.placement import Placement, after_last, beside
@@ -21,6 +21,9 @@ from tablelink.sheets.splice.placement import Placement, after_last, beside
 # Any of them may be the separator to the program that opens the file.
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^ | $')
 _DECIMAL = re.compile(r"-?[\d .]*\d([.,])(?:\d{1,2}|\d{4,})")
+_FORMULA = re.compile(r"=[^=]|[+-] *[$(A-Za-z]")
+# Between the table and its answers, where formulas read past its end.
+_MOST_EMPTY_COLUMNS = 100
 _SAMPLE_ROWS = 200
 _BATCH_ROWS = 4096
 
@@ -40,16 +43,19 @@ class CsvFile:
     def place(self, new: Insertion) -> Placement:
         """A cell that starts like a formula is one to the spreadsheet that opens the file."""
         cells = chain.from_iterable(self._table.grid) if new.added else ()
-        formulas = (cell for cell in cells if cell.startswith(("=", "+", "-")))
-        last, formula = max(((reach(cell, ""), cell) for cell in formulas), default=(-1, ""))
+        width = len(self._table.grid[0])
+        reaches = ((reach(cell, ""), cell) for cell in filter(_FORMULA.match, cells))
+        # After a sign, what names no column of the table is more likely a code, such as -ABC1.
+        formulas = ((last, cell) for last, cell in reaches if cell[0] == "=" or last < width)
+        last, formula = max(formulas, default=(-1, ""))
         if last < 0:
             return beside(new)
-        if last + new.added >= COLUMNS:
+        if last >= width + _MOST_EMPTY_COLUMNS:
             raise InputError(
-                f"any new column could change the result of {formula:.80}; save the file as .xlsx, "
+                f"new columns could change the result of {formula:.80}; save the file as .xlsx, "
                 "in which the answers get a sheet of their own"
             )
-        return after_last(new, max(last, len(self._table.grid[0]) - 1), f"{formula:.80}")
+        return after_last(new, max(last, width - 1), f"{formula:.80}")
 
     def refuse_guess(self, why: str) -> None:
         """To write a file's text as other bytes, its encoding must be known."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from tablelink.corpus.formats.references import COLUMNS, Area, column_letters, reach
-from tablelink.corpus.formats.xlsx import Element, Package
+from tablelink.corpus.formats.xlsx import Element, Formula, Package
 from tablelink.sheets.annotated import Insertion
 from tablelink.sheets.splice.worksheet import without_rows
 
@@ -85,7 +85,7 @@ class Layout:
         merged = [Area.of(cell.get("ref")) for cell in frame.iterfind("{*}mergeCells/{*}mergeCell")]
         tables = [Area.of(table.get("ref")) for table in self._package.tables(sheet)]
         used = [area.right for area in merged + tables if area.bottom >= top]
-        last = max(width - 1, *used, *(f.area.right for f in self._package.formulas(sheet)), 0)
+        last = max(width - 1, *used, *(f.area.right for f in self._formulas[sheet]), 0)
         if not (obstacle := self._obstacle(sheet, new, last, tables)):
             return after_last(new, last, cause)
         stem = own_sheet_stem(sheet)
@@ -115,6 +115,10 @@ class Layout:
         return {name: without_rows(self._package.zip.read(path)) for name, path in sheets}
 
     @cached_property
+    def _formulas(self) -> dict[str, list[Formula]]:
+        return {name: list(self._package.formulas(name)) for name in self._package.sheets}
+
+    @cached_property
     def _referrer(self) -> str:
         """The first thing in the workbook that refers to a cell, in words, or ""."""
         package = self._package
@@ -126,7 +130,7 @@ class Layout:
                 if self._refers(sheet, element, tag):
                     return f"{_NOUNS.get(tag, 'a setting')} of {sheet!r}"
             # A data table's formula has no text.
-            if next(package.formulas(sheet), None):
+            if self._formulas[sheet]:
                 return f"a formula of {sheet!r}"
         if self._all("definedNames", "definedName"):
             return "a print area or a filter"
@@ -151,7 +155,7 @@ class Layout:
     def _readers(self) -> Iterator[_Reader]:
         package = self._package
         for sheet, frame in self._frames.items():
-            for area, text, _, is_shared in package.formulas(sheet):
+            for area, text, _, is_shared in self._formulas[sheet]:
                 if text:
                     yield _Reader(text, sheet, is_shared * (area.right - area.left))
             for rule in frame.iter("{*}f", "{*}formula", "{*}formula1", "{*}formula2"):

@@ -77,6 +77,8 @@ def test_the_formulas_of_a_csv_file_keep_their_cells(match, capsys):
     ]
     assert "after the last used column, from E" in capsys.readouterr().out
     assert b"\nTucson,2,3,=E2+F2,,,T5," in match(f"{top}=E2+F2\n")
+    for text in ("+01:00", "-ABC1", '"=""007"""', "== A1 =="):
+        assert b"\nTucson,T5," in match(f"{top}{text}\n")
     match(f"{top}=SUM(3:3)\n", status=2)
     assert "could change the result of =SUM(3:3)" in capsys.readouterr().err
 
@@ -245,7 +247,9 @@ def test_a_workbook_comes_back_whole(match):
     assert book["Clients"]["H5"].data_type == "s"
 
 
-def test_a_header_of_two_rows_takes_the_labels_in_its_last(match):
+@pytest.mark.parametrize("formula", ["=1", "=COUNTA(1:1)"])
+@pytest.mark.parametrize(("column", "stem"), [("1", "Address City"), ("City", "City")])
+def test_a_header_of_two_rows_takes_the_labels_in_its_last(column, stem, formula, match):
     file = io.BytesIO()
     with xlsxwriter.Workbook(file) as book:
         sheet = book.add_worksheet()
@@ -254,11 +258,13 @@ def test_a_header_of_two_rows_takes_the_labels_in_its_last(match):
         sheet.write_row("B2", ["City", "ZIP"])
         sheet.write_row("A3", ["Ann", "Tucson", "85701"])
         sheet.write_row("A4", ["Bob", "Atlantis", "00000"])
-    written = match(file.getvalue(), "--columns", "1", name="in.xlsx")
-    rows = list(openpyxl.load_workbook(io.BytesIO(written)).active.values)
-    assert [row[3] for row in rows] == [None, "Address City id", "T5", "NIL"]
+        sheet.write_formula("C5", formula, value=1)
+    written = match(file.getvalue(), "--columns", column, name="in.xlsx")
+    columns = zip(*openpyxl.load_workbook(io.BytesIO(written)).worksheets[-1].values, strict=True)
+    assert (None, f"{stem} id", "T5", "NIL", None) in columns
     [target] = Matching.open("out.xlsx", ReadOptions(), None, []).targets
-    assert (target.table.header, target.cols) == (["Client", "Address City", "Address ZIP"], [1])
+    assert (target.table.header[1], target.cols) == (stem, [1])
+    assert target.held() == {(2, 1): "T5", (3, 1): "NIL"}
 
 
 def test_sparks_timestamps_and_a_file_of_no_rows_survive(match):

@@ -78,6 +78,19 @@ def test_every_row_gets_an_answer_or_a_word(name, expected, note, matched):
     assert note in summaries[name]
 
 
+def test_a_sheet_that_was_edited_gets_a_new_copy_and_the_old_one_stays(tmp_path):
+    first, second, third = (tmp_path / f"{number}.xlsx" for number in range(3))
+    options = "--kb", CASES / "towns.csv", "--columns", "City", "--method", "prior"
+    match(CASES / "wholerow.xlsx", *options, "--output", first)
+    book = openpyxl.load_workbook(first)
+    book["Clients"]["B5"] = "Bangor"
+    book.save(first)
+    match(first, "--output", second)
+    match(second, "--output", third)
+    last = {sheet: column[-1] for sheet, column in ids(third).items()}
+    assert last == {"Clients matched": "T8", "Clients matched 2": "T11"}
+
+
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 def test_libreoffice_computes_the_same_results_before_and_after(matched, tmp_path):
     for kind, folder in (("before", CASES), ("after", matched[0])):

@@ -151,3 +151,15 @@ def test_an_edited_export_is_never_replaced(name, export, capfd):
         receipt.unlink()
     assert main(command) == 0
     assert (folder / "earlier" / name).read_bytes() == edited != (folder / name).read_bytes()
+
+
+def test_link_and_extract_read_the_encoding_that_is_given(run_link, tmp_path):
+    path, lines = tmp_path / "own.csv", tmp_path / "own.jsonl"
+    path.write_bytes("Town;Country\nBalinţ;France\nGermană;Spain\n".encode("cp1250"))
+    assert "give --encoding" in run_link(path).out
+    run = run_link(path, "--encoding", "cp1250")
+    assert "give --encoding" not in run.out
+    assert main(["export", str(run.folder)]) == 0
+    assert read(run.folder / "export" / "own.linked.csv")[1][0] == "Balinţ"
+    assert main(["extract", str(path), "--encoding", "cp1250", "--output", str(lines)]) == 0
+    assert json.loads(lines.read_text("utf-8"))["rows"][0][0] == "Balinţ"
