@@ -79,9 +79,10 @@ class TextLines:
             for number, line in enumerate(self._lines(), 1):
                 if not line.isascii() and (found := _UNDECODED.search(line)):
                     near = line[max(found.start() - 20, 0) : found.end() + 20].strip()
+                    advice = "" if self.encoding == "utf-8" else ", or name another encoding"
                     raise InputError(
                         f"line {number} is not in {self.encoding.upper()}, in which the rest is "
-                        f"read: {_UNDECODED.sub('�', near)!r}; correct that line"
+                        f"read: {_UNDECODED.sub('�', near)!r}; correct it{advice}"
                     )
                 yield line
         except UnicodeError as error:

@@ -193,8 +193,8 @@ class Matching:
         for target in self.targets:
             where = f" on {target.sheet}" if target.sheet else ""
             lines += [f"Note{where}: {note}" for note in target.table.notes.values() if note]
-        for sheets, why in ((self.others, "other columns"), (self.file.hidden, "hidden")):
-            lines += [f"Sheets not matched ({why}): {some(sheets)}"] * bool(sheets)
+        for sheets, kind in ((self.others, "Other"), (self.file.hidden, "Hidden")):
+            lines += [f"{kind} sheets, not matched: {some(sheets)}"] * bool(sheets)
         return lines
 
 
