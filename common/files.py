@@ -175,8 +175,11 @@ def _listed_in(path_list: str) -> Iterator[InputFile]:
             raise InputError(f"{path_list} lists {line[:200]}, which is no path within the crawl")
         if common_crawl.is_crawl_file(url := f"{root}/{line}"):
             yield InputFile(url, common_crawl.USUAL_SIZE, common_crawl.VERSION, url)
-        else:
-            yield from list(_list(url)) or [InputFile(url, 0, "", url)]
+            continue
+        files: list[InputFile] = []
+        with suppress(FileNotFoundError):
+            files += _list(url)
+        yield from files or [InputFile(url, 0, "", url)]
 
 
 @contextmanager

@@ -245,6 +245,12 @@ def test_a_missing_file_of_a_crawl_is_rejected_and_asked_for_again(scheme, crawl
     assert not manifest["totals"]["rejects"]
 
 
+def test_a_list_of_other_files_keeps_the_one_that_is_missing(server):
+    server.files["/own.paths"] = b"gone.csv\nt.csv\n"
+    reject, table = (next(read_items(file.path)) for file in expand([f"{server.url}/own.paths"]))
+    assert "gone.csv: no such file" in reject.reason and table.rows == [["Louvre", "Paris"]]
+
+
 def test_a_local_list_means_the_files_beside_it_or_else_the_crawls_own(
     server, tmp_path, monkeypatch
 ):
