@@ -97,7 +97,7 @@ class Linker(TableLinker):
         if len(arrow) and (named or constraints.columns):
             check_columns([arrow], [*named, *constraints.columns])
         linked = self.link_tables(arrow, constraints, named, fixes, wanted)
-        _warn_of_stale(fixes, linked)
+        _warn_of_stale(fixes, linked, [arrow])
         return linked.links
 
     def match(
@@ -133,7 +133,7 @@ class Linker(TableLinker):
             check_columns([to_arrow([target.table])], lacking)
         target = target.with_columns(named)
         linked = target.link(self, fixes, _constraints(frame, require, types, place), 1)
-        _warn_of_stale(fixes, linked)
+        _warn_of_stale(fixes, linked, map(to_arrow, [[target.table]]))
         return frames.with_columns(frame, *target.answers(linked.links, self.index, extras))
 
     def corrections(self, given: Any) -> Corrections:
@@ -144,12 +144,6 @@ class Linker(TableLinker):
         fixes = read_corrections(given if is_path else frames.as_arrow(given, "corrections"))
         check_corrections(fixes, self.index)
         return fixes
-
-    def match_table(
-        self, table: Table, columns: Any, fixes: Corrections, constraints: Constraints, workers: Any
-    ) -> tuple[list[int], Linked]:
-        target = Target.of(Part("", table)).with_columns(columns)
-        return target.cols, target.link(self, fixes, constraints, workers)
 
 
 def _use_one_openmp_thread() -> None:
@@ -196,8 +190,8 @@ def _check_named(tables: list[Table], targets: Targets | None, fixes: Correction
         )
 
 
-def _warn_of_stale(fixes: Corrections, linked: Linked) -> None:
-    if stale := outcome(fixes, linked.lines).stale:
+def _warn_of_stale(fixes: Corrections, linked: Linked, tables: Iterable[pa.Table]) -> None:
+    if stale := outcome(fixes, linked.lines, tables).stale:
         message = f"{fixes.source} has {len(stale)} stale; {stale[0].reason}"
         warnings.warn(message, stacklevel=3)
 

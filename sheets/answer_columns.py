@@ -85,12 +85,3 @@ def _described(
             column = column.cast(pa.int64() if is_whole else pa.float64())
         columns[f"{FIELD} {name}"] = column.take(at)
     return {f"{stem} {part}": column for part, column in columns.items()}
-
-
-def earlier_answers(header: Sequence[str]) -> dict[int, list[int]]:
-    """For each column that has been matched, the columns that were added for it."""
-    from tablelink.sheets import earlier_answers as known
-
-    found = known.earlier_answers(header, header)
-    kept = known.own_columns(len(header), found)
-    return {kept[e.col]: list(e.places.values()) for e in found if e.col is not None}

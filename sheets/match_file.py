@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import IO, Any, Self
+from typing import IO, Self
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from tablelink.corpus.formats.sheets import some
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.answers.outcomes import outcome
 from tablelink.corpus.mentions.columns import Column, find_column
-from tablelink.corpus.table import ReadOptions
+from tablelink.corpus.table import ReadOptions, to_arrow
 from tablelink.kb.index import Index
 from tablelink.model.tables.constraints import Constraints
 from tablelink.runs.table_linker import Linked, TableLinker
@@ -185,7 +185,9 @@ class Matching:
             pairs = ", ".join(f"{header} = {name}" for header, name in linked.properties)
             lines.append(f"Columns matched to properties: {pairs}")
         if fixes:
-            applied, stale, unused = outcome(fixes, linked.lines)
+            applied, stale, unused = outcome(
+                fixes, linked.lines, (to_arrow([target.table]) for target in self.targets)
+            )
             lines.append(
                 f"Corrections: {applied:,} applied, {len(stale):,} stale, {unused:,} unused"
             )
@@ -243,7 +245,3 @@ def _counts(target: Target, links: pa.Table) -> list[str]:
             + (f" ({doubtful_nil:,} of them unsure)" if doubtful_nil else "")
         )
     return lines
-
-
-def choose_sheet(file: TableFile, name: str | None, columns: Sequence[Column]) -> Any:
-    return find_targets(file, name, columns, (), {})[0][0].home

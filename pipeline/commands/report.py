@@ -27,10 +27,10 @@ def add_parser(subparsers: Subparsers) -> None:
     add(
         "--entities",
         type=positive,
-        default=50_000,
+        default=0,
         metavar="N",
-        help="let the reviewer search the names of this many entities, the best known, beside "
-        "the candidates (default: %(default)s)",
+        help="put the names of this many entities, the best known, in the file, so that the "
+        "reviewer can search them (default: only the candidates)",
     )
     parser.set_defaults(run=run)
 

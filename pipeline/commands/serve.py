@@ -14,12 +14,15 @@ from tablelink.pipeline.commands.match import (
     add_matching_options,
     command_line,
     constraints_of,
+    default_corrections,
     linker_of,
+    open_matching,
 )
 
 if TYPE_CHECKING:
+    from starlette.routing import BaseRoute
+
     from tablelink.pipeline.linker import Linker
-    from tablelink.runs.output.results import Results
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -31,8 +34,12 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add = parser.add_argument
     add("path", nargs="?", metavar="RUN", help="the output of `tablelink link` or `match`")
-    add("--kb", help="an index or a KB source (default: that of the run)")
-    add("--corrections", metavar="CSV", help="where answers are saved (default: the run's file)")
+    add("--kb", help="an index or a KB source (default: that of the run or file)")
+    add(
+        "--corrections",
+        metavar="CSV",
+        help="where answers are saved (default: with the earlier ones)",
+    )
     add("--port", type=_port, default=8765, metavar="N", help="0 for any (default: %(default)s)")
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--allow-host", action="append", default=[], metavar="NAME", help="a name of this machine")
@@ -65,10 +72,7 @@ def run(args: argparse.Namespace) -> None:
     with listen(args.host, args.port) as listener, ExitStack() as stack:
         address = address_of(listener)
         if args.path:
-            results, linker = _open(args, stack)
-            from tablelink.review.server.review_routes import review_routes
-
-            routes = review_routes(results, linker.index, args.corrections)
+            routes, linker = _open(args, stack)
             print(f"Review: {address}/")
         else:
             linker, routes = linker_of(args), [home_route()]
@@ -82,10 +86,12 @@ def run(args: argparse.Namespace) -> None:
         create_server(create_app(routes, access)).run([listener])
 
 
-def _open(args: argparse.Namespace, stack: ExitStack) -> tuple["Results", "Linker"]:
-    """The run or the file, with a Linker like the one that made it. Completes `args`."""
+def _open(args: argparse.Namespace, stack: ExitStack) -> tuple[list["BaseRoute"], "Linker"]:
+    """The review of a run or a file, and a Linker like the one that made it. Completes `args`."""
     from tablelink.common.files import file_system
     from tablelink.pipeline.linker import Linker
+    from tablelink.review.report.given import given_corrections
+    from tablelink.review.server.review_routes import review_routes
     from tablelink.runs.finished import run_index
     from tablelink.runs.output.results import open_results
 
@@ -103,41 +109,33 @@ def _open(args: argparse.Namespace, stack: ExitStack) -> tuple["Results", "Linke
     args.kb = args.kb or paths["kb"]
     if not (args.method or args.model):
         args.method, args.model = results.manifest["settings"].get("method"), paths.get("model")
-    return results, Linker(index.store.path, args.model, args.method or "jhstabel", args.device)
+    linker = Linker(index.store.path, args.model, args.method or "jhstabel", args.device)
+    return review_routes(
+        results, linker.index, given_corrections(results, args.corrections)
+    ), linker
 
 
-def _open_file(args: argparse.Namespace, folder: str) -> tuple["Results", "Linker"]:
-    from tablelink.common.files import file_system, split_name
-    from tablelink.corpus.table import ReadOptions
-    from tablelink.review.matched_run import as_run, matched_table
+def _open_file(args: argparse.Namespace, folder: str) -> tuple[list["BaseRoute"], "Linker"]:
+    from tablelink.review.matched_run import MatchedFile
+    from tablelink.review.server.review_routes import review_routes
     from tablelink.runs.output.folder import absolute
-    from tablelink.sheets.splice.table_file import TableFile
 
-    if not args.kb:
-        raise InputError(f"{args.path} does not record its KB; give it as --kb")
-    file = TableFile.read(args.path, ReadOptions(header_rows=args.header_rows))
-    table, columns = matched_table(file, args.sheet, args.columns)
-    beside = posixpath.join(posixpath.dirname(args.path), split_name(args.path)[0])
-    args.corrections = args.corrections or f"{beside}.corrections.csv"
-    system, inner = file_system(args.corrections)
-    known = absolute(args.corrections) if system.exists(inner) else None
-    linker, constraints = linker_of(args), constraints_of(args)
-    fixes = linker.corrections(known)
-    cols, linked = linker.match_table(table, columns, fixes, constraints, args.workers)
-    kb, model = linker.index.store.path, args.model and absolute(args.model)
-    settings = {
-        "index": linker.index.fingerprint,
-        "method": args.method or "jhstabel",
-        "model": linker.method.fingerprint,
-        "columns": cols,
-        "require": args.require,
-        "types": args.types,
-    }
-    source, output = (args.path, "OUTPUT") if args.columns else ("FILE", args.path)
-    names = [table.header[col] if table.header else str(col) for col in cols]
+    chosen, args.corrections = args.corrections, None
+    matching = open_matching(args, args.path)
+    linker = linker_of(args)
+    file = MatchedFile(matching, linker, constraints_of(args), args.workers)
+    links, given = file.open(folder, chosen, args.corrections, default_corrections(args.path))
+    args.corrections = given.file.path
+    columns = ["--columns", *args.columns] if args.columns else []
+    output = posixpath.join(posixpath.dirname(args.path), file.corrected_name)
     entries = {
-        "settings": settings,
-        "paths": {"kb": kb, "model": model, "corrections": known, "matched": absolute(args.path)},
-        "rerun": command_line(args, "match", source, "--columns", *names, "--output", output),
+        "settings": {
+            "method": args.method or "jhstabel",
+            "require": args.require,
+            "types": args.types,
+        },
+        "paths": {"model": args.model and absolute(args.model), "matched": absolute(args.path)},
+        "rerun": command_line(args, "match", args.path, *columns, "--output", output),
     }
-    return as_run(table, linked.links, folder, entries), linker
+    results = file.as_run(links, folder, entries)
+    return review_routes(results, linker.index, given, file.corrected), linker

@@ -1,8 +1,9 @@
-"""The corrections file of a review: the lines that answers become, and saving them."""
+"""The corrections file of a review, which is the one place where its answers are kept."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,24 +14,33 @@ from tablelink.common.errors import InputError
 from tablelink.common.files import open_output, storage_failures
 from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.corpus.mentions.answers.phrases import phrase
-from tablelink.corpus.mentions.columns import find_column
-from tablelink.corpus.table import Table
+from tablelink.kb.index import Index
+from tablelink.model.records import NIL
 from tablelink.runs.audit import anchored_corrections
 from tablelink.runs.output.folder import Folder
 
 # The columns of a corrections file, before any of the user's own.
 FIELDS = Correction._fields[: Correction._fields.index("others")]
-LONGEST_CELL = 300
-_TELLING_COLUMNS = 2
 _LOCK_SECONDS = 10
 Json = dict[str, Any]
+# A file's lines by their subjects, and a change to them in which None removes a line.
+Lines = dict[object, Correction]
+Edit = dict[object, Correction | None]
 
 
 class Answer(NamedTuple):
-    """A line, which withdraws if it has no entity, and the earlier line for the same mention."""
+    """What the page sends. Its line is for one cell, and withdraws if it has no entity."""
 
     line: Correction
+    # The file's earlier line for that cell.
     replaces: Correction | None = None
+    id: str = ""
+    # The id of the answer that it takes back.
+    undoes: str = ""
+    # For a matched file: the columns in which other rows must be the same to share the answer, and
+    # whether the user chose them.
+    scope: tuple[int, ...] = ()
+    widens: bool = False
 
 
 def line_json(line: Correction) -> Json:
@@ -38,92 +48,70 @@ def line_json(line: Correction) -> Json:
 
 
 def parse_answer(given: Any) -> Answer:
-    """From what the page sends. The line must read back from the file as it was given."""
+    """The line must read back from the file as it was given."""
+
+    def are_places(numbers: Iterable[Any]) -> bool:
+        return all(type(n) is int and 0 <= n < 10**9 for n in numbers)
 
     def parse(fields: Json, entity: str | None) -> Correction:
         others = tuple((name, value) for name, value in fields["others"])
         line = Correction._make([*map(fields.get, FIELDS), others, 0])._replace(entity=entity)
-        texts = [line.table_id, line.mention, entity, line.row_key, *sum(others, ())]
-        places = [line.row, line.start, *([] if line.row is None else [line.col])]
+        texts = [line.mention, entity, line.row_key, *sum(others, ())]
         if not (
             all(text is None or isinstance(text, str) for text in texts)
-            and all(n is None or (type(n) is int and 0 <= n < 10**9) for n in places)
-            and isinstance(line.col, int | str | None)
-            and ((line.mention if line.row is None else line.table_id) or "").strip()
-            and (line.row is None or line.col is not None)
+            and are_places([line.row, line.col, line.start or 0])
+            and (line.table_id or "").strip()
         ):
             raise ValueError
         return line
 
     try:
-        earlier = given.get("replaces")
+        earlier, scope = given.get("replaces"), tuple(given.get("scope") or ())
+        if not are_places(scope):
+            raise ValueError
         return Answer(
-            parse(given["line"], given["entity"] or None), parse(earlier, None) if earlier else None
+            parse(given["line"], given["entity"] or None),
+            parse(earlier, None) if earlier else None,
+            str(given.get("id") or uuid.uuid4()),
+            str(given.get("undoes") or ""),
+            scope,
+            bool(given.get("widens")),
         )
     except (AttributeError, KeyError, TypeError, ValueError):
-        raise InputError("an answer needs the `line` of a mention and an `entity`") from None
+        raise InputError("an answer needs the `line` of a cell and an `entity`") from None
 
 
-def with_answers(corrections: Corrections, answers: Iterable[Answer]) -> Corrections:
+def cell_edit(corrections: Corrections, answer: Answer) -> Edit:
     """A withdrawal leaves a line behind only if a correction by value would apply without it."""
-    held = {line.subject: line for line in corrections.lines}
-    for line, replaces in answers:
-        for earlier in filter(None, (replaces, line)):
-            held.pop(earlier.subject, None)
-        if line.entity or (line.row_key and phrase(line.mention or "") in corrections.by_value):
-            held[line.subject] = line
-    return Corrections.of((line._replace(line=0) for line in held.values()), corrections.source)
+    line, replaces = answer.line, answer.replaces or answer.line
+    stays = line.entity or (line.row_key and phrase(line.mention or "") in corrections.by_value)
+    return {replaces.subject: None, line.subject: line if stays else None}
 
 
-def lost_lines(given: Corrections, now: Corrections) -> list[Correction]:
-    """The answers that a run was given for cells or values of which the file now says nothing."""
-    mentions = defaultdict(set)
-    for line in now.lines:
-        for place in _places(line):
-            mentions[place].add(phrase(line.mention or ""))
-
-    def is_kept(line: Correction) -> bool:
-        named = set().union(*(mentions[place] for place in _places(line)))
-        return bool(named if line.mention is None else named & {(), phrase(line.mention)})
-
-    return [line for line in given.lines if line.entity and not is_kept(line)]
+def apply(lines: Lines, edit: Edit) -> Edit:
+    """Returns the edit that takes it back."""
+    inverse = {subject: lines.pop(subject, None) for subject in edit}
+    lines.update((subject, line) for subject, line in edit.items() if line)
+    return inverse
 
 
-def _places(line: Correction) -> list[object]:
-    if line.row is None:
-        return [line.subject]
-    rows = [line.row, *filter(None, (line.row_key or "").split("-")[:2])]
-    return [(line.table_id, line.col, row) for row in rows]
+def renumbered(lines: Iterable[Correction], source: str = "") -> Corrections:
+    return Corrections.of((line._replace(line=0) for line in lines), source)
 
 
-def usable_headers(table: Table) -> list[str]:
-    """For each column, the name by which a correction by value can refer to it, or ""."""
-    names = [name.strip() for name in table.header]
-    return [
-        name if name and find_column(table.header, name, 0) == [at] else ""
-        for at, name in enumerate(names)
-    ]
+def known_lines(lines: Iterable[Correction], index: Index) -> list[Correction]:
+    """Without those whose entity the KB lacks."""
+    lines = list(lines)
+    found = index.find([line.entity for line in lines]).tolist()
+    return [c for c, at in zip(lines, found, strict=True) if at >= 0 or c.entity in (NIL, None)]
 
 
-def value_line(
-    row: list[str], headers: list[str], mention: str, col: int | None, telling: list[str] | None
-) -> Correction:
-    """A correction by value that is narrow enough to leave the mention's namesakes alone.
-
-    `telling` are the headers to narrow it by, or None for any. Numbers and dates are passed over,
-    as the next file will have others. `col` is given if several columns are linked.
-    """
-    values = {
-        name: cell.strip()
-        for name, cell in zip(headers, row, strict=False)
-        if name and cell.strip() != mention and len(cell) <= LONGEST_CELL
-        if any(map(str.isalpha, cell))
-    }
-    names = [name.strip() for name in (values if telling is None else telling)]
-    chosen = [name for name in names if name in values][:_TELLING_COLUMNS]
-    others = tuple((name, value) for name, value in values.items() if name in chosen)
-    column = None if col is None else (headers[col] if col < len(headers) else "") or str(col)
-    return Correction(col=column, mention=mention, others=others)
+def unknown_warnings(corrections: Corrections, index: Index) -> list[str]:
+    known = set(known_lines(corrections.lines, index))
+    unknown = [f"{c.entity!r} (row {c.line})" for c in corrections.lines if c not in known]
+    listed = ", ".join(unknown[:5]) + (f" and {len(unknown) - 5:,} more" * (len(unknown) > 5))
+    advice = "Those lines are not applied; mend them, or answer their cells again."
+    return [f"{corrections.source}: the KB lacks {listed}. {advice}"] if unknown else []
 
 
 def can_save_to(path: str) -> bool:
@@ -155,19 +143,24 @@ class AnswerFile:
             self._read = version, corrections
         return corrections
 
-    def save(self, answers: Sequence[Answer]) -> None:
-        """Returns once the answers are on the disk. The file is whole at every moment."""
+    @contextmanager
+    def editing(self) -> Iterator[Lines]:
+        """The lines are on the disk when this ends. The file is whole at every moment."""
         path = Path(self.path).resolve()
         with (
             storage_failures("write", self.path),
             FileLock(path.with_name(f".{path.name}.lock"), _LOCK_SECONDS),
         ):
             earlier = self.read()
+            lines: Lines = {line.subject: line for line in earlier.lines}
+            yield lines
+            if tuple(lines.values()) == earlier.lines:
+                return
             if self.version and (written := path.read_bytes()) != earlier.to_csv().encode():
                 # Rewriting a person's file drops its title rows, layout and overruled lines.
                 copies = (path.with_name(f"{path.name}.bak{n or ''}") for n in count())
                 next(copy for copy in copies if not copy.exists()).write_bytes(written)
             with open_output(self.path) as file:
-                file.write(with_answers(earlier, answers).to_csv().encode())
+                file.write(renumbered(lines.values()).to_csv().encode())
                 file.flush()
                 os.fsync(file.fileno())

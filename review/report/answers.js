@@ -1,10 +1,11 @@
-// Answers that the corrections file does not hold yet, and the way back from each.
+// Giving answers, and the way back from each.
 //
-// An answer is { line, entity, title, replaces, before }: a line of the corrections file, its entity
-// or "" to withdraw it, the file's earlier line for that mention, and what the file had said.
+// An answer is { line, entity, title, replaces, before }: a cell as the corrections file names it,
+// its entity or "" to withdraw it, the file's earlier line for that cell, and what that had said.
 
 // Named after the output folder and not the run, so that a rerun finds the answers.
 const PREFIX = `tablelink-2-${data.storage}-`;
+// By the key of their cell: the answers that the corrections file does not hold yet.
 const pending = new Map();
 let storageWorks = true;
 
@@ -16,18 +17,17 @@ const labelOf = (id) => entityOf(id).label ?? entityOf(id).title;
 const namesOf = (id) => (id && id !== NIL ? [id, labelOf(id)] : []);
 
 // A row is known by its words where they are unique (pins.row_keys), since it may have moved.
-function keyOf({ table_id, row, col, mention, start, row_key, others }) {
+function keyOf({ table_id, row, col, mention, start, row_key }) {
   const [whole, words, nth, count] = row_key?.split("-") ?? [];
   const place = row_key ? words || [whole, nth, count] : row;
-  const where = row === null ? others.toSorted() : [place, start];
-  return JSON.stringify([table_id, col, mention, where]);
+  return JSON.stringify([table_id, col, mention, [place, start]]);
 }
 
 // Adds what the data leaves out for brevity.
 function prepare(part) {
   part.mentions.forEach((mention, at) => {
     const { row, col, start } = mention;
-    mention.line ??= {
+    const line = {
       table_id: part.table_id,
       row,
       col,
@@ -36,82 +36,76 @@ function prepare(part) {
       row_key: start === null ? null : part.row_keys[row],
       others: mention.replaces?.others ?? [],
     };
-    Object.assign(mention, { at, key: keyOf(mention.line), given: mention.given ?? "" });
+    Object.assign(mention, { at, line, key: keyOf(line), given: mention.given ?? "" });
   });
   return part;
 }
 
 const answerOf = (mention) => pending.get(mention.key)?.entity ?? mention.given;
 
-function answerTo({ line, replaces, given }, entity) {
-  return { line, entity, title: labelOf(entity), replaces, before: given };
+function answerTo({ line, replaces, given, scope }, entity) {
+  return { line, entity, title: labelOf(entity), replaces, before: given, scope };
 }
 
-function hold(key, answer) {
-  pending.set(key, answer);
+function hold(answer) {
+  pending.set(keyOf(answer.line), answer);
   if (!entities.has(answer.entity)) learn([{ id: answer.entity, title: answer.title }]);
 }
 
 // Each answer has its own item, so that two tabs never write over each other's.
-function keep(answer) {
-  const key = keyOf(answer.line);
-  hold(key, answer);
-  if (!browserStore.set(PREFIX + key, answer)) storageWorks = false;
+function store(name, answer) {
+  if (!browserStore.set(PREFIX + name, answer)) storageWorks = false;
 }
 
-function forget(key) {
-  pending.delete(key);
-  browserStore.remove(PREFIX + key);
-}
+const storedAnswers = () =>
+  browserStore
+    .keys()
+    .filter((item) => item.startsWith(PREFIX) && browserStore.get(item))
+    .map((item) => [item.slice(PREFIX.length), browserStore.get(item)]);
 
-for (const key of browserStore.keys().filter((name) => name.startsWith(PREFIX))) {
-  const answer = browserStore.get(key);
-  if (answer) hold(key.slice(PREFIX.length), answer);
-}
-
-addEventListener("storage", ({ key }) => {
-  if (!key?.startsWith(PREFIX)) return;
-  const [own, answer] = [key.slice(PREFIX.length), browserStore.get(key)];
-  if (answer) hold(own, answer);
-  else if (pending.has(own)) source.filed(own, pending.get(own));
-  showAnswers();
-});
+// Ids sort in the order in which the answers were given.
+const TAB = Math.random().toString(36).slice(2);
+let answersGiven = 0;
+const newId = () => `${Date.now()}-${String(++answersGiven).padStart(9, "0")}-${TAB}`;
 
 // Each step has a place, and for each of its answers the entity that it took the place of.
 const UNDO_KEY = `tablelink-undo-${data.storage}`;
 const steps = tabStore.get(UNDO_KEY) ?? [];
 
-function record(changes) {
-  changes = changes.filter(({ answer, was }) => answer.entity !== was);
+function apply(answers) {
+  tabStore.set(UNDO_KEY, steps);
+  source.take(answers);
+  showAnswers();
+}
+
+// `widening` has the columns of a matched file in which other rows must be the same.
+function give(entity, mentions = [view.mention], widening = null) {
+  notify("");
+  const changes = mentions
+    .filter((one) => one && (widening || answerOf(one) !== entity))
+    .map((one) => ({
+      answer: { ...answerTo(one, entity), ...widening, id: newId() },
+      was: answerOf(one),
+    }));
   if (!changes.length) return;
   steps.push({ place: placeOf(view.mention), changes });
   steps.splice(0, steps.length - 200);
   apply(changes.map(({ answer }) => answer));
 }
 
-function apply(answers) {
-  answers.forEach(keep);
-  tabStore.set(UNDO_KEY, steps);
-  source.save();
-  showAnswers();
-}
-
-function give(entity, mentions = [view.mention]) {
-  notify("");
-  record(mentions.map((one) => ({ answer: answerTo(one, entity), was: answerOf(one) })));
-}
-
 async function undo() {
   const step = steps.at(-1);
   if (!step) return notify("There is nothing to undo.");
-  await goTo(step.place);
+  // Without its table, as when the server is away, the answer is undone all the same.
+  await goTo(step.place).catch(() => {});
   steps.pop();
   const shown = new Map(view.part?.mentions.map((mention) => [mention.key, mention]));
   const answers = step.changes.flatMap(({ answer, was }) => {
     const mention = shown.get(keyOf(answer.line));
-    if (!mention) return answerTo({ ...answer, given: answer.before }, was);
     // What another tab has answered since is not this tab's to undo.
-    return answerOf(mention) === answer.entity ? answerTo(mention, was) : [];
+    if (mention && answerOf(mention) !== answer.entity) return [];
+    const cell = mention ?? { ...answer, given: answer.before };
+    return { ...answerTo(cell, was), id: newId(), undoes: answer.id };
   });
   apply(answers);
   const changed = step.changes.length - answers.length;

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from tablelink.common.errors import TablelinkError
 from tablelink.common.ragged import Ragged, numbers
-from tablelink.corpus.mentions.explode import recorded_mentions
 from tablelink.corpus.mentions.windows import shift_rows, window_of
 from tablelink.kb.index import Index
 from tablelink.kb.words import fold
@@ -28,7 +27,7 @@ from tablelink.model.linking import (
 )
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.evidence import Evidence, gather_evidence
-from tablelink.review.report.parts import Part
+from tablelink.review.report.parts import Part, recorded
 from tablelink.review.report.wording import Wording
 from tablelink.sheets.annotated import SURE
 
@@ -71,14 +70,12 @@ class Choices:
             pa.concat_tables(part.links for part in parts).combine_chunks(), -offsets
         )
         pinned = [own.get(at) for own, n in zip(pins, sizes, strict=True) for at in range(n)]
-        known = index.find(pinned) >= 0
-        pinned = [id if id == NIL or has else None for id, has in zip(pinned, known, strict=True)]
-        placed = links.append_column("pinned", pa.array(pinned, pa.string())).append_column(
-            "table", pa.array(np.repeat(np.arange(len(parts), dtype=np.int32), sizes))
-        )
-        recorded = recorded_mentions(tables, placed)
         mentions, candidates = join_candidates(
-            tables, recorded, index, self.constraints, searches(self.method)
+            tables,
+            recorded(tables, links, sizes, pinned),
+            index,
+            self.constraints,
+            searches(self.method),
         )
         if relink and self.method:
             scored = score_candidates(tables, mentions, candidates, index, self.method)

@@ -1,4 +1,4 @@
-// One mention: its candidates with the evidence on each, and the search for any other entity.
+// One mention: its candidates with the evidence on each.
 
 // Those that the model proposed keep their numbers, whatever is answered.
 function candidatesOf(mention) {
@@ -102,65 +102,24 @@ function option(candidate, key, choose, mention) {
 }
 
 function showDetail() {
-  view.scope = null;
-  if (!view.mention) return byId("detail").replaceChildren(faint("Pick a shaded cell."));
-  const find = element("input", {
-    id: "find",
-    type: "search",
-    placeholder: "Find another entity by name or id",
-    ariaLabel: "Find another entity by name or id",
-    autocomplete: "off",
-    oninput: () => showFound(find),
-    onkeydown: (event) => {
-      if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
-      event.preventDefault();
-      event.stopPropagation();
-      showFound(find).then(() => byId("found").querySelector("button")?.focus());
-    },
-  });
-  const part = (id) => element("div", { id });
-  byId("detail").replaceChildren(
-    ...["heading", "why", "options"].map(part),
-    find,
-    ...["found", "scope", "actions"].map(part),
-  );
+  // What is being typed stays, though the table has only now loaded.
+  if (!byId("finder").contains(document.activeElement)) clearFound();
   byId("detail").scrollTop = 0;
+  for (const id of ["heading", "why", "options", "scope", "actions"]) fill(byId(id));
+  if (!view.mention) fill(byId("heading"), faint("Pick a shaded cell."));
   updateDetail();
-}
-
-// Typed text is only ever a search. An answer is an entity that the user then picks.
-async function showFound(find) {
-  const text = find.value;
-  const failed = (error) => ({ found: [], note: `Cannot search: ${error.message}.` });
-  const { found, note } = text.trim() ? await source.entities(text).catch(failed) : { found: [] };
-  if (find.value !== text || !find.isConnected) return;
-  learn(found.filter(({ id }) => !entities.get(id)?.about));
-  const pick = (id) => () => {
-    choose(id);
-    find.value = "";
-    find.blur();
-    fill(byId("found"));
-    byId("detail").scrollTop = 0;
-  };
-  fill(
-    byId("found"),
-    found.map(({ id }) => option({ id }, "", pick(id))),
-    text.trim() && !found.length && faint("No entity has such a name or id."),
-    text.trim() && note && faint(note),
-  );
-  byId("found").firstChild?.scrollIntoView({ block: "nearest" });
 }
 
 function updateDetail() {
   const { mention, part } = view;
-  if (!mention || !byId("heading")) return;
+  if (!mention) return;
   const [given, candidates] = [answerOf(mention), candidatesOf(mention)];
   const header = part.header[part.cols.indexOf(mention.col)];
   const proposed = `${labelOf(mention.answer)}, ${percent(mention.confidence)} sure`;
   fill(
     byId("heading"),
     element("h2", {}, mention.mention || "(empty)"),
-    faint(`Row ${mention.row}, column ${header || mention.col}: ${given ? "answered" : proposed}`),
+    faint(`Row ${mention.row + 1}, column ${header || mention.col + 1}: ${given ? "answered" : proposed}`),
   );
   const yours =
     given === mention.answer
@@ -168,81 +127,21 @@ function updateDetail() {
       : `The answer is ${labelOf(given)}. The model had ${proposed}.`;
   fill(byId("why"), given ? yours : noteOn(mention));
   const nil = { id: NIL, score: mention.answer === NIL ? mention.confidence : null };
-  const row = (entity, key) => option(entity, key, () => choose(entity.id), mention);
+  const row = (entity, key) => option(entity, key, () => give(entity.id), mention);
   fill(
     byId("options"),
     candidates.map((entity, at) => row(entity, String(at + 1))),
     row(nil, "0"),
   );
   const repeats = repeatsOf(mention).length;
+  const others = mention.scope ? "other rows" : `${counted(repeats, "more cell")} like it`;
+  fill(byId("scope"), scopeOf(mention));
   fill(
     byId("actions"),
     given &&
-      repeats > 0 &&
-      button(
-        { id: "repeat" },
-        repeat,
-        kbd("a"),
-        ` Use for ${counted(repeats, "more cell")} like it`,
-      ),
-    given && button({ id: "withdraw" }, () => choose(""), kbd("x"), " Withdraw"),
-  );
-  showScope(mention, part);
-}
-
-function choose(entity) {
-  if (!view.mention) return;
-  const line = view.scope ?? view.mention.line;
-  if (keyOf(line) === view.mention.key || !entity) return give(entity);
-  // With other columns it is another line, which takes the place of the one that applied.
-  const old = { answer: answerTo(view.mention, ""), was: answerOf(view.mention) };
-  Object.assign(view.mention, { line, key: keyOf(line), given: "" });
-  record([old, { answer: answerTo(view.mention, entity), was: "" }]);
-}
-
-// Cells of the column with the same text that nobody has answered. An answer by value already
-// holds for those that it should; the rest differ in a column that tells namesakes apart.
-function repeatsOf({ col, mention, key, line }) {
-  if (line.row === null) return [];
-  const alike = view.part.mentions.filter(
-    (other) => other.col === col && other.mention === mention,
-  );
-  return alike.filter((other) => other.key !== key && !answerOf(other));
-}
-
-function repeat() {
-  const given = view.mention && answerOf(view.mention);
-  if (!given) return notify("Answer this cell first.");
-  const repeats = repeatsOf(view.mention);
-  if (!repeats.length) return notify("No other cell is waiting for this answer.");
-  give(given, repeats);
-  notify(`Answered ${counted(repeats.length, "more cell")}. Undo takes them all back.`);
-}
-
-// An answer by value holds wherever its mention stands beside the values that are ticked.
-function showScope(mention, part) {
-  if (mention.line.row !== null) return fill(byId("scope"));
-  const cells = part.texts[part.rows.indexOf(mention.row)];
-  const offered = part.fields.flatMap((name, at) =>
-    name && cells[at].trim() && part.cols[at] !== mention.col ? [[name, cells[at].trim()]] : [],
-  );
-  const isTicked = ([name]) => (view.scope ?? mention.line).others.some(([own]) => own === name);
-  const change = () => {
-    const ticked = [...byId("scope").querySelectorAll("input")].map(({ checked }) => checked);
-    view.scope = { ...view.mention.line, others: offered.filter((_, at) => ticked[at]) };
-    act(() => (answerOf(view.mention) ? choose(answerOf(view.mention)) : updateDetail()));
-  };
-  const box = (pair) =>
-    element(
-      "label",
-      { className: "faint" },
-      element("input", { type: "checkbox", defaultChecked: isTicked(pair), onchange: change }),
-      ` ${pair[0]} is ${pair[1]}`,
-    );
-  const where = offered.some(isTicked) ? " where" : offered.length ? "; or only where" : "";
-  fill(
-    byId("scope"),
-    faint(`An answer holds for every “${mention.mention}”${where}`),
-    offered.map(box),
+      (mention.scope || repeats > 0) &&
+      button({ id: "repeat" }, () => widen(), kbd("a"), ` Use for ${others}…`),
+    given && button({ id: "withdraw" }, () => give(""), kbd("x"), " Withdraw"),
+    given && mention.holds && button({ id: "withdraw-all" }, () => widen(""), "Withdraw for all…"),
   );
 }

@@ -24,7 +24,7 @@ const kbd = (key) => element("kbd", {}, key);
 const number = (value) => value.toLocaleString("en");
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const shortened = (text, most) =>
+const shortened = (text = "", most) =>
   text.length > most ? `${[...text].slice(0, most).join("")}…` : text;
 const notify = (text) => (byId("notice").textContent = text);
 
@@ -46,12 +46,16 @@ const plain = (text) =>
 // What the user does runs in order, so a key pressed while a table loads is not for the old one.
 let lastAction = Promise.resolve();
 function act(action) {
-  lastAction = lastAction.then(action).catch((error) => notify(error.message));
+  lastAction = lastAction.then(() => action()).catch((error) => notify(error.message));
   return lastAction;
 }
 
 function button(properties, action, ...children) {
   return element("button", { ...properties, onclick: () => act(action) }, ...children);
+}
+
+function saveAs(name, blob) {
+  element("a", { href: URL.createObjectURL(blob), download: name }).click();
 }
 
 // A browser may refuse storage, or have it full. Then the page works from memory.

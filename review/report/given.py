@@ -1,53 +1,58 @@
-"""The corrections that a run was given, beside its corrections file as that is now."""
+"""Which file holds a run's answers, and what the run itself was given."""
 
 import os
 from typing import NamedTuple
 
-from tablelink.common.errors import TablelinkError
+from tablelink.common.errors import InputError, TablelinkError
 from tablelink.corpus.mentions.answers.corrections import Corrections, read_corrections
-from tablelink.review.report.answer_file import lost_lines
+from tablelink.review.report.answer_file import AnswerFile, can_save_to
 from tablelink.runs.audit import CORRECTIONS, anchored_corrections
 from tablelink.runs.output.results import Results
-from tablelink.runs.resources import file_resource
 
 
 class Given(NamedTuple):
-    # The run's own file, or else where `serve` saves its answers.
-    path: str
+    file: AnswerFile
     in_run: Corrections
-    now: Corrections
     warnings: list[str]
 
 
-def default_answers(results: Results) -> str:
-    """Beside the output folder, since people delete that to start afresh."""
-    url = results.folder.url
-    name = url if results.folder.is_local else os.path.abspath(url.rpartition("/")[2])
-    return f"{name}.corrections.csv"
-
-
-def given_corrections(results: Results) -> Given:
-    folder, manifest, beside = results.folder, results.manifest, default_answers(results)
-    path = manifest.get("paths", {}).get("corrections")
-    served = anchored_corrections(beside, folder) if os.path.exists(beside) else Corrections()
-    if path is None:
-        return Given(beside, Corrections(), served, [])
-    now, checksum, warnings = Corrections(), None, []
-    try:
-        if file := file_resource(anchored_corrections, path, folder):
-            now, checksum = file.get(), file.fingerprint
-    except TablelinkError as error:
-        warnings.append(f"The run's corrections file is left out: {error}")
-    in_run = now
-    if "corrections" in manifest["settings"] and folder.exists(CORRECTIONS):
-        in_run = read_corrections(folder.path(CORRECTIONS))
-    elif checksum and checksum != manifest["settings"].get("corrections", checksum):
+def given_corrections(results: Results, chosen: str | None = None, earlier: str = "") -> Given:
+    """The file is the `chosen` one, the run's own, the `earlier` run's, or one beside it."""
+    folder, manifest = results.folder, results.manifest
+    # Beside the output folder, since people delete that to start afresh.
+    name = folder.url if folder.is_local else os.path.abspath(folder.url.rpartition("/")[2])
+    beside, own = f"{name}.corrections.csv", manifest.get("paths", {}).get("corrections") or ""
+    path, warnings = chosen or (own if can_save_to(own) else earlier or beside), []
+    if chosen and not earlier:
+        check_new_file(chosen, own or (beside if os.path.exists(beside) else None))
+    seed = in_run = Corrections()
+    if own and "corrections" in manifest["settings"] and folder.exists(CORRECTIONS):
+        seed = in_run = read_corrections(folder.path(CORRECTIONS))
+    elif own:
         # Version 0.1 kept no copy.
-        warnings.append(
-            f"{path} has changed since the run. Answers that it no longer holds are left out."
+        try:
+            seed = in_run = anchored_corrections(own, folder)
+        except TablelinkError as error:
+            warnings.append(f"The run's corrections file is left out: {error}")
+    if own and not can_save_to(own):
+        warnings.append(f"Answers are kept in {path}, since {own} is not a local CSV file.")
+    file = AnswerFile(path, seed, folder)
+    held = {line.subject for line in (*in_run.lines, *file.read().lines)}
+    for other in dict.fromkeys([beside, earlier]):
+        lines = anchored_corrections(other, folder).lines if has_content(other) else ()
+        if count := sum(bool(line.entity) and line.subject not in held for line in lines):
+            warnings.append(f"{other} has {count:,} answers that {path} lacks; they are left out.")
+    return Given(file, in_run, warnings)
+
+
+def check_new_file(path: str, holder: str | None) -> None:
+    """Beside the `holder` of earlier answers, a path that names no file is taken for a slip."""
+    if holder and can_save_to(path) and not os.path.exists(path):
+        raise InputError(
+            f"there is no file {path}, and {holder} holds answers already; leave out "
+            "--corrections, or make an empty file of that name to start a new one"
         )
-    if others := lost_lines(served, now):
-        warnings.append(
-            f"{beside} has {len(others):,} answers that {path} lacks; they are left out."
-        )
-    return Given(path, in_run, now, warnings)
+
+
+def has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0

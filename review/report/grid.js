@@ -22,7 +22,7 @@ function showGrid() {
       );
     };
     const className = part.headings.includes(row) ? "heading" : "";
-    const label = element(tag, {}, tag === "td" && String(row));
+    const label = element(tag, {}, tag === "td" && String(row + 1));
     return element("tr", { className }, label, part.cols.map(cell));
   };
   const places = [...part.rows.keys()];
@@ -80,7 +80,7 @@ function cellParts(text, mentions, wanted) {
       { className: wanted.has(mention) ? "mention" : "mention muted" },
       () => select(view.part.mentions[mention.at]),
       element("span", {}, label),
-      mentions.length === 1 && element("small"),
+      element("small"),
     );
     grid.buttons.set(mention.at, made);
     if (mention.start === null || mention.start < done || mention.start >= characters.length) {
@@ -110,9 +110,8 @@ function markMentions() {
     made.title = `${title}, ${given ? "answered" : percent(mention.confidence)}`;
     made.ariaCurrent = mention === view.mention;
     made.tabIndex = mention === view.mention ? 0 : -1;
-    const says = title !== mention.mention && (id !== NIL || given) ? title : "";
-    if (made.children[1] && made.children[1].textContent !== says)
-      made.children[1].textContent = says;
+    const says = title !== mention.mention.trim() && (id !== NIL || given) ? title : "";
+    if (made.children[1].textContent !== says) made.children[1].textContent = says;
   }
 }
 

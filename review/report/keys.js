@@ -2,11 +2,11 @@
 
 function pickNumbered(key) {
   const candidate = view.mention && candidatesOf(view.mention)[key - 1];
-  if (candidate) choose(candidate.id);
+  if (candidate) give(candidate.id);
 }
 
 function accept() {
-  if (view.mention && !answerOf(view.mention)) choose(view.mention.answer);
+  if (view.mention && !answerOf(view.mention)) give(view.mention.answer);
   return goToNextDoubtful();
 }
 
@@ -15,27 +15,27 @@ function step(key) {
   move(...steps[key]);
 }
 
+function typeInto(key) {
+  const box = byId(key === "e" ? "find" : "search");
+  box.focus();
+  box.select();
+}
+
 const showHelp = () => byId("help").showModal();
 
 // The label, the keys, a word for the foot of the page, the help's text, and the action.
 const KEYS = [
   ["1–9", /^[1-9]$/, "pick", "Answer with that candidate", pickNumbered],
-  ["0", /^0$/, NIL, "Answer that it is not in the KB", () => choose(NIL)],
+  ["0", /^0$/, NIL, "Answer that it is not in the KB", () => give(NIL)],
   ["y", /^y$/, "agree and go on", "Confirm the model's answer and go on", accept],
   ["n", /^n$/, "next", "Go to the next doubtful cell", goToNextDoubtful],
   ["b", /^b$/, "back", "Go back to the cell before", goBack],
   ["u", /^u$/, "undo", "Undo the last answer (also Ctrl+Z)", undo],
-  [
-    "x",
-    /^(x|Delete)$/,
-    "withdraw",
-    "Withdraw this cell's answer, whenever given",
-    () => choose(""),
-  ],
-  ["a", /^a$/, "use for all", "Use the answer for the column's unanswered cells like it", repeat],
-  ["e", /^e$/, "find entity", "Find another entity by name or id", () => byId("find")?.focus()],
+  ["x", /^(x|Delete)$/, "withdraw", "Withdraw this cell's answer, whenever given", () => give("")],
+  ["a", /^a$/, "use for more", "See which other rows could take this answer", () => widen()],
+  ["e", /^e$/, "find entity", "Find another entity by name or id", typeInto],
   ["←↑↓→", /^Arrow/, "move", "Move from mention to mention", step],
-  ["/", /^\/$/, "search", "Search the tables; Esc leaves a text box", () => byId("search").focus()],
+  ["/", /^\/$/, "search", "Search the tables; Esc leaves a text box", typeInto],
   ["?", /^\?$/, "help", "Show this help", showHelp],
 ];
 
@@ -50,17 +50,13 @@ addEventListener("keydown", (event) => {
     return target.blur();
   }
   if (target.type === "search" || (target.type === "range" && key.startsWith("Arrow"))) return;
-  if (target.parentElement?.id === "found" && /^Arrow(Up|Down)$/.test(key)) {
-    event.preventDefault();
-    return (
-      key === "ArrowUp" ? (target.previousSibling ?? byId("find")) : target.nextSibling
-    )?.focus();
-  }
   if ((ctrlKey || metaKey) && key === "z" && !shiftKey) key = "u";
   else if (ctrlKey || metaKey || altKey) return;
   const action = KEYS.find(([, keys]) => keys.test(key))?.at(-1);
   if (!action) return;
   event.preventDefault();
+  // At once, whatever is still loading, or the text that follows would run as shortcuts.
+  if (action === typeInto) return typeInto(key);
   // A key that is held down may move, but must not answer cells that nobody has seen.
   if (!event.repeat || action === step) act(() => action(key));
 });
@@ -88,18 +84,19 @@ byId("search").oninput = () => {
   typing = setTimeout(() => act(filter), 150);
 };
 addEventListener("beforeunload", (event) => {
-  if (source.status().failed && pending.size) event.preventDefault();
+  const { failed, waiting } = source.status();
+  if (failed && waiting) event.preventDefault();
 });
 
 byId("threshold").value = Math.round(100 * data.sure);
 byId("what-next").textContent = data.next;
 byId("legend-updated").hidden = !data.file;
-byId("download").classList.toggle("primary", !data.file);
-showTotals();
-showHistogram();
+byId("download").hidden = data.file && !data.matched;
+if (data.matched) byId("download").lastChild.textContent = " corrected file";
+byId("additions").hidden = !data.additions;
+showRun();
 showRejects();
 showWarnings(data.warnings);
-source.save();
 act(async () => {
   const place = tabStore.get(PLACE_KEY);
   if (place) await goTo(place);

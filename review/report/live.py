@@ -3,47 +3,60 @@
 import os
 import shlex
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from tablelink.common.errors import TablelinkError
+from tablelink.common.errors import InputError, TablelinkError
+from tablelink.common.ragged import numbers
 from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.kb.index import Index
-from tablelink.model.linking import NIL
-from tablelink.review.report.answer_file import Answer, AnswerFile, can_save_to, lost_lines
-from tablelink.review.report.given import Given, default_answers, given_corrections
-from tablelink.review.report.page_html import about_run
+from tablelink.model.records import NIL
+from tablelink.review.report.answer_file import (
+    Answer,
+    Edit,
+    Lines,
+    apply,
+    cell_edit,
+    known_lines,
+    unknown_warnings,
+)
+from tablelink.review.report.given import Given, given_corrections
+from tablelink.review.report.page_html import about_run, storage_name
 from tablelink.review.report.parts import Pins
-from tablelink.review.report.ranking import BINS, bins_of, doubtful
+from tablelink.review.report.ranking import BINS, bins_of, doubtful, histogram_of
 from tablelink.review.report.review import Review
+from tablelink.review.report.scopes import Scopes, linked_entity
 from tablelink.review.report.search import TableSearch
+from tablelink.review.report.wording import clipped
 from tablelink.runs.finished import run_index
 from tablelink.runs.output.results import Results, open_results
+from tablelink.runs.table_linker import ONE_AT_A_TIME
 
 Json = dict[str, Any]
+_PREVIEWED = 200
 
 
 class LiveReview:
-    """Only `save` and `restore` may run beside another call."""
+    """Only `save` may run beside another call."""
 
-    def __init__(self, results: Results, index: Index, corrections: str | None) -> None:
-        # What this server's own users withdrew has not been lost.
-        self._withdrawn: list[Correction] = []
-        given = given_corrections(results)
-        path = corrections or (given.path if can_save_to(given.path) else default_answers(results))
-        self._open(
-            results, index, given, AnswerFile(path, given.now or given.in_run, results.folder)
-        )
-        self.file.read()
+    def __init__(self, results: Results, index: Index, given: Given) -> None:
+        self.storage = storage_name(results)
+        # By the id of each answer: its edit, and the one that takes it back.
+        self._journal: dict[str, tuple[Edit, Edit]] = {}
+        self._open(results, index, given)
 
-    def _open(self, results: Results, index: Index, given: Given, file: AnswerFile) -> None:
+    def _open(self, results: Results, index: Index, given: Given) -> None:
         self.review = review = Review(results, index, given.in_run)
-        self.file, self._warnings = file, [*results.manifest.get("warnings", []), *given.warnings]
+        self.file = given.file
+        self._warnings = [*results.manifest.get("warnings", []), *given.warnings]
         self._search = TableSearch(results, review.ranking)
-        # By part: its mentions' confidences when it was last shown, and how many are answered.
-        self._confidences: dict[int, np.ndarray] = {}
+        # By part: its mentions' confidences and NILs when it was last shown, how many are
+        # answered, and how its histogram differs from the run's.
+        self._shown: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._answered: dict[int, int] = {}
+        self._shifts: dict[int, np.ndarray] = {}
         self._bins = review.ranking.bins.copy()
         self._counted: Corrections | None = None
 
@@ -52,7 +65,9 @@ class LiveReview:
         return str(self.review.results.manifest["run"])
 
     def state(self) -> Json:
-        """Also takes up a rerun. While one is under way, there is no manifest."""
+        """Also takes up a rerun, and its corrections file. While one is under way, there is no
+        manifest.
+        """
         folder, warnings = self.review.results.folder, []
         manifest = folder.read_json(folder.manifest)
         if not manifest:
@@ -61,27 +76,30 @@ class LiveReview:
             results, index = open_results(folder.url), self.review.index
             if manifest["settings"].get("index") != index.fingerprint:
                 index = run_index(results, None)
-            file = AnswerFile(self.file.path, self.file.read(), folder)
-            self._open(results, index, given_corrections(results), file)
-        return {
-            "run": self.run,
-            "version": self.file.version,
-            "warnings": [*warnings, *self._warnings],
-            "lost": len(self._lost()),
-        }
+            path, runs = self.file.path, (results, self.review.results)
+            is_same = len({run.manifest.get("paths", {}).get("corrections") for run in runs}) == 1
+            self._open(results, index, given_corrections(results, path if is_same else None, path))
+        warnings += [*self._warnings, *unknown_warnings(self.file.read(), self.review.index)]
+        return {"run": self.run, "version": self.file.version, "warnings": warnings}
 
     def page_data(self) -> Json:
         try:
             state = self.state()
         except TablelinkError as error:
             state = {"version": None, "warnings": [str(error)]}
-        rerun = self.review.results.manifest.get("rerun")
-        option = f"--corrections {shlex.quote(self.file.path)}"
-        step = f"run {rerun}" if rerun else f"run tablelink link again with {option}"
-        file = os.path.basename(self.file.path)
-        return (
-            about_run(self.review) | state | {"file": file, "next": f"To apply the answers, {step}"}
-        )
+        results, path = self.review.results, self.file.path
+        if rerun := results.manifest.get("rerun"):
+            step = f"download the corrected file, or run {rerun}"
+        else:
+            step = f"run tablelink link again with --corrections {shlex.quote(path)}"
+        return {
+            **about_run(self.review),
+            **state,
+            "file": os.path.basename(path),
+            "next": f"To apply the answers, {step}",
+            "matched": self.review.by_value,
+            "additions": results.folder.exists("populate.json"),
+        }
 
     def tables(self, query: str, below: float, limit: int) -> Json:
         """The first `limit` parts that have the text, and all the answered ones that do."""
@@ -101,40 +119,70 @@ class LiveReview:
             "open": int(left.sum()),
             "open_unlisted": int(left[found[~listed]].sum()),
             "answered": sum(self._answered.values()),
+            "histogram": sum(self._shifts.values(), ranking.histogram).tolist(),
         }
 
     def table(self, key: int) -> Json:
         corrections = self.file.read()
         [part] = self.review.shown([key], corrections)
         # Half a step up, so that rounding down gives the same figure again.
-        self._confidences[key] = np.array([m["confidence"] + 0.0005 for m in part["mentions"]])
+        confidences = np.array([m["confidence"] + 0.0005 for m in part["mentions"]])
+        self._shown[key] = confidences, np.array([m["answer"] == NIL for m in part["mentions"]])
         self._count(key, self.review.parts[key].pins(corrections))
         return part | {"entities": self.review.entities([part])}
 
     def _count(self, key: int, pins: Pins) -> None:
-        confidences = self._confidences.get(key)
-        if confidences is None:
-            confidences = self.review.parts[key].links["confidence"].to_numpy()
-        left = np.delete(confidences, np.array(list(pins), int))
-        self._bins[key] = np.bincount(bins_of(left), minlength=BINS + 1)
+        links, answered = self.review.parts[key].links, np.array(list(pins), int)
+        in_run = numbers(links["confidence"]), numbers(links["entity_id"].is_null())
+        confidences, is_nil = (column.copy() for column in self._shown.get(key, in_run))
+        self._bins[key] = np.bincount(bins_of(np.delete(confidences, answered)), minlength=BINS + 1)
+        confidences[answered], is_nil[answered] = 1, [pin.entity == NIL for pin in pins.values()]
+        self._shifts[key] = histogram_of(confidences, is_nil) - histogram_of(*in_run)
         self._answered[key] = len(pins)
 
     def save(self, answers: Sequence[Answer]) -> list[str | None]:
-        """For each answer, why it was refused, or None."""
-        ids = [answer.line.entity for answer in answers]
-        refused = [
-            None if number >= 0 or id in (NIL, None) else f"the KB has no entity {id!r}"
-            for id, number in zip(ids, self.review.index.find(ids), strict=True)
-        ]
-        if accepted := [one for one, why in zip(answers, refused, strict=True) if not why]:
-            self.file.save(accepted)
-        self._withdrawn += [one.replaces or one.line for one in accepted if not one.line.entity]
+        """For each answer, why it was refused, or None. One that is sent twice counts once."""
+        refused: list[str | None] = [None] * len(answers)
+        journal = dict(self._journal)
+        # An answer for a cell takes no turn behind the model, so it is on the disk at once.
+        with ONE_AT_A_TIME if self.review.by_value else nullcontext(), self.file.editing() as lines:
+            for at, answer in enumerate(answers):
+                try:
+                    if answer.id not in journal:
+                        edit = self._edit(lines, answer, journal.get(answer.undoes))
+                        journal[answer.id] = edit, apply(lines, edit)
+                except InputError as error:
+                    refused[at] = str(error)
+        self._journal |= journal
         return refused
 
-    def restore(self) -> None:
-        self.file.save([Answer(line) for line in self._lost()])
+    def _edit(self, lines: Lines, answer: Answer, undone: tuple[Edit, Edit] | None) -> Edit:
+        if undone:
+            for subject, line in undone[0].items():
+                if (line or Correction()).entity != lines.get(subject, Correction()).entity:
+                    raise InputError("that answer has been changed since, and stays")
+            return undone[1]
+        if not known_lines([answer.line], self.review.index):
+            raise InputError(f"the KB has no entity {answer.line.entity!r}")
+        if self.review.by_value:
+            return Scopes(self.review.whole_tables, lines, answer).edit()
+        return cell_edit(self.file.read(), answer)
 
-    def _lost(self) -> list[Correction]:
-        return lost_lines(
-            self.review.given, Corrections((*self.file.read().lines, *self._withdrawn))
-        )
+    def reach(self, answer: Answer) -> Json:
+        """The other rows of a matched file that this answer would change."""
+        lines: Lines = {line.subject: line for line in self.file.read().lines}
+        scopes, rows = Scopes(self.review.whole_tables, lines, answer), []
+        changes = scopes.changes(scopes.edit())
+        for (whole, at), old, new in changes[:_PREVIEWED]:
+            table, row = whole.table, whole.links["row"][at].as_py()
+            rows.append(
+                {
+                    "table": table.table_id,
+                    "row": row,
+                    "text": clipped(" · ".join(filter(None, table.grid[row]))),
+                    "was": old or linked_entity((whole, at)),
+                    "entity": new,
+                }
+            )
+        entities = self.review.described([row["was"] for row in rows])
+        return {"rows": rows, "count": len(changes), "entities": entities}

@@ -6,14 +6,34 @@ for (const part of data.parts.map(prepare)) {
   for (const mention of part.mentions) mentionsByKey.set(mention.key, mention);
 }
 
+// An answer has the time at which it was last `downloaded`, and the entity that was `sent` then.
 const isNews = ([key, { entity }]) => entity !== mentionsByKey.get(key)?.given;
-const notDownloaded = () => [...pending].filter((item) => isNews(item) && !item[1].downloaded);
+const isWaiting = ([key, { entity, sent }]) => entity !== (sent ?? mentionsByKey.get(key)?.given);
+const isSent = () => [...pending.values()].some(({ downloaded }) => downloaded);
+const notDownloaded = () => [...pending].filter(isWaiting);
 
-// Once a download has gone into the corrections file, that file has the last word.
-for (const [key, { entity, before, downloaded }] of pending) {
-  const given = mentionsByKey.get(key)?.given ?? before;
-  if (downloaded < data.written && given !== before && (given || !entity)) forget(key);
+function keep(answer) {
+  const key = keyOf(answer.line);
+  const { sent, downloaded } = pending.get(key) ?? {};
+  hold({ sent, downloaded, ...answer });
+  store(key, pending.get(key));
 }
+
+for (const [key, answer] of storedAnswers()) {
+  const { entity, before, downloaded, sent = downloaded && entity } = answer;
+  const given = mentionsByKey.get(key)?.given ?? before;
+  // Once a download has gone into the corrections file, that file has the last word.
+  const isFiled = downloaded < data.written && given !== before && (given || !sent);
+  if (isFiled && sent === entity) browserStore.remove(PREFIX + key);
+  else hold({ ...answer, sent });
+}
+
+addEventListener("storage", ({ key }) => {
+  const answer = key?.startsWith(PREFIX) && browserStore.get(key);
+  if (!answer) return;
+  hold(answer);
+  showAnswers();
+});
 
 // Version 0.1 kept all of a run's answers in one item.
 const OLD_KEY = `tablelink-choices-1-${data.run}`;
@@ -32,7 +52,7 @@ function csvField(value) {
   return `"${(new RegExp(data.formula).test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
 }
 
-// The same as `with_answers` in answer_file.py.
+// The same as `cell_edit` in answer_file.py.
 function correctionsCsv() {
   const lines = new Map(data.corrections.map((line) => [JSON.stringify(line), line]));
   const hasValues = data.corrections.some(({ row }) => row === null);
@@ -55,23 +75,38 @@ function textOf(part) {
   return plain([part.table_id, part.title, part.name, ...part.texts.flat(), ...answers].join("\n"));
 }
 
+// Each word follows a space.
+const wordsOf = (text) => ` ${plain(text).replace(/[^\p{L}\p{N}]+/gu, " ").trim()}`;
+
 let names;
 function findEntities(text) {
   names ??= [
     ...data.entities,
     ...data.names.map(([id, title = id.replaceAll("_", " "), about]) => ({ id, title, about })),
-  ].map((entity) => [` ${plain(entity.title)}`, ` ${plain(entity.id)}`, entity]);
-  const query = plain(text).trim();
-  const words = query.split(" ");
+  ].map((entity) => {
+    const { id, title, label = "", types = [], about = "" } = entity;
+    const said = [label, ...types, about].join(" ");
+    return { entity, title: wordsOf(title), name: wordsOf(`${title} ${id}`), said: wordsOf(said) };
+  });
+  const words = wordsOf(text).match(/ \S+/g) ?? [];
   const tests = [
-    ([, , { id }]) => id === text.trim(),
-    ([title, id]) => title === ` ${query}` || id === ` ${query}`,
-    ([title]) => title.startsWith(` ${query}`),
-    ([title, id]) => words.every((word) => title.includes(word) || id.includes(word)),
+    ({ entity }) => entity.id === text.trim(),
+    ({ title }) => title === wordsOf(text),
+    ({ name }) => words.every((word) => name.includes(word)),
+    ({ name, said }) => name.includes(words[0]) && words.every((word) => (name + said).includes(word)),
   ];
-  const matching = names.filter(tests.at(-1));
-  const ranked = tests.flatMap((test) => matching.filter(test).slice(0, 10));
-  return [...new Set(ranked.map(([, , entity]) => entity))].slice(0, 10);
+  const found = tests.slice(0, words.length ? 4 : 1).flatMap((test) => names.filter(test));
+  return [...new Set(found.map(({ entity }) => entity))];
+}
+
+function countConfidences() {
+  const counts = structuredClone(data.histogram);
+  for (const mention of data.parts.flatMap(({ mentions }) => mentions)) {
+    const [given, bins] = [answerOf(mention), counts[0].length];
+    const bin = given ? bins : Math.floor((Math.round(1000 * mention.confidence) * bins) / 1000);
+    counts[Number((given || mention.answer) === NIL)][Math.min(bin, bins - 1)] += 1;
+  }
+  return counts;
 }
 
 const source = {
@@ -100,6 +135,7 @@ const source = {
       absent,
       open: sum(parts.map(({ open }) => open)),
       answered: sum(parts.map(({ answered }) => answered)),
+      histogram: countConfidences(),
       note: notes.filter(Boolean).join(" "),
       nothing: data.left_out
         ? "Nothing in this file matches. The cells of the tables left out were not searched."
@@ -109,25 +145,24 @@ const source = {
 
   part: async (key) => data.parts.find((part) => part.key === key),
 
-  entities: async (text) => ({ found: findEntities(text), note: data.names_note }),
+  async entities(text, limit) {
+    const found = findEntities(text);
+    return { found: found.slice(0, limit), more: found.length > limit, note: data.names_note };
+  },
 
-  save() {},
-
-  // A newer report, in another tab, found this answer in the corrections file.
-  filed() {},
+  take: (answers) => answers.forEach(keep),
 
   status() {
     const waiting = notDownloaded().length;
-    if (!waiting) return { text: pending.size ? "All answers are downloaded" : "" };
+    if (!waiting) return { text: isSent() ? "All answers are downloaded" : "" };
     const answers = counted(waiting, "answer");
     if (storageWorks) return { text: `${answers} to download` };
-    return { text: `This browser cannot keep ${answers}: download now`, failed: true };
+    return { text: `This browser cannot keep ${answers}: download now`, failed: true, waiting };
   },
 
   download() {
-    const href = URL.createObjectURL(new Blob([correctionsCsv()], { type: "text/csv" }));
-    element("a", { href, download: "corrections.csv" }).click();
-    for (const [, answer] of notDownloaded()) keep({ ...answer, downloaded: Date.now() });
+    saveAs("corrections.csv", new Blob([correctionsCsv()], { type: "text/csv" }));
+    for (const [, one] of notDownloaded()) keep({ ...one, sent: one.entity, downloaded: Date.now() });
     showAnswers();
   },
 };

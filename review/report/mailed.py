@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tablelink.common.ragged import numbers
 from tablelink.corpus.formats.formulas import FORMULA
-from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.kb.index import Index
-from tablelink.review.report.answer_file import FIELDS, line_json, lost_lines
+from tablelink.review.report.answer_file import FIELDS, line_json, unknown_warnings
 from tablelink.review.report.given import given_corrections
 from tablelink.review.report.page_html import about_run, render_page
-from tablelink.review.report.ranking import Ranking, doubtful
+from tablelink.review.report.ranking import Ranking, doubtful, histogram_of
 from tablelink.review.report.review import Review
 from tablelink.review.report.wording import clipped
 from tablelink.runs.output.results import Results
@@ -31,14 +31,8 @@ def mailed_report(results: Results, index: Index, mentions: int, names: int) -> 
     """The page, and what it leaves out."""
     given = given_corrections(results)
     review = Review(results, index, given.in_run)
-    lost = lost_lines(given.in_run, given.now)
-    corrections = Corrections.of(line._replace(line=0) for line in (*lost, *given.now.lines))
-    warnings = list(given.warnings)
-    if lost:
-        warnings.append(
-            f"{given.path} no longer has {len(lost):,} of the answers that the run was given. "
-            "They are shown and downloaded all the same; withdraw any that should go."
-        )
+    corrections = given.file.read()
+    warnings = [*given.warnings, *unknown_warnings(corrections, index)]
     for warning in warnings:
         _log.warning("%s", warning)
     ranking = review.ranking
@@ -52,6 +46,7 @@ def mailed_report(results: Results, index: Index, mentions: int, names: int) -> 
         "written": int(1000 * time.time()),
         "parts": parts,
         "entities": entities,
+        "histogram": _histogram_of_others(review, chosen).tolist(),
         "absent": ranking.listed(np.flatnonzero(~chosen)[:_LISTED_ABSENT], ranking.bins, SURE),
         "corrections": list(map(line_json, corrections.lines)),
         "fields": FIELDS,
@@ -77,6 +72,17 @@ def choose_parts(ranking: Ranking, corrected: list[int], mentions: int) -> np.nd
     others = (costs * ~top)[order]
     chosen[order] |= others.cumsum() - others < mentions - costs[top].sum()
     return chosen | top
+
+
+def _histogram_of_others(review: Review, chosen: np.ndarray) -> np.ndarray:
+    """The page counts its own mentions, as they are answered."""
+    histogram = review.ranking.histogram.copy()
+    for key in review.in_reading_order(np.flatnonzero(chosen).tolist()):
+        links = review.parts[key].links
+        histogram -= histogram_of(
+            numbers(links["confidence"]), numbers(links["entity_id"].is_null())
+        )
+    return histogram
 
 
 def _left_out(ranking: Ranking, chosen: np.ndarray) -> Json:

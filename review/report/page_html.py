@@ -11,6 +11,7 @@ import orjson
 from tablelink.review.report.rejects import reject_reasons
 from tablelink.review.report.review import Review
 from tablelink.review.report.search import LETTERS
+from tablelink.runs.output.results import Results
 from tablelink.runs.units import digest
 from tablelink.sheets.annotated import SURE
 
@@ -18,19 +19,26 @@ SIGNATURE = rb"<title>tablelink report</title>"
 Json = dict[str, Any]
 
 
+def _place(results: Results) -> str:
+    # A matched file's run is made anew, in another folder, whenever it is served.
+    return str(results.manifest.get("paths", {}).get("matched") or results.folder.url)
+
+
+def storage_name(results: Results) -> str:
+    """What the page's answers are for, whichever run of it they were given in."""
+    return digest([_place(results)])
+
+
 def about_run(review: Review) -> Json:
     manifest = review.results.manifest
-    # A matched file's run is made anew, in another folder, whenever it is served.
-    place = manifest.get("paths", {}).get("matched") or review.results.folder.url
     return {
         "run": manifest["run"],
-        "name": place.rpartition("/")[2],
-        "storage": digest([place]),
+        "name": _place(review.results).rpartition("/")[2],
+        "storage": storage_name(review.results),
         "finished": manifest.get("finished"),
         "method": manifest["settings"].get("method"),
         "totals": manifest["totals"],
         "warnings": manifest.get("warnings", []),
-        "histogram": review.ranking.histogram.tolist(),
         "rejects": reject_reasons(review.results),
         "sure": SURE,
         "letters": LETTERS,
@@ -40,7 +48,18 @@ def about_run(review: Review) -> Json:
 def render_page(data: Json, served: bool) -> bytes:
     folder = files(__package__)
     source = "served" if served else "mailed"
-    names = ("dom", "answers", "summary", "tables", "grid", "detail", source, "keys")
+    names = (
+        "dom",
+        "answers",
+        "summary",
+        "tables",
+        "grid",
+        "detail",
+        "find",
+        "widen",
+        source,
+        "keys",
+    )
     script = "\n".join(folder.joinpath(f"{name}.js").read_text("utf-8") for name in names)
     style = folder.joinpath("report.css").read_text("utf-8")
     page = Template(folder.joinpath("report.html").read_text("utf-8"))

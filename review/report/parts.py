@@ -1,17 +1,26 @@
 """Reading the parts of a run's ranking, and finding the mentions that corrections answer."""
 
+from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged
+from tablelink.common.ragged import Ragged, numbers
 from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.corpus.mentions.answers.phrases import Phrase, phrase
-from tablelink.corpus.mentions.answers.pins import find_pins, row_keys
+from tablelink.corpus.mentions.answers.pins import Basis, Pin, find_pins, row_keys
+from tablelink.corpus.mentions.explode import recorded_mentions
+from tablelink.corpus.mentions.windows import row_cuts, shift_rows, window_of
+from tablelink.corpus.schemas import PINNING
 from tablelink.corpus.table import Table, from_arrow
+from tablelink.kb.index import Index
+from tablelink.model.tables.settling import settle_mentions
+from tablelink.review.report.answer_file import known_lines
 from tablelink.review.report.ranking import Ranking, links_by_table
 from tablelink.runs.output.results import Results, read_records
 
@@ -24,11 +33,13 @@ _PACKED_LINKS = 50_000
 class LinkedTable:
     """A whole table, also as one row of TABLES, with its links."""
 
-    def __init__(self, arrow: pa.Table, links: pa.Table) -> None:
-        self.arrow, self.links = arrow, links
+    def __init__(self, arrow: pa.Table, links: pa.Table, index: Index) -> None:
+        self.arrow, self.links, self._index = arrow, links, index
         self.table: Table = from_arrow(arrow, pack=len(links) > _PACKED_LINKS)[0]
-        # For the run's corrections and for today's.
-        self._pins = lru_cache(2)(self._find_pins)
+        self.has_several_columns = len(links["col"].unique()) > 1
+        # For the run's corrections, today's, and those that an answer tries.
+        self._pins = lru_cache(16)(self._find_pins)
+        self._refuted = lru_cache(256)(self._find_refuted)
 
     @cached_property
     def row_keys(self) -> list[str]:
@@ -37,13 +48,13 @@ class LinkedTable:
     def pins(self, corrections: Corrections) -> Pins:
         lines = corrections.of_table(self.table.table_id, self.table.source)
         for words, own in corrections.by_value.items():
-            lines += own if words in self._places else []
+            lines += own if words in self.places else []
         # Without their numbers, so that an answer in another table changes nothing here.
         lines.sort(key=lambda line: line.line)
         return self._pins(tuple(line._replace(line=0) for line in lines)) if lines else {}
 
     @cached_property
-    def _places(self) -> dict[Phrase, dict[tuple[int, int], list[tuple[int, int | None, int]]]]:
+    def places(self) -> dict[Phrase, dict[tuple[int, int], list[tuple[int, int | None, int]]]]:
         """The position, start and end of each mention, by its text and cell."""
         places: dict[Phrase, Any] = {}
         columns = self.links.select(["mention", "row", "col", "start", "end"]).to_pydict()
@@ -52,15 +63,46 @@ class LinkedTable:
         return places
 
     def _find_pins(self, lines: tuple[Correction, ...]) -> Pins:
-        corrections, pins = Corrections.of(lines), Pins()
+        corrections, pins = Corrections.of(known_lines(lines, self._index)), dict[int, Pin]()
         # Only these rows can hold a mention that a correction by value is for.
-        rows = {row for words in corrections.by_value for row, _ in self._places[words]}
+        rows = {row for words in corrections.by_value for row, _ in self.places[words]}
         table = replace(self.table, body=[row for row in self.table.body if row in rows])
         for pin in find_pins(corrections, table):
-            for at, start, end in self._places.get(phrase(pin.mention), {}).get(pin[:2], ()):
+            for at, start, end in self.places.get(phrase(pin.mention), {}).get(pin[:2], ()):
                 if start is None or pin.start < 0 or pin.overlaps(pin.row, pin.col, start, end):
-                    pins.setdefault(at, pin.correction)
-        return pins
+                    pins.setdefault(at, pin)
+        unsure, [cuts] = defaultdict(set), row_cuts(self.arrow)
+        for at, pin in pins.items():
+            if pin.basis not in (Basis.SURE, Basis.PART):
+                unsure[bisect_right(cuts[:-1], pin.row)].add((at, pin.correction.entity, pin.basis))
+        for end, own in unsure.items():
+            for at in self._refuted(cuts[end - 1], cuts[end], frozenset(own)):
+                del pins[at]
+        return {at: pin.correction for at, pin in pins.items()}
+
+    def _find_refuted(
+        self, top: int, bottom: int, pins: frozenset[tuple[int, str, Basis]]
+    ) -> list[int]:
+        """Those of a window's pins that linking would drop, since the KB speaks against them."""
+        window, offset = window_of(self.arrow, top)
+        rows, given = numbers(self.links["row"]), {at: rest for at, *rest in pins}
+        places = np.flatnonzero((top <= rows) & (rows < bottom)).tolist()
+        pinned, basis = zip(*(given.get(at, (None, None)) for at in places), strict=True)
+        links = shift_rows(self.links.take(places), -offset)
+        mentions = recorded(window, links, [len(links)], pinned)
+        for field, values in zip(PINNING, (places, basis), strict=True):
+            mentions = mentions.append_column(field, pa.array(values, field.type))
+        kept = settle_mentions(window, mentions, self._index)["pinned"].to_pylist()
+        return [at for at, entity in zip(places, kept, strict=True) if at in given and not entity]
+
+
+def recorded(
+    tables: pa.Table, links: pa.Table, sizes: Sequence[int], pinned: Sequence[str | None]
+) -> pa.Table:
+    """The mentions of these links, of which each table has so many."""
+    table = pa.array(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes))
+    links = links.append_column("pinned", pa.array(pinned, pa.string()))
+    return recorded_mentions(tables, links.append_column("table", table))
 
 
 @dataclass(frozen=True)
@@ -81,8 +123,8 @@ class Part:
 class Parts:
     """By key. Those of one unit are read fastest one after the other."""
 
-    def __init__(self, results: Results, ranking: Ranking) -> None:
-        self._files, self._ranking = results.pairs(), ranking
+    def __init__(self, results: Results, ranking: Ranking, index: Index) -> None:
+        self._files, self._ranking, self._index = results.pairs(), ranking, index
         self._unit = lru_cache(2)(self._read_unit)
         self._table = lru_cache(_KEPT_TABLES)(self._read_table)
 
@@ -96,4 +138,4 @@ class Parts:
 
     def _read_table(self, unit: int, position: int) -> LinkedTable:
         tables, links, own = self._unit(unit)
-        return LinkedTable(tables.take([position]), links.take(own.row(position)))
+        return LinkedTable(tables.take([position]), links.take(own.row(position)), self._index)

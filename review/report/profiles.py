@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from tablelink.kb.build.abstracts import definition
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names
+from tablelink.kb.words import fold
 from tablelink.review.report.wording import Wording, clipped
 
 _SHOWN_FACTS = 6
@@ -27,6 +28,16 @@ class _Profile:
     types: list[str]
     # Its values and then its named links, each with its property.
     facts: list[tuple[str, str]]
+
+    @cached_property
+    def traits(self) -> dict[str, None]:
+        """What might tell it from a namesake. A number means nothing without its property."""
+        facts = [f"{name} {text}" if _has_digits(text) else text for name, text in self.facts]
+        return {own: None for own in (*self.types[:1], *facts) if len(own) <= _LONGEST_QUALIFIER}
+
+
+def _has_digits(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def describe(index: Index, entities: Sequence[int] | np.ndarray) -> list[dict[str, Any]]:
@@ -47,6 +58,17 @@ def describe(index: Index, entities: Sequence[int] | np.ndarray) -> list[dict[st
     ]
 
 
+def searched_words(index: Index, entities: Sequence[int]) -> list[str]:
+    """All that is said of each, folded, with its values' initials. Each word follows a space."""
+    texts = []
+    for profile in _read(index, np.array(entities, np.int32)):
+        values = [fold(value) for _, value in profile.facts]
+        initials = ["".join(word[0] for word in value.split()) for value in values]
+        said = fold(" ".join([profile.id, profile.title, profile.abstract, *profile.types]))
+        texts.append(" ".join(["", said, *values, *initials]))
+    return texts
+
+
 def _shown(profile: _Profile, namesakes: list[_Profile]) -> dict[str, Any]:
     qualifier = _qualifier(profile, namesakes)
     facts = (f"{name}: {clipped(value, 60)}" for name, value in profile.facts[:_SHOWN_FACTS])
@@ -61,10 +83,10 @@ def _shown(profile: _Profile, namesakes: list[_Profile]) -> dict[str, Any]:
 
 def _qualifier(profile: _Profile, namesakes: list[_Profile]) -> str:
     """The fewest traits that no namesake has all of. Words go before numbers, and the id last."""
-    traits, chosen = _traits(profile), list[str]()
-    rivals = [set(_traits(other)) for other in namesakes]
+    traits, chosen = profile.traits, list[str]()
+    rivals = [other.traits for other in namesakes]
     for is_worded in (True, False):
-        pool = [trait for trait in traits if is_worded != any(map(str.isdigit, trait))]
+        pool = [trait for trait in traits if is_worded != _has_digits(trait)]
         while rivals and pool and len(chosen) < _QUALIFIERS:
             trait = min(pool, key=lambda trait: sum(trait in own for own in rivals))
             if len(left := [own for own in rivals if trait in own]) == len(rivals):
@@ -75,14 +97,6 @@ def _qualifier(profile: _Profile, namesakes: list[_Profile]) -> str:
         is_own = all(not other.abstract.startswith(opening.rstrip("…")) for other in namesakes)
         chosen.append(opening if is_own else f"id {profile.id}")
     return ", ".join(chosen)
-
-
-def _traits(profile: _Profile) -> list[str]:
-    facts = [
-        f"{name} {value}" if any(map(str.isdigit, value)) else value
-        for name, value in profile.facts
-    ]
-    return [trait for trait in (*profile.types[:1], *facts) if len(trait) <= _LONGEST_QUALIFIER]
 
 
 def _read(index: Index, entities: np.ndarray) -> list[_Profile]:

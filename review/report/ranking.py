@@ -58,6 +58,12 @@ def bins_of(confidence: np.ndarray) -> np.ndarray:
     return (1000 * confidence.astype(np.float64)).astype(int).clip(0, 1000) * BINS // 1000
 
 
+def histogram_of(confidence: np.ndarray, is_nil: np.ndarray) -> np.ndarray:
+    """[linked or NIL, bin], with certainty in the last bin."""
+    bins = is_nil * BINS + bins_of(confidence).clip(max=BINS - 1)
+    return np.bincount(bins, minlength=2 * BINS).reshape(2, BINS)
+
+
 def doubtful(bins: np.ndarray, below: float = SURE) -> np.ndarray:
     return bins[:, : round(below * BINS)].sum(axis=1)
 
@@ -69,7 +75,7 @@ def links_by_table(tables: pa.Table, links: pa.Table) -> Ragged:
 def rank_tables(results: Results) -> Ranking:
     """By the number of doubtful mentions, and then by the number of errors to expect."""
     parts, counts = [_PARTS.empty_table()], [np.zeros((0, BINS + 1), np.int16)]
-    histogram = np.zeros(2 * (BINS + 1), np.int64)
+    histogram = np.zeros((2, BINS), np.int64)
     for unit, (links_file, tables_file) in enumerate(results.pairs()):
         links = read_records(links_file, ["source", "table_id", "row", "entity_id", "confidence"])
         if not len(links):
@@ -77,7 +83,7 @@ def rank_tables(results: Results) -> Ranking:
         tables = read_records(tables_file, ["source", "table_id", "title", "caption", "header"])
         bins, own = bins_of(numbers(links["confidence"])), links_by_table(tables, links)
         is_nil = numbers(links["entity_id"].is_null())
-        histogram += np.bincount(is_nil * (BINS + 1) + bins, minlength=len(histogram))
+        histogram += histogram_of(numbers(links["confidence"]), is_nil)
         rows, cuts = numbers(links["row"])[own.values], {}
         # Grids are slow to read, and no table's second window starts sooner than this.
         if rows.max() >= windows.FEWEST_ROWS // 2:
@@ -92,8 +98,7 @@ def rank_tables(results: Results) -> Ranking:
     # Units have arbitrary names, so ties go by the table's.
     by_name = numbers(pc.rank(every["table_id"], tiebreaker="first"))
     order = np.lexsort((by_name, -errors, -doubtful(all_bins)))
-    shown = np.add.reduceat(histogram.reshape(2, -1), np.arange(BINS), axis=1)
-    return Ranking(every.take(order).combine_chunks(), all_bins[order], shown)
+    return Ranking(every.take(order).combine_chunks(), all_bins[order], histogram)
 
 
 def _unit_parts(

@@ -1,5 +1,6 @@
 """A finished run under review: its tables with the answers so far, as the page shows them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,24 +11,20 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers
 from tablelink.corpus.mentions.answers.corrections import Corrections
-from tablelink.corpus.mentions.answers.phrases import phrase
 from tablelink.kb.index import Index
-from tablelink.review.report.answer_file import (
-    LONGEST_CELL,
-    line_json,
-    usable_headers,
-    value_line,
-)
+from tablelink.review.report.answer_file import line_json
 from tablelink.review.report.choices import Choices
-from tablelink.review.report.parts import Part, Parts, Pins
+from tablelink.review.report.parts import LinkedTable, Part, Parts, Pins
 from tablelink.review.report.profiles import describe
 from tablelink.review.report.ranking import rank_tables
-from tablelink.review.report.wording import clipped
+from tablelink.review.report.scopes import bearing_columns
+from tablelink.review.report.wording import Wording, clipped
 from tablelink.runs.output.results import Results
 
 Json = dict[str, Any]
 # Rows and columns without mentions are context, of which this much is enough.
 _PLAIN_ROWS, _PLAIN_COLUMNS = 30, 40
+_LONGEST_CELL = 300
 _KEPT_WEIGHINGS = 16
 _NOTABLE_SHIFT = 0.1
 
@@ -40,8 +37,14 @@ class Review:
         self.choices = Choices.of(results.manifest, index)
         # The answers for a matched file are for the next file too, whatever its name and order.
         self.by_value = results.manifest["command"] == "match"
-        self.parts = Parts(results, self.ranking)
+        self.parts = Parts(results, self.ranking, index)
         self._weighed: dict[tuple[int, frozenset[tuple[int, str]]], list[Json]] = {}
+
+    @cached_property
+    def whole_tables(self) -> list[LinkedTable]:
+        """Those of a matched file, in its order."""
+        positions = numbers(self.ranking.parts["position"])
+        return [self.parts[key].whole for key in np.unique(positions, return_index=True)[1]]
 
     def in_reading_order(self, keys: Sequence[int]) -> list[int]:
         units = numbers(self.ranking.parts["unit"])
@@ -78,6 +81,8 @@ class Review:
         for key in keys:
             alone, informed = (weighed[key, own] for own in (frozenset(), _answers(pins[key])))
             mentions = list(self._mentions(parts[key], pins[key], alone, informed))
+            if self.by_value:
+                self._add_scopes(parts[key], mentions, pins[key], corrections)
             shown.append(self._grid(key, parts[key], mentions))
         return shown
 
@@ -95,28 +100,27 @@ class Review:
         self, part: Part, pins: Pins, alone: list[Json], informed: list[Json]
     ) -> Iterator[Json]:
         links = part.links.select(["row", "col", "mention", "start", "end"]).to_pylist()
-        headers = usable_headers(part.whole.table) if self.by_value else []
-        several = len({link["col"] for link in links}) > 1
-        telling = {
-            headers[place]: None
-            for mention in (alone if self.by_value else ())
-            for *_, facts in mention["candidates"]
-            for place, *_ in facts
-        }
         for at, link in enumerate(links):
             mention = link | (alone if at in pins else informed)[at]
             if at not in pins and informed is not alone:
                 mention |= _update(alone[at], informed[at])
-            pin = pins.get(at)
-            if pin:
+            if pin := pins.get(at):
                 mention["given"] = pin.entity
-            if pin and pin.row is not None:
-                mention["replaces"] = line_json(pin)
-            elif self.by_value and phrase(link["mention"]):
-                row, col = part.whole.table.grid[link["row"]], link["col"] if several else None
-                line = pin or value_line(row, headers, link["mention"], col, list(telling) or None)
-                mention["line"] = line_json(line._replace(entity=None))
+                if pin.row is not None:
+                    mention["replaces"] = line_json(pin)
             yield mention
+
+    def _add_scopes(
+        self, part: Part, mentions: list[Json], pins: Pins, corrections: Corrections
+    ) -> None:
+        """The columns that a new answer would go by, and what an answer by value `holds` for."""
+        required = [column for column, _ in self.results.manifest["settings"]["require"]]
+        scopes = bearing_columns(part.whole.table, mentions, required, Wording.of(self.index))
+        reach = Counter(pin for t in self.whole_tables for pin in t.pins(corrections).values())
+        for at, (mention, scope) in enumerate(zip(mentions, scopes, strict=True)):
+            mention["scope"] = scope
+            if (pin := pins.get(at)) and pin.row is None:
+                mention["holds"] = {"where": pin.others, "rows": reach[pin]}
 
     def _grid(self, key: int, part: Part, mentions: list[Json]) -> Json:
         table, about = part.whole.table, part.about
@@ -128,6 +132,7 @@ class Review:
         rows = sorted(context | {mention["row"] for mention in mentions})
         cols = sorted({*range(min(width, _PLAIN_COLUMNS)), *(m["col"] for m in mentions)})
         compared = {fact[0] for m in mentions for *_, facts in m["candidates"] for fact in facts}
+        compared.update(place for mention in mentions for place in mention.get("scope", ()))
         if table.across:
             rows = sorted(compared.union(rows))
         else:
@@ -135,12 +140,12 @@ class Review:
 
         def picked(cells: list[str]) -> list[str]:
             # A target may lie outside its table.
-            return [clipped(cells[col], LONGEST_CELL) if col < len(cells) else "" for col in cols]
+            return [clipped(cells[col], _LONGEST_CELL) if col < len(cells) else "" for col in cols]
 
         texts = [picked(grid[row] if row < len(grid) else []) for row in rows]
         if header_row is not None:
             texts[rows.index(header_row)] = picked(table.header)
-        keys = [] if all("line" in mention for mention in mentions) else part.whole.row_keys
+        keys = part.whole.row_keys
         return {name: about[name] for name in ("table_id", "name", "span")} | {
             "key": key,
             "url": table.url,
@@ -154,7 +159,6 @@ class Review:
             "header": [] if table.across else picked(table.header),
             "header_row": header_row,
             "headings": [row for row in rows if row not in body and row < len(grid)],
-            "fields": picked(usable_headers(table)) if self.by_value else [],
             "row_keys": {str(m["row"]): keys[m["row"]] for m in mentions if m["row"] < len(keys)},
             "mentions": mentions,
         }

@@ -5,47 +5,49 @@ const POLL_MS = 1500;
 const MOST_BYTES = 200_000;
 const server = { version: data.version, failure: "", saving: false, loading: false, filed: 0 };
 
-async function ask(path, parameters = {}, options = {}) {
-  const query = new URLSearchParams({ run: data.run, ...parameters });
+// The answers that the server has not confirmed, in order. The browser keeps them meanwhile.
+const outbox = storedAnswers()
+  .map(([id, answer]) => ({ ...answer, id }))
+  .filter(({ line }) => line.row !== null)
+  .sort((one, other) => (one.id < other.id ? -1 : 1));
+outbox.forEach(hold);
+
+// Not under the user's fingers, or the rest of a word would run as shortcuts.
+function reload() {
+  if (!outbox.length && document.activeElement.type !== "search") location.reload();
+}
+
+async function request(path, parameters = {}, answers = null) {
+  const query = new URLSearchParams({ run: data.run, storage: data.storage, ...parameters });
+  const headers = { "Content-Type": "application/json" };
+  const options = answers ? { method: "POST", headers, body: JSON.stringify(answers) } : {};
   const response = await fetch(`review/${path}?${query}`, options).catch(() => {
     throw new Error("the server does not answer");
   });
+  if (response.ok) return response;
   // The run has been linked again.
-  if (response.status === 409) location.reload();
-  const reply = await response.json().catch(() => ({ message: response.statusText }));
-  if (!response.ok) throw new Error(reply.message);
-  return reply;
+  if (response.status === 409) reload();
+  throw new Error((await response.json().catch(() => ({ message: response.statusText }))).message);
 }
 
-function nextBatch() {
-  let size = 0;
-  return [...pending].filter(
-    ([, answer], at) => (size += JSON.stringify(answer).length) < MOST_BYTES || !at,
-  );
-}
+const ask = async (...what) => (await request(...what)).json();
 
 async function sendAnswers() {
-  while (pending.size) {
-    const batch = nextBatch();
-    const body = JSON.stringify(batch.map(([, answer]) => answer));
-    const headers = { "Content-Type": "application/json" };
-    const { refused } = await ask("answers", {}, { method: "POST", headers, body });
-    batch.forEach(([key, answer], at) => {
-      // The user may have answered again while this was on its way.
-      if (JSON.stringify(pending.get(key)) !== JSON.stringify(answer)) return;
+  while (outbox.length) {
+    let size = 0;
+    const batch = outbox.filter((one, at) => (size += JSON.stringify(one).length) < MOST_BYTES || !at);
+    const { refused } = await ask("answers", {}, batch);
+    const shown = new Map(view.part?.mentions.map((mention) => [mention.key, mention]));
+    outbox.splice(0, batch.length).forEach((answer, at) => {
+      const key = keyOf(answer.line);
       if (refused[at]) notify(`Not saved: ${refused[at]}`);
-      else source.filed(key, answer);
-      forget(key);
+      else if (shown.has(key)) Object.assign(shown.get(key), { given: answer.entity, holds: null });
+      if (pending.get(key) === answer) pending.delete(key);
+      browserStore.remove(PREFIX + answer.id);
     });
+    server.filed += 1;
+    server.version = null;
   }
-}
-
-function lostWarning(count) {
-  const restore = () => ask("restore", {}, { method: "POST" }).then(synchronise);
-  return [
-    `${data.file} no longer has ${number(count)} of the answers that the run was given. `,
-    button({ id: "restore" }, restore, "Put them back"),
-  ];
 }
 
 // Shows what the answers, another tab or an editor have changed, or else a new run.
@@ -54,12 +56,15 @@ async function catchUp() {
   server.loading = true;
   try {
     for (;;) {
-      const { run, version, warnings, lost } = await ask("state");
-      if (run !== data.run) return location.reload();
-      showWarnings(lost ? [...warnings, lostWarning(lost)] : warnings);
+      const filed = server.filed;
+      const { run, version, warnings } = await ask("state");
+      if (run !== data.run) return reload();
+      showWarnings(warnings);
       if (version === server.version) return;
+      // The counts do not wait for the model.
+      await showTables();
       const part = view.part && (await source.part(view.part.key));
-      server.version = version;
+      if (filed === server.filed) server.version = version;
       if (part) updatePart(part);
       await showTables();
     }
@@ -69,21 +74,31 @@ async function catchUp() {
 }
 
 async function synchronise() {
-  if (server.saving) return;
   try {
-    server.saving = true;
-    await sendAnswers().finally(() => (server.saving = false));
+    server.saving ||= sendAnswers().finally(() => (server.saving = false));
+    await server.saving;
+    server.failure = "";
     showStatus();
     await catchUp();
-    server.failure = "";
   } catch (error) {
     server.failure = error.message;
   }
   showStatus();
 }
 
+// For what depends on every answer so far.
+async function whenSaved() {
+  await (server.saving || Promise.resolve());
+  if (outbox.length) throw new Error(`Answers are not saved yet: ${server.failure}.`);
+}
+
 const source = {
-  list: (query, below, limit) => ask("tables", { query, below, limit }),
+  async list(query, below, limit) {
+    const filed = server.filed;
+    const list = await ask("tables", { query, below, limit });
+    const isBehind = view.list && (outbox.length || filed !== server.filed);
+    return isBehind ? { ...list, open: view.list.open, answered: view.list.answered } : list;
+  },
 
   async part(key) {
     // A table that was read before the latest answer was saved would seem to take it back.
@@ -96,26 +111,47 @@ const source = {
     }
   },
 
-  entities: (text) => ask("entities", { text }),
+  entities: (text, limit) => ask("entities", { text, limit }),
 
-  save: synchronise,
+  async reach(answer) {
+    await whenSaved();
+    return ask("reach", {}, [answer]);
+  },
 
-  filed(key, { entity }) {
-    for (const mention of view.part?.mentions ?? [])
-      if (mention.key === key) mention.given = entity;
-    pending.delete(key);
-    server.filed += 1;
-    server.version = null;
+  take(answers) {
+    const count = (sign) => {
+      const mentions = view.part?.mentions ?? [];
+      view.list.open += sign * mentions.filter(isOpen).length;
+      view.list.answered += sign * mentions.filter(answerOf).length;
+    };
+    count(-1);
+    for (const answer of answers) {
+      outbox.push(answer);
+      hold(answer);
+      store(answer.id, answer);
+    }
+    count(1);
+    showCounts();
+    synchronise();
   },
 
   status() {
-    if (!server.failure) return { text: pending.size ? "Saving…" : `Saved to ${data.file}` };
-    const waiting = pending.size ? `${counted(pending.size, "answer")} not saved yet` : "Waiting";
-    return { text: `${waiting}: ${server.failure}`, failed: true };
+    const waiting = outbox.length > 0;
+    if (!server.failure) return { text: waiting ? "Saving…" : `Saved to ${data.file}`, waiting };
+    const what = waiting ? `${counted(outbox.length, "answer")} not saved yet` : "Waiting";
+    return { text: `${what}: ${server.failure}`, failed: true, waiting };
   },
 
-  download: () => element("a", { href: "review/corrections.csv", download: "" }).click(),
+  async download() {
+    await whenSaved();
+    notify("Matching the file with the answers…");
+    const response = await request("matched");
+    const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
+    saveAs(name, await response.blob());
+    notify(`Downloaded ${name}, with every answer so far.`);
+  },
 };
 
 setInterval(synchronise, POLL_MS);
 addEventListener("focus", synchronise);
+setTimeout(synchronise);

@@ -1,20 +1,22 @@
 // The run's totals, its histogram and its rejects; and the warnings.
 
-function showTotals() {
-  for (const name of ["pages", "tables", "mentions", "linked", NIL]) {
-    const total = data.totals[name.toLowerCase()] ?? 0;
-    if (name === "pages" && !total) continue;
-    const value = element("dd", {}, number(total));
-    byId("totals").append(element("div", {}, element("dt", {}, name), value));
-  }
+function showRun() {
   const about = [data.name, data.method, data.finished && new Date(data.finished).toLocaleString()];
   byId("made").textContent = about.filter(Boolean).join(" · ");
   byId("run").textContent = data.name;
   document.title = `${data.name}: tablelink review`;
 }
 
-function showHistogram() {
-  const [linked, nil] = data.histogram;
+// With the answers so far.
+function showSummary([linked, nil]) {
+  const now = { ...data.totals, linked: sum(linked), nil: sum(nil) };
+  const names = [...(now.pages ? ["pages"] : []), "tables", "mentions", "linked", NIL];
+  const total = (name) => element("dd", {}, number(now[name.toLowerCase()] ?? 0));
+  fill(
+    byId("totals"),
+    names.map((name) => element("div", {}, element("dt", {}, name), total(name))),
+  );
+  fill(byId("histogram"));
   const totals = linked.map((count, bin) => count + nil[bin]);
   totals.forEach((_, bin) => {
     const [from, to] = [bin, bin + 1].map((edge) => (100 * edge) / totals.length);

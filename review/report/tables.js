@@ -12,7 +12,8 @@ const isNamed = (mention, text) =>
   plain([mention.mention, ...namesOf(answerOf(mention) || mention.answer)].join("\n")).includes(
     text,
   );
-const nameOf = (part) => (part.span ? `${part.name}, rows ${part.span.join(" to ")}` : part.name);
+const nameOf = (part) =>
+  part.span ? `${part.name}, rows ${part.span.map((row) => row + 1).join(" to ")}` : part.name;
 
 // A search narrows a table to the rows that hold the text, unless the table is called so.
 function wantedMentions(part) {
@@ -25,7 +26,23 @@ function wantedMentions(part) {
     if (found.length && !part.headings.some((row) => rows.has(row))) wanted = found;
   }
   if (!byId("doubtful").checked) return wanted;
-  return wanted.filter((mention) => mention.confidence < threshold() || answerOf(mention));
+  // What is searched for is shown, however sure it is.
+  const isSought = (mention) => text && isNamed(mention, text);
+  const doubtful = wanted.filter((one) => one.confidence < threshold() || answerOf(one) || isSought(one));
+  return text && !doubtful.length ? wanted : doubtful;
+}
+
+// Where to start in a table: at what is searched for, and else at what is doubtful.
+function firstOf(wanted) {
+  const named = query() ? wanted.filter((mention) => isNamed(mention, query())) : [];
+  const pool = named.length ? named : wanted;
+  return pool.includes(view.mention) ? view.mention : (pool.find(isOpen) ?? pool[0]);
+}
+
+function showCounts() {
+  const { open, answered } = view.list;
+  Object.assign(byId("bar"), { max: answered + open || 1, value: open ? answered : answered || 1 });
+  byId("done").textContent = `${number(answered)} answered, ${number(open)} doubtful left`;
 }
 
 async function showTables() {
@@ -33,9 +50,9 @@ async function showTables() {
   const list = await source.list(query(), threshold(), view.limit);
   if (asked !== view.asked) return;
   view.list = list;
-  const { open, answered, absent = [] } = list;
-  Object.assign(byId("bar"), { max: answered + open || 1, value: open ? answered : answered || 1 });
-  byId("done").textContent = `${number(answered)} answered, ${number(open)} doubtful left`;
+  const { absent = [] } = list;
+  showCounts();
+  showSummary(list.histogram);
   byId("tables-note").textContent = list.note ?? "";
   byId("show-tables").textContent = data.left_out ? `Tables (${data.share})` : "Tables";
   const room = view.limit - list.parts.length;
@@ -66,8 +83,7 @@ function tableButton(part) {
   const open = async () => {
     byId("show-tables").ariaExpanded = false;
     await openPart(part.key);
-    const wanted = wantedMentions(view.part);
-    select(wanted.find(isOpen) ?? wanted[0]);
+    select(firstOf(wantedMentions(view.part)));
   };
   const answered = part.answered ? `, ${number(part.answered)} answered` : "";
   const made = button(
@@ -104,9 +120,13 @@ function updatePart(part) {
     const flipped = mention.confidence < threshold() !== old.confidence < threshold();
     return !answerOf(mention) && !answerOf(old) && (mention.answer !== old.answer || flipped);
   });
+  const answered = part.mentions.filter((one, at) => answerOf(one) !== answerOf(view.part.mentions[at]));
   Object.assign(view, { part, mention: part.mentions[view.mention?.at] ?? null });
-  if (changed.length)
-    notify(`That changed ${counted(changed.length, "other cell")} of this table.`);
+  const news = [
+    answered.length && `The answer of ${counted(answered.length, "other cell")} has changed too.`,
+    changed.length && `The model has changed its mind on ${counted(changed.length, "other cell")}.`,
+  ].filter(Boolean);
+  if (news.length) notify(news.join(" "));
   markMentions();
   updateDetail();
 }
@@ -128,8 +148,8 @@ async function filter() {
   const [first] = view.list.parts;
   if (first && !view.list.parts.some(({ key }) => key === view.part?.key))
     await openPart(first.key);
-  const wanted = view.part ? wantedMentions(view.part) : [];
-  if (!wanted.includes(view.mention)) select(wanted.find(isOpen) ?? wanted[0]);
+  const start = firstOf(view.part ? wantedMentions(view.part) : []);
+  if (!start || start !== view.mention) select(start);
   showGrid();
   revealMention();
 }

@@ -8,10 +8,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from tablelink.kb.index import Index
+from tablelink.kb.words import fold
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|_")
 # Five digits or more, an exponent, or the long tail of a float; then perhaps a unit.
-_UNWIELDY = re.compile(r"(-?(?:[1-9]\d{4,}(?:\.\d+)?|\d\.\d+[eE][-+]?\d\d?|\d+\.\d{10,}))( \D*)?")
+_UNWIELDY = re.compile(r"(-?(?:[1-9]\d{4,}(?:\.\d+)?|\d\.\d+[eE][-+]?\d\d?|\d+\.\d{10,}))( \D\S*)?")
 _CODE_NAME = re.compile(r"(?i)\b(?:id|code|key|sku|no|number|zip)$")
 _SAMPLE = 2000
 _LONGEST_VALUE = 100
@@ -44,6 +45,13 @@ class Wording:
             return clipped(text, _LONGEST_VALUE)
         amount = Decimal(number[1])
         return f"{amount.normalize(_FLOAT) if '.' in number[1] else amount:,f}{number[2] or ''}"
+
+    @cached_property
+    def properties(self) -> set[str]:
+        """The folded labels of all the KB's properties."""
+        index = self._index
+        names = [*index.value_property_names.to_pylist(), *index.property_names.to_pylist()]
+        return {fold(self.label(name)) for name in names} - {""}
 
     @cached_property
     def _codes(self) -> set[str]:

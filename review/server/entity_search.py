@@ -1,10 +1,8 @@
 """Finding entities by a name that someone is still typing."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers
@@ -12,11 +10,15 @@ from tablelink.kb.build.name_table import LONGEST_NAME
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates
 from tablelink.kb.words import fold
+from tablelink.review.report import profiles
+from tablelink.review.report.wording import clipped
 
 # Names are stored best known first, and only this many are scanned. Lookup finds the others.
 _SCANNED = 1 << 21
 _CHUNK = 1 << 16
-_DESCRIPTION = 200
+_MOST_WORDS = 8
+# Further words are looked for in what is said of this many entities.
+_NAMESAKES = 1000
 
 
 class Found(NamedTuple):
@@ -27,51 +29,57 @@ class Found(NamedTuple):
 
 
 def search_entities(index: Index, text: str, limit: int = 10) -> list[Found]:
-    """The entity with this id, then those with this name, a name that starts so, all of these
-    words, and a name like it. Case, accents and punctuation do not count.
+    """The entity with this id, and those with this name. Then those with a name that has all of
+    these words, and those that the first words name and the others describe. Last, those with a
+    name like it. Case, accents and punctuation do not count.
     """
     text = text.strip()[:LONGEST_NAME]
-    folded = fold(text)
-
-    def has_words(names: pa.Array) -> pa.Array:
-        found = pa.repeat(True, len(names))
-        for word in folded.split()[:6]:
-            found = pc.and_(found, pc.match_substring_regex(names, f"(?:^| ){word}"))
-        return found
-
-    def alike() -> np.ndarray:
-        found = find_candidates(index, [text]).sort_by([("match", "descending")])
-        return numbers(found["entity"])
-
-    ways: list[Callable[[], np.ndarray]] = [
-        lambda: index.name_entity[exact_names(index, [text]).values],
-        lambda: _scan(index, lambda names: pc.starts_with(names, folded), limit, _SCANNED),
-        lambda: _scan(index, has_words, limit, _SCANNED // 8),
-        alike,
-    ]
-    entities = {entity: None for entity in index.find([text]).tolist() if entity >= 0}
-    for way in ways if folded else []:
-        if len(entities) < limit:
-            entities |= dict.fromkeys(way().tolist())
-    return describe(index, np.array(list(entities)[:limit], np.int32))
+    words = fold(text).split()[:_MOST_WORDS]
+    entities = [entity for entity in index.find([text]).tolist() if entity >= 0]
+    if words:
+        entities += _named(index, text, words, limit)
+        narrowed = _narrowed(index, words) if len(set(entities)) < limit else []
+        entities += narrowed
+        if not narrowed and len(set(entities)) < limit:
+            found = find_candidates(index, [text]).sort_by([("match", "descending")])
+            entities += found["entity"].to_pylist()
+    return describe(index, np.array(list(dict.fromkeys(entities))[:limit], np.int32))
 
 
-def _scan(index: Index, test: Callable[[pa.Array], pa.Array], wanted: int, most: int) -> np.ndarray:
-    """The entities of the first names that pass, until there are `wanted` different ones."""
-    found, names = np.zeros(0, np.int32), index.name_text
-    for start in range(0, min(len(names), most), _CHUNK):
-        passed = start + np.flatnonzero(numbers(test(names[start : start + _CHUNK])))
-        found = np.append(found, index.name_entity[passed])
-        if len(np.unique(found)) >= wanted:
+def _named(index: Index, text: str, words: list[str], wanted: int) -> list[int]:
+    """The entities with this name, and then, the best known first, with its words in a name."""
+    found, names = index.name_entity[exact_names(index, [text]).values].tolist(), index.name_text
+    for start in range(0, min(len(names), _SCANNED), _CHUNK):
+        if len(set(found)) >= wanted:
             break
-    return found
+        passed = start + np.arange(min(_CHUNK, len(names) - start))
+        chunk = names[start : start + _CHUNK]
+        for word in sorted(words, key=len, reverse=True):
+            has_word = pc.match_substring_regex(chunk, f"(?:^| ){word}")
+            chunk, passed = chunk.filter(has_word), passed[numbers(has_word)]
+        found += index.name_entity[passed].tolist()
+    return list(dict.fromkeys(found))[:wanted]
+
+
+def _narrowed(index: Index, words: list[str]) -> list[int]:
+    """For "union city nj", the Union City of which the KB says NJ or New Jersey."""
+    for count in range(len(words) - 1, 0, -1):
+        named = _named(index, " ".join(words[:count]), words[:count], _NAMESAKES)
+        said = zip(named, profiles.searched_words(index, named), strict=True)
+        if found := [e for e, text in said if all(f" {word}" in text for word in words[count:])]:
+            return found
+    return []
 
 
 def describe(index: Index, entities: np.ndarray) -> list[Found]:
-    columns = (index.entity_id, index.entity_title, index.entity_abstract)
-    ids, titles, abstracts = (column.take(entities).to_pylist() for column in columns)
-    return list(map(Found, entities.tolist(), ids, titles, map(_shortened, abstracts)))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _DESCRIPTION else f"{text[:_DESCRIPTION].rsplit(' ', 1)[0]}…"
+    """A description is the abstract or else some facts, after what tells namesakes apart."""
+    found, abstracts = [], index.entity_abstract.take(entities).to_pylist()
+    shown = profiles.describe(index, entities)
+    for entity, own, abstract in zip(entities.tolist(), shown, abstracts, strict=True):
+        text, qualifier = (
+            clipped(abstract) or own["about"],
+            own["label"][len(own["title"]) + 2 : -1],
+        )
+        description = text if qualifier in text else " · ".join(filter(None, [qualifier, text]))
+        found.append(Found(entity, own["id"], own["title"], description))
+    return found

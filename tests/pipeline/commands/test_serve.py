@@ -11,8 +11,8 @@ KB = str(Path(__file__).parents[2] / "towns")
     ("arguments", "message"),
     [
         ([], "give a run or a matched file"),
-        ([f"{KB}/entities.csv"], "give it as --kb"),
-        ([f"{KB}/entities.csv", "--kb", KB], "has no answers of `tablelink match`"),
+        ([f"{KB}/entities.csv", "--columns", "title"], "give one as --kb"),
+        ([f"{KB}/entities.csv", "--kb", KB], "has no column with answers of `match`"),
         ([KB], "not a finished run"),
     ],
 )

@@ -70,6 +70,7 @@ class Tab:
     def answer(self, text, entity, nth=0):
         self.cell(text, nth)
         self.click(f"#options [value={json.dumps(entity)}]")
+        self.lists(f"#options [value={json.dumps(entity)}][aria-pressed=false]", [])
         self.shows("#heading", "answered")
 
     def search(self, text):
@@ -160,11 +161,11 @@ class FirefoxTab(Tab):
 
     def download(self, path):
         self.click("#download")
-        saved = self._downloads / "corrections.csv"
-        eventually(
-            lambda: [file.stat().st_size > 0 for file in self._downloads.iterdir()], [True].__eq__
-        )
-        eventually(saved.exists)
+
+        def is_done(files):
+            return len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size
+
+        [saved] = eventually(lambda: list(self._downloads.iterdir()), is_done)
         return shutil.move(saved, path)
 
 

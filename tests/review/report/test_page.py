@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from tablelink.corpus.mentions.answers.corrections import read_corrections
-from tablelink.pipeline.cli import main
 
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -114,6 +113,10 @@ def test_served_answers_survive_a_second_tab_a_reload_a_crash_and_a_rerun(
 
     two.answer("Georgia", COUNTRY, nth=2)
     two.shows("#saved", "1 answer not saved yet: the server does not answer")
+    two.shows("#done", "4 answered, 3 doubtful left")
+    with serve(run_link(corpus(), output="other").folder, port=urlsplit(url).port):
+        two.shows("#saved", "1 answer not saved yet: this address now serves another file")
+    assert not (tmp_path / "other.corrections.csv").exists()
     with serve(folder, port=urlsplit(url).port):
         two.shows("#saved", "Saved to")
         outcome = run_link(corpus(rows_above=1), "--corrections", fixes)
@@ -128,18 +131,20 @@ def test_served_answers_survive_a_second_tab_a_reload_a_crash_and_a_rerun(
 
 def test_keys_answer_repeat_undo_and_lead_back(chromium, report, run_link, corpus):
     tab = chromium(report(run_link(corpus()).folder))
-    tab.shows("#heading", "Row 1, column Country")
+    tab.shows("#heading", "Row 2, column Country")
     assert tab.texts("#options kbd") == ["1", "2", "3", "0"]
     tab.press("0", "n", "2", "a")
+    tab.shows("#reach", "This changes 1 other row")
+    tab.press("Enter")
     tab.lists("#grid .answered small", ["NIL", *["Georgia (U.S. state)"] * 2])
     tab.press("u")
     tab.lists("#grid .answered small", ["NIL", "Georgia (U.S. state)"])
     tab.press("n", "y")
     tab.shows("#about", "t040")
     tab.press("b")
-    tab.shows("#heading", "Row 3, column Country: answered")
+    tab.shows("#heading", "Row 4, column Country: answered")
     tab.reload()
-    tab.shows("#heading", "Row 3")
+    tab.shows("#heading", "Row 4")
     tab.press("Control+z", "u", "u")
     tab.answers([])
     tab.press("ArrowDown", "ArrowDown", "ArrowDown")
@@ -157,7 +162,7 @@ def test_only_a_picked_entity_is_an_answer_and_it_lands_on_its_own_mention(
     chromium, report, run_link, tmp_path
 ):
     (table := tmp_path / "t.csv").write_text("Route\nParis; Rome; Paris\nMadrid\n")
-    tab = chromium(report(run_link(table).folder))
+    tab = chromium(report(run_link(table).folder, "--entities", 1000))
     tab.cell("Paris", nth=1)
     tab.press("e", *"Nowhe", "Enter")
     tab.shows("#found", "No entity has such a name")
@@ -165,21 +170,20 @@ def test_only_a_picked_entity_is_an_answer_and_it_lands_on_its_own_mention(
     tab.lists("#found b", ["FC Bayern Munich"])
     tab.answers([])
     tab.press("Enter")
-    tab.answers(["Paris"])
+    tab.lists("#grid .answered small", ["FC Bayern Munich"])
     outcome = run_link(table, "--corrections", tab.download(tmp_path / "fixes.csv"))
     assert linked(outcome, "t") == ["Paris", "Rome", "FC_Bayern_Munich", "Madrid"]
     tab.search("bayern")
     tab.lists("#grid .mention:not(.muted) span", ["Paris"])
 
 
-def test_a_download_keeps_the_answers_of_a_replaced_file_and_those_by_value(
+def test_a_download_keeps_the_lines_of_the_file_and_is_due_again_after_an_undo(
     chromium, report, run_link, corpus, tmp_path
 ):
-    (fixes := tmp_path / "fixes.csv").write_text("table_id,row,col,entity,Note\nt090,1,0,NIL,sic\n")
-    folder = run_link(corpus(), "--corrections", fixes).folder
-    fixes.write_text(f"mention,entity\nGeorgia,{STATE}\n")
-    tab = chromium(report(folder, "--mentions", 30))
-    tab.shows("#warnings", "no longer has 1 of the answers that the run was given")
+    lines = f"table_id,row,col,mention,entity,Note\nt090,1,0,,NIL,sic\n,,,Georgia,{STATE},\n"
+    (fixes := tmp_path / "fixes.csv").write_text(lines)
+    tab = chromium(report(run_link(corpus(), "--corrections", fixes).folder))
+    tab.click("#tables button", "t077")
     tab.answers(["Georgia"] * 3)
     tab.cell("Georgia", nth=1)
     tab.press("x")
@@ -188,6 +192,42 @@ def test_a_download_keeps_the_answers_of_a_replaced_file_and_those_by_value(
     assert linked(outcome, "t077") == [STATE, COUNTRY, STATE, "Germany"]
     assert linked(outcome, "t090") == [None]
     assert read_corrections(fixes).lines[0].others == (("Note", "sic"),)
+    tab.shows("#saved", "All answers are downloaded")
+    tab.press("u")
+    tab.shows("#saved", "1 answer to download")
+
+
+def test_a_search_selects_the_cell_that_has_the_name_however_sure(
+    chromium, report, run_link, tmp_path
+):
+    (table := tmp_path / "t.csv").write_text("Country,City\nGeorgia,Madrid\nItaly,Rome\n")
+    tab = chromium(report(run_link(table).folder))
+    tab.search("madrid")
+    tab.shows("#detail h2", "Madrid")
+    tab.click("#doubtful")
+    tab.search("italy")
+    tab.shows("#detail h2", "Italy")
+    tab.press("0")
+    tab.lists("#totals dd", ["1", "4", "3", "1"])
+
+
+def test_text_typed_while_a_table_loads_is_no_shortcut(chromium, serve, run_link, corpus, tmp_path):
+    with serve(run_link(corpus()).folder) as url:
+        tab, held = chromium(url), []
+        tab.shows("#about", "t077")
+        tab.page.route("**/review/table?*", lambda route: held.append(route))
+        tab.click("#tables button", "t040")
+        tab.press("e", *"italy 10", "Escape", "/", *"t0")
+        while not held:
+            tab.page.wait_for_timeout(20)
+        tab.page.unroute("**/review/table?*")
+        tab.shows("#about", "t040")
+        assert tab.js("[search.value, steps.length]") == ["t0", 0]
+    assert not (tmp_path / "out.corrections.csv").exists()
+    tab.page.set_viewport_size({"width": 820, "height": 700})
+    tab.press("Escape", "0")
+    tab.shows("#saved", "not saved yet")
+    assert tab.js("saved.scrollWidth <= saved.clientWidth && saved.clientWidth > 400")
 
 
 def test_answers_that_version_01_kept_in_the_browser_are_taken_over(chromium, report, released):
@@ -199,11 +239,9 @@ def test_answers_that_version_01_kept_in_the_browser_are_taken_over(chromium, re
     tab.js(f"localStorage.setItem('tablelink-choices-1-{run}', {item})")
     tab.reload()
     tab.shows("#why", "The answer")
-    earlier = saved(released / "corrections.csv")
-    assert saved(tab.download(released / "new.csv")) == [
-        *earlier,
-        (table_id, mention["row"], "NIL"),
-    ]
+    new = (table_id, mention["row"], "NIL")
+    earlier = [line for line in saved(released / "corrections.csv") if line[:2] != new[:2]]
+    assert saved(tab.download(released / "new.csv")) == [*earlier, new]
 
 
 def test_hostile_text_stays_text_in_the_page_and_in_the_download(
@@ -226,7 +264,7 @@ def test_hostile_text_stays_text_in_the_page_and_in_the_download(
     tab.click("#grid .mention")
     tab.press(*["1", "ArrowDown"] * len(HOSTILE), "b")
     tab.shows("#detail", HOSTILE[0])
-    assert (len(tab.texts("img, a")), len(tab.texts("script"))) == (0, 2)
+    assert (len(tab.texts("img, main a")), len(tab.texts("script"))) == (0, 2)
 
     fixes = tab.download(tmp_path / "fixes.csv")
     with open(fixes, encoding="utf-8-sig", newline="") as file:
@@ -244,11 +282,11 @@ def test_candidates_and_headers_stay_in_view_at_any_size_and_in_the_dark(
     (tmp_path / "long.csv").write_text("Country\n" + "Germany\n" * 4999 + "Georgia\n")
     (tmp_path / "bad.jsonl").write_text('{"id": "a", "rows": [["1"]]}\n{cut\n{short\n')
     tab = chromium(report(run_link(tmp_path / "long.csv", tmp_path / "bad.jsonl").folder))
-    tab.shows("#about", "rows 2500 to 5000")
+    tab.shows("#about", "rows 2501 to 5001")
     for width, height in ((1400, 800), (960, 600), (375, 667)):
         tab.page.set_viewport_size({"width": width, "height": height})
         tab.press("ArrowUp", "n")
-        tab.shows("#heading", "Row 5000")
+        tab.shows("#heading", "Row 5001")
         for selector in ("#grid th div", "#grid [aria-current=true]", "#options button", "#next"):
             for box in (one.bounding_box() for one in tab.page.locator(selector).all()):
                 middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -267,37 +305,3 @@ def test_candidates_and_headers_stay_in_view_at_any_size_and_in_the_dark(
     assert tab.texts("#rejects b") == ["2"]
     tips = [tip.split() for tip in tab.js("[...histogram.children].map((bin) => bin.title)")]
     assert sum(int(tip[n].replace(",", "")) for tip in tips for n in (3, 5)) == 5000
-
-
-def test_answers_for_a_matched_file_hold_for_the_next_one(chromium, serve, tmp_path):
-    towns = ["id,title,state", "1,Salem,Oregon", "2,Salem,Massachusetts", "3,Eugene,Oregon"]
-    towns += ["4,Boston,Massachusetts", "5,Austin,Texas", "6,Bend,Oregon"]
-    (kb := tmp_path / "towns.csv").write_text("\n".join(towns))
-
-    def match(rows, *options):
-        (file := tmp_path / "in.csv").write_text("\n".join(["Town,State,Paid", *rows]))
-        given = [file, "--kb", kb, "--columns", "Town", "--output", tmp_path / "out.csv", *options]
-        assert main(["match", "--workers", "1", *map(str, given)]) == 0
-        with open(tmp_path / "out.csv", encoding="utf-8-sig") as output:
-            return [row["Town id"] for row in csv.DictReader(output)]
-
-    known = ["Eugene,Oregon,1", "Boston,Massachusetts,2", "Austin,Texas,3", "Bend,Oregon,4"]
-    match(["Salem,Oregon,5", "Salem,Texas,6", "Bostn,Massachusetts,7", "Salem,Texas,8", *known])
-    with serve(tmp_path / "out.csv", "--kb", kb) as url:
-        tab = chromium(url)
-        tab.cell("Salem")
-        tab.shows("#options", "✗State “Oregon” is not its state, “Massachusetts”")
-        tab.cell("Salem", nth=1)
-        tab.press("e", *"aus", "Enter")
-        tab.lists("#found b", ["Austin"])
-        tab.click("#found button")
-        tab.answers(["Salem", "Salem"])
-        tab.press("a")
-        tab.shows("#notice", "No other cell is waiting")
-        tab.answer("Bostn", "NIL")
-        tab.click("#scope input")
-        tab.shows("#scope", "or only where")
-        tab.shows("#saved", "Saved to")
-    rows = ["Bostn,Texas,9", "Salem,Massachusetts,10", "Salem,Texas,11", *known]
-    typo, namesake, answered, *_ = match(rows, "--corrections", tmp_path / "out.corrections.csv")
-    assert (typo, answered) == ("NIL", "5") and namesake != "5"

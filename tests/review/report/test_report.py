@@ -11,7 +11,7 @@ from tablelink.corpus.mentions.answers.corrections import Correction, Correction
 from tablelink.kb.index import Index
 from tablelink.kb.words import fold
 from tablelink.pipeline.cli import main
-from tablelink.review.report.answer_file import Answer, with_answers
+from tablelink.review.report.answer_file import Answer, apply, cell_edit, renumbered
 from tablelink.review.report.wording import Wording
 
 
@@ -42,6 +42,15 @@ def test_a_few_long_tables_do_not_crowd_out_short_bad_ones(run_link, report, tmp
     assert [part["table_id"] for part in data["absent"]] == ["long2", "long3", "fine"]
     assert "leaves out 13 of 33 doubtful mentions" in data["left_out"]
     assert len(data["names"]) <= 5 and "searches them all" in data["names_note"]
+
+
+def test_by_default_it_names_no_entity_but_the_candidates(run_link, report, tmp_path):
+    (table := tmp_path / "t.csv").write_text("Country\nGermany\n")
+    folder = run_link(table).folder
+    report(folder)
+    assert "Ridley" not in (folder / "report.html").read_text("utf-8")
+    report(folder, "--entities", 1000)
+    assert "Ridley" in (folder / "report.html").read_text("utf-8")
 
 
 def test_every_piece_of_evidence_can_be_checked_on_the_page(run_link, report, pages, example_index):
@@ -96,9 +105,10 @@ def said_of(entity, index):
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["a", "b", None])), max_size=12))
 def test_the_file_holds_the_last_answer_for_each_cell(answers):
-    corrections = Corrections()
+    corrections, lines = Corrections(), {}
     for row, entity in answers:
         line = Correction("t", row, 0, "x", entity, 0, f"k{row}--1-1")
-        corrections = with_answers(corrections, [Answer(line)])
+        apply(lines, cell_edit(corrections, Answer(line)))
+        corrections = renumbered(lines.values())
     expected = {row: entity for row, entity in dict(answers).items() if entity}
     assert sorted((line.row, line.entity) for line in corrections.lines) == sorted(expected.items())

@@ -1,6 +1,7 @@
 """What the review page asks of the server. The page itself is tested in report/test_page.py."""
 
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -12,6 +13,8 @@ import pytest
 
 from tablelink.common.errors import InputError
 from tablelink.corpus.mentions.answers.corrections import read_corrections
+from tablelink.pipeline.cli import main
+from tablelink.review.report.given import given_corrections
 from tablelink.review.server.app import create_app
 from tablelink.review.server.review_routes import review_routes
 from tablelink.runs.finished import run_index
@@ -21,11 +24,13 @@ from tablelink.runs.output.results import open_results
 class Client:
     def __init__(self, url):
         self.url = url
+        with urlopen(url) as page:
+            self.storage = re.search(r'"storage":"(\w+)"', page.read().decode())[1]
 
     def ask(self, path, body=None, headers=None, **query):
         data = None if body is None else json.dumps(body).encode()
-        request = Request(f"{self.url}/review/{path}?{urlencode(query)}", data, headers or {})
-        with urlopen(request) as response:
+        query = urlencode({"storage": self.storage} | query)
+        with urlopen(Request(f"{self.url}/review/{path}?{query}", data, headers or {})) as response:
             return json.load(response)
 
     def names(self, query="", limit=100):
@@ -45,7 +50,9 @@ def review(serving):
 
         def start(folder, corrections=None):
             results = open_results(str(folder))
-            routes = review_routes(results, run_index(results, None), corrections)
+            routes = review_routes(
+                results, run_index(results, None), given_corrections(results, corrections)
+            )
             return Client(stack.enter_context(serving(create_app(routes))))
 
         yield start
@@ -89,7 +96,7 @@ def test_answers_update_their_column_as_the_next_run_will(review, run_link, name
         client.answer(client.ask("table", key=0), at, "")
     assert entities(fixes) == []
     assert client.ask("table", key=0)["mentions"] == before["mentions"]
-    assert client.ask("state")["lost"] == 0
+    assert client.ask("state")["warnings"] == []
 
 
 def test_search_covers_headers_cells_and_entities_without_accents(review, run_link, pages):
@@ -99,9 +106,9 @@ def test_search_covers_headers_cells_and_entities_without_accents(review, run_li
     assert client.names("munchen") == ["Football clubs and their grounds"]
     assert sorted(client.names("lisbon")) == ["Europe and the Caucasus", "x"]
     assert client.names("no such text") == []
-    assert [found["id"] for found in client.ask("entities", text="münich b")["found"]][:1] == [
-        "FC_Bayern_Munich"
-    ]
+    assert [found["id"] for found in client.ask("entities", text="münich b", limit=9)["found"]][
+        :1
+    ] == ["FC_Bayern_Munich"]
 
     listed = client.ask("tables", below=0.8, limit=100)["parts"]
     assert [part["open"] for part in listed] == sorted((p["open"] for p in listed), reverse=True)
@@ -123,16 +130,36 @@ def test_two_servers_and_an_editor_lose_none_of_each_others_answers(
     assert read_corrections(fixes).lines[0].others == (("Why", "a typo"),)
     assert [file.read_text() for file in tmp_path.glob("*.bak*")] == [by_hand]
 
-    fixes.write_text("table_id,row,col,entity\nt,5,0,Rome\n")
-    assert clients[0].ask("state")["lost"] == 1
-    clients[0].ask("restore", {})
-    assert sorted(entities(fixes)) == ["NIL", "Rome"]
+    fixes.write_text("table_id,row,col,entity\nt,5,0,Rome\nt,6,0,Roam\n")
+    assert "the KB lacks 'Roam' (row 3)" in clients[0].ask("state")["warnings"][0]
+    assert [m["given"] for m in clients[0].ask("table", key=0)["mentions"] if "given" in m] == [
+        "Rome"
+    ]
 
     fixes.write_text(broken := "table_id,row,col,entity\nt,five,0,Rome\n")
     with pytest.raises(HTTPError) as refusal:
         clients[1].answer(part, 1, "Paris")
     assert "fixes.csv, row 2" in json.load(refusal.value)["message"]
     assert fixes.read_text() == broken
+
+
+def test_answers_stay_in_one_file_and_a_withdrawn_one_stays_withdrawn(
+    review, run_link, names, tmp_path
+):
+    table, beside = names("Paris", "Rome"), tmp_path / "out.corrections.csv"
+    client = review(folder := run_link(table).folder)
+    for at in (0, 1):
+        client.answer(client.ask("table", key=0), at, "NIL")
+    with pytest.raises(InputError, match="holds answers already"):
+        review(folder, str(tmp_path / "out.corections.csv"))
+
+    run_link(table, "--corrections", copy := shutil.copy(beside, tmp_path / "copy.csv"))
+    client.ask("state")
+    client.answer(client.ask("table", key=0), 0, "")
+    assert entities(copy) == ["NIL"]
+    assert review(folder).ask("state")["warnings"] == []
+    assert main(["report", str(folder)]) == 0
+    assert (folder / "report.html").read_text("utf-8").count('"given":"NIL"') == 1
 
 
 def test_bad_answers_are_refused_and_good_ones_outlive_the_folder(
@@ -151,6 +178,8 @@ def test_bad_answers_are_refused_and_good_ones_outlive_the_folder(
         client.ask("table", key=1)
     with pytest.raises(HTTPError, match="409"):
         client.ask("table", key=0, run="an earlier one")
+    with pytest.raises(HTTPError, match="409"):
+        client.answer(part, 0, "NIL", storage="another file's")
     with pytest.raises(HTTPError, match="403"):
         client.answer(part, 0, "NIL", headers={"Origin": "https://example.org"})
     assert not fixes.exists()
