@@ -76,6 +76,9 @@ def _described(
     entities, at = index.find(distinct.to_pylist()), pc.index_in(ids, distinct)
     titles = index.entity_title.take(entities).cast(pa.string()).take(at)
     rounded = pc.round(confidences.cast(pa.float64()), 3)
+    # A reviewer's answer is known by its confidence of 1, so no other is rounded up to that.
+    is_rounded_up = pc.and_(pc.equal(rounded, 1), pc.less(confidences, 1))
+    rounded = pc.if_else(is_rounded_up, 0.999, rounded)
     columns = dict(zip(PARTS, (ids, titles, rounded), strict=True))
     for name in fields:
         texts = [SEPARATOR.join(map(str, own)) or None for own in read_field(index, entities, name)]
