@@ -1,14 +1,15 @@
 """The cells of a block of tables as flat arrays, so that no step loops over cells in Python."""
 
 import re
-from dataclasses import dataclass
+import string
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import numbers, whole
+from tablelink.common.ragged import Ragged, numbers, whole
 
 # Room for any offset in a cell, so that cell * STRIDE + offset sorts by cell, then by offset.
 # It has 64 bits, so that a product with 32-bit numbers does not overflow.
@@ -17,6 +18,24 @@ STRIDE = np.int64(1 << 24)
 OWN = "own"
 # Arrow compiles a pattern at each call, and Python matches this many texts in that time.
 _FEW_TEXTS = 400
+_BATCH_CELLS = 1 << 16
+
+# What a cell has. WIDE is any character beyond ASCII, and SIGN any that no other flag covers.
+CAPITAL, SMALL, DIGIT, SPACE, JOINER, COMMA, COLON, UNDERSCORE, WIDE, SIGN = (
+    1 << bit for bit in range(10)
+)
+_KIND_OF_BYTE = np.array([SIGN] * 128 + [WIDE] * 128, np.uint16)
+for _kind, _characters in {
+    CAPITAL: string.ascii_uppercase,
+    SMALL: string.ascii_lowercase,
+    DIGIT: string.digits,
+    SPACE: string.whitespace,
+    JOINER: "./-",
+    COMMA: ",",
+    COLON: ":",
+    UNDERSCORE: "_",
+}.items():
+    _KIND_OF_BYTE[list(_characters.encode())] = _kind
 
 
 @dataclass(frozen=True)
@@ -34,6 +53,13 @@ class Cells:
         grids = whole(tables["grid"])
         rows = grids.flatten()
         return cls(tables, rows.flatten(), _starts(grids), _starts(rows))
+
+    def with_own(self, in_body: np.ndarray) -> "Cells":
+        """The same cells, of which just these hold data of their own."""
+        own = lists_of(self.first_cell[self.first_row], pa.array(in_body))
+        cells = replace(self, tables=with_columns(self.tables, **{OWN: own}))
+        vars(cells).update(vars(self), tables=cells.tables, in_body=in_body)
+        return cells
 
     def number(self, table: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
         """The numbers of cells, or -1 for those outside their table."""
@@ -74,11 +100,15 @@ class Cells:
         first, last = self.first_cell[self.first_row[table : table + 2]]
         return values[first:last].reshape(self.heights[table], self.widths[table])
 
-    def record(self, cell: int) -> list[str]:
-        """The texts of a cell's row, or of its column if entities run across."""
-        table, row, col = (int(part[0]) for part in self.place(np.array([cell])))
-        grid = self.tables["grid"][table].values
-        return [line[col].as_py() for line in grid] if self.across[table] else grid[row].as_py()
+    def beside(self, cell: np.ndarray, most: int) -> Ragged:
+        """The first cells of each cell's row, or of its column if entities run across."""
+        table, row, col = self.place(cell)
+        across, width = self.across[table], self.widths[table]
+        counts = np.where(across, self.heights[table], width).clip(max=most)
+        first, step = np.where(across, cell - row * width, cell - col), np.where(across, width, 1)
+        return Ragged.of_lengths(
+            counts, first.repeat(counts) + positions(counts) * step.repeat(counts)
+        )
 
     def headers(self, cell: np.ndarray) -> list[str]:
         table, field, _ = (part.tolist() for part in self._turned(cell))
@@ -107,7 +137,26 @@ class Cells:
     @cached_property
     def lengths(self) -> np.ndarray:
         """Of each cell, in bytes."""
-        return np.asarray(pc.binary_length(self.text))
+        return _steps(self._offsets)
+
+    @cached_property
+    def kinds(self) -> np.ndarray:
+        """The kinds of character in each cell. They spare most cells a regular expression."""
+        kinds, data = np.zeros(len(self.text), np.uint16), self.text.buffers()[2]
+        for first in range(0, len(kinds), _BATCH_CELLS):
+            offsets = self._offsets[first : first + _BATCH_CELLS + 1]
+            if len(filled := _steps(offsets).nonzero()[0]):
+                own = _KIND_OF_BYTE.take(np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]])
+                kinds[first + filled] = np.bitwise_or.reduceat(own, offsets[filled] - offsets[0])
+        return kinds
+
+    def having(self, kinds: int, but_no: int = 0) -> np.ndarray:
+        """Which cells have all of these kinds of character, and none of those."""
+        return np.asarray(self.kinds & (kinds | but_no) == kinds)
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        return _offsets(self.text)
 
     def _turned(self, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         table, row, col = self.place(cell)
@@ -196,7 +245,12 @@ def _owners(lists: pa.ListArray) -> np.ndarray:
 
 
 def _starts(lists: pa.ListArray) -> np.ndarray:
-    if not len(lists):
-        return np.zeros(1, np.int64)
-    offsets = lists.offsets.to_numpy().astype(np.int64)
+    offsets = _offsets(lists).astype(np.int64)
     return np.asarray(offsets - offsets[0])
+
+
+def _offsets(array: pa.Array) -> np.ndarray:
+    """Of lists or strings."""
+    if not len(array):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)

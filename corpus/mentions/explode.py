@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tablelink.common.ragged import numbers, whole
 from tablelink.corpus.cells import STRIDE, Cells
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.answers.phrases import phrase
@@ -79,18 +80,21 @@ def choose_spans(
     """
     if "anchors" not in mentions.column_names:
         return mentions
-    cell = cells.number(*(mentions[key].to_numpy() for key in _CELL))
-    is_line = mentions["anchors"].is_valid().to_numpy() & ~np.isin(cell, codes)
-    lines = mentions if is_line.all() else mentions.filter(is_line)
-    line, spans, names, (is_plain, is_loose) = names_in_lines(cells, lines, cell[is_line], kb)
-    start, end = spans + lines["start"].to_numpy()[line]
-    anchors = lines["anchors"].combine_chunks()
-    href = _hrefs(line, start, end, pc.list_parent_indices(anchors).to_numpy(), anchors.flatten())
-    place = lines.select(_CELL).take(line).columns
-    columns = [*place, names, start, end, href, pa.nulls(len(line), pa.string())]
-    found = pa.table(columns, schema=MENTIONS)
-    is_linked = (is_plain | is_loose) & href.is_valid().to_numpy(zero_copy_only=False)
-    is_plain[is_linked] = ~kb.are_articles(href.filter(is_linked).to_pylist())
+    cell, lines = cells.at(mentions), mentions
+    if codes or mentions["anchors"].null_count:
+        is_line = mentions["anchors"].is_valid().to_numpy() & ~np.isin(cell, codes)
+        cell, lines = cell[is_line], mentions.filter(is_line)
+    line, spans, names, (is_plain, is_loose) = names_in_lines(cells, lines, cell, kb)
+    start, end = (spans + lines["start"].to_numpy()[line]).astype(np.int32)
+    anchors, nothing = whole(lines["anchors"]), pa.nulls(len(line), pa.string())
+    href = nothing
+    if len(anchors.values):
+        owner = pc.list_parent_indices(anchors).to_numpy()
+        href = _hrefs(line, start, end, owner, anchors.flatten())
+        is_linked = (is_plain | is_loose) & numbers(href.is_valid())
+        is_plain[is_linked] = ~kb.are_articles(href.filter(is_linked).to_pylist())
+    place = (lines[key].to_numpy()[line] for key in _CELL)
+    found = pa.table([*place, names, start, end, href, nothing], schema=MENTIONS)
     if is_plain.any():
         found = found.filter(~is_plain)
     if codes:
@@ -103,7 +107,7 @@ def choose_spans(
 def recorded_mentions(tables: pa.Table, records: pa.Table) -> pa.Table:
     """MENTIONS from all their other columns, as a run recorded them, with their hyperlinks."""
     cells = Cells.of(tables)
-    cell = cells.number(*(records[key].to_numpy() for key in _CELL))
+    cell = cells.at(records)
     start, end = (records[key].fill_null(-1).to_numpy() for key in ("start", "end"))
     href = _hrefs(np.where(start < 0, -1, cell), start, end, *cells.marks("anchors"))
     return records.append_column("href", href).select(MENTIONS.names).cast(MENTIONS)
@@ -113,9 +117,9 @@ def _names(tables: pa.Table) -> list[tuple[str, str]]:
     return list(zip(tables["table_id"].to_pylist(), tables["source"].to_pylist(), strict=True))
 
 
-def _whole_cells(cells: Cells, numbers: np.ndarray) -> pa.Table:
-    text = pc.utf8_trim_whitespace(cells.text.take(numbers))
-    wanted = pa.table([*cells.place(numbers), text], [*_CELL, "mention"])
+def _whole_cells(cells: Cells, chosen: np.ndarray) -> pa.Table:
+    text = pc.utf8_trim_whitespace(cells.text.take(chosen))
+    wanted = pa.table([*cells.place(chosen), text], [*_CELL, "mention"])
     return _locate(cells, wanted.filter(pc.not_equal(text, "")))
 
 
@@ -132,7 +136,7 @@ def _locate(cells: Cells, targets: pa.Table) -> pa.Table:
     )
     if len(parts):
         pairs = zip(mention.take(parts).to_pylist(), text.take(parts).to_pylist(), strict=True)
-        start[parts], end[parts] = np.array([_find(part, whole) for part, whole in pairs]).T
+        start[parts], end[parts] = np.array(list(starmap(_find, pairs))).T
     lost = start < 0
     href = _hrefs(np.where(lost, -1, cell), start, end, *cells.marks("anchors"))
     span = [pa.array(offsets, mask=lost) for offsets in (start, end)]

@@ -36,7 +36,7 @@ from tablelink.corpus.mentions.explode import (
     with_pins,
 )
 from tablelink.corpus.mentions.finding.vocabulary import vocabulary
-from tablelink.corpus.mentions.reading.as_read import Reading, as_read, with_own
+from tablelink.corpus.mentions.reading.as_read import Reading, as_read
 from tablelink.corpus.mentions.reading.rewriting import respanned, rewritten_at
 from tablelink.corpus.mentions.targets import Targets
 
@@ -114,7 +114,7 @@ def window_of(table: pa.Table, row: int) -> tuple[pa.Table, int]:
     [cuts] = row_cuts(table)
     if len(cuts) == 2:
         cells = Cells.of(table)
-        return with_own(cells, cells.in_body), 0
+        return cells.with_own(cells.in_body).tables, 0
     end = min(bisect_right(cuts, row), len(cuts) - 1)
     [some] = _Deal([np.arange(*cuts[end - 1 : end + 1])], cuts[-1]).tables(Cells.of(table))
     return some, cuts[end - 1]
@@ -161,7 +161,7 @@ class _Tables:
             table = cells.first_row.searchsorted(rows, "right") - 1
             places = np.array([self.firsts[rows], rows]) - cells.first_row[table]
             copies = pa.table([table, *places], schema=COPIES)
-        read = Cells.of(with_own(cells, in_body))
+        read = cells if in_body is cells.in_body else cells.with_own(in_body)
         mentions = self.mentions(self.written, read, rewritten, wanted, pins)
         yield Window(read.tables, mentions, self.positions, copies, rewritten, self.row_keys)
 
@@ -264,7 +264,7 @@ class _LongTable(_Tables):
         # A correction that gives only a row's number is checked against the rows around it.
         by_number = self.pins is not None and Basis.NUMBERS in numbers(self.pins["basis"])
         if not (is_short or by_number):
-            label = next(filter(None, cells.record(cells.first_cell[rows[-1]])), "")
+            label = next(filter(None, cells.tables["grid"][0][rows[-1]].as_py()), "")
             # A row of totals is known by standing last.
             dealt = rows[: len(rows) - (label.lower() in vocabulary().totals)]
             dealt[:] = dealt[self.hashes[dealt].argsort(kind="stable")]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise
 from string import ascii_lowercase, ascii_uppercase, digits
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,9 @@ CODE = (
 _CODE = re.compile(CODE)
 _NUMBER = re.compile(r"[\d +/-]+")
 _DATE = re.compile(r"(?:1[5-9]|20)\d\d[-/]?[01]\d[-/]?[0-3]\d|\d\d?[-/]\d\d?[-/]\d{2,4}|\d{4}-\d\d")
+_AMOUNT = re.compile(
+    rf"\+?\d{{1,4}}(?:[a-z]{{1,2}})?|\d\d?[ /-]\d\d?|\d{{4}}[/-]\d{{4}}|{_DATE.pattern}"
+)
 # How the name of a property or column ends when its numbers are codes and not amounts.
 _CODE_NAME = re.compile(r"(?:id|code|key|sku|number|numeric|\b(?:no|nr|num)|isbn\d*|zip)\W*$")
 _NEXT = {
@@ -46,7 +50,7 @@ Hits = dict[str, dict[int, int]]
 @dataclass(frozen=True)
 class CodeColumn:
     header: str
-    # Its distinct codes, in the order of its rows.
+    # Its distinct codes.
     codes: list[str]
     # Whether the user asked for it to be linked.
     is_wanted: bool
@@ -54,21 +58,51 @@ class CodeColumn:
     confirmed: Callable[[dict[str, int]], int]
 
 
-def identify(index: Index, columns: Sequence[CodeColumn]) -> list[dict[str, int]]:
-    """For each column that holds identifiers, each code's entity, or -1; else nothing."""
+class Identifiers(NamedTuple):
+    # Each code's entity, or -1.
+    entities: dict[str, int]
+    # Whether they are plain numbers, which a table's own numbering would match as well.
+    may_be_chance: bool
+
+
+def has_identifiers(index: Index) -> bool:
+    return bool(_id_forms(index).shapes or (index.value_uniqueness >= _LEAST_UNIQUE).any())
+
+
+def identify(index: Index, columns: Sequence[CodeColumn]) -> list[Identifiers | None]:
+    """For each column, its identifiers if it holds any."""
     samples = [sorted(c.codes)[:: 1 + (len(c.codes) - 1) // _SAMPLE] for c in columns]
-    hits = _look_up(index, chain(*samples))
-    found: list[dict[str, int]] = []
-    for column, sample in zip(columns, samples, strict=True):
+    pairs = list(zip(columns, samples, strict=True))
+    values = (sample for column, sample in pairs if _may_be_values(index, column, sample))
+    hits = _look_up(index, chain(*samples), chain(*values))
+    found: list[Identifiers | None] = []
+    for column, sample in pairs:
         counts = Counter(scheme for code in sample for scheme in hits.get(code, ()))
         ranked = sorted(counts, key=lambda s: (not _says(column, s, index), -counts[s], s))
         scheme = next((s for s in ranked[:3] if _holds(index, column, sample, s, hits)), None)
         if scheme is None:
-            found.append({})
-        else:
-            every = _look_up(index, column.codes)
-            found.append({code: every.get(code, {}).get(scheme, -1) for code in column.codes})
+            found.append(None)
+            continue
+        every = _look_up(index, column.codes, column.codes * (scheme != _ID))
+        entities = {code: every.get(code, {}).get(scheme, -1) for code in column.codes}
+        is_plain = all(code.isdecimal() and len(code) < _BARCODE for code in sample)
+        is_stated = column.is_wanted or _says(column, scheme, index)
+        found.append(Identifiers(entities, is_plain and not is_stated))
     return found
+
+
+def _may_be_values(index: Index, column: CodeColumn, sample: list[str]) -> bool:
+    """Small numbers, scores and dates are a property's codes only if the header says so."""
+    if column.is_wanted or not all(map(_AMOUNT.fullmatch, sample)):
+        return True
+    header = column.header.casefold()
+    return bool(_CODE_NAME.search(header)) or _letters(header) in _property_names(index)
+
+
+@lru_cache(maxsize=4)
+def _property_names(index: Index) -> frozenset[str]:
+    unique = index.value_property_names.filter(index.value_uniqueness >= _LEAST_UNIQUE)
+    return frozenset(map(_letters, unique.to_pylist()))
 
 
 def _holds(index: Index, column: CodeColumn, sample: list[str], scheme: int, hits: Hits) -> bool:
@@ -98,7 +132,7 @@ def _holds(index: Index, column: CodeColumn, sample: list[str], scheme: int, hit
     has_prefix &= longest > (2 if scheme == _ID else 4)
     changed = str.isalpha if has_prefix else str.isalnum
     decoys = [decoy for code in sample for decoy in _decoys(code, changed)]
-    lucky = _look_up(index, decoys)
+    lucky = _look_up(index, decoys, decoys * (scheme != _ID))
     chance = (sum(scheme in lucky.get(decoy, ()) for decoy in decoys) + 0.1) / (len(decoys) + 1)
     odds = 30 if has_prefix or longest >= _BARCODE else 1000
     return share > chance and len(sample) * _divergence(share, chance) >= math.log(odds)
@@ -121,7 +155,7 @@ def _decoys(code: str, changed: Callable[[str], bool]) -> list[str]:
 
 def _are_consecutive(codes: list[str]) -> bool:
     """Whether numbers count rows or ranks, in which ties leave small gaps."""
-    values = [int(code) for code in codes if code.isdecimal()]
+    values = sorted(int(code) for code in codes if code.isdecimal())
     return len(values) > 1 and all(0 < after - before <= 2 for before, after in pairwise(values))
 
 
@@ -149,20 +183,17 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
-def _look_up(index: Index, codes: Iterable[str]) -> Hits:
+def _look_up(index: Index, ids: Iterable[str], values: Iterable[str]) -> Hits:
     """For each code, the schemes in which exactly one entity has it, with that entity."""
-    listed = list(set(codes))
     hits: Hits = {}
-    ids = _id_forms(index)
-    for form in ids.spellings():
-        asked = [(code, id) for code in listed if _shape(id := form(code)) in ids.shapes]
+    forms, listed = _id_forms(index), list(set(ids))
+    for form in forms.spellings():
+        asked = [(code, id) for code in listed if _shape(id := form(code)) in forms.shapes]
         for (code, _), entity in zip(asked, index.find([id for _, id in asked]), strict=True):
             if entity >= 0:
                 hits.setdefault(code, {}).setdefault(_ID, int(entity))
-    unique = index.value_uniqueness >= _LEAST_UNIQUE
-    if listed and unique.any():
-        found = holders(index, listed)
-        found = found.filter(unique[found["property"].to_numpy()])
+    unique, listed = index.value_uniqueness >= _LEAST_UNIQUE, list(set(values))
+    if listed and unique.any() and len(found := holders(index, listed, properties=unique)):
         owners: dict[tuple[str, int], set[int]] = {}
         for at, entity, scheme, value in zip(*found.to_pydict().values(), strict=True):
             if _CODE.match(value):

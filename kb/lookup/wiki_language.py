@@ -47,6 +47,12 @@ def is_foreign(url: str, index: Index) -> bool:
     return language is not None and language not in _languages(index)
 
 
+def is_own_wiki(url: str, index: Index) -> bool:
+    """Whether a URL is of a wiki that the index is from, or of its language's Wikipedia."""
+    is_wiki = wikipedia_language(url) or host_of(url) in index.store.info.get("wikis", {})
+    return bool(is_wiki) and not is_foreign(url, index)
+
+
 @lru_cache(maxsize=4)
 def _languages(index: Index) -> frozenset[str]:
     """Those of the wikis that it was imported from, or else the one that its texts are in."""

@@ -15,7 +15,7 @@ from tablelink.kb.build.name_table import ALIAS, ANCHOR, SHORT_TITLE, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.lexicon import Lexicon
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates, knows
-from tablelink.kb.lookup.wiki_language import host_of, is_foreign, wikipedia_language
+from tablelink.kb.lookup.wiki_language import host_of, is_own_wiki
 from tablelink.kb.words import fold, fold_all
 from tablelink.model.texts.casing import casing_of
 
@@ -75,15 +75,11 @@ class IndexNames:
         return np.asarray(is_obscure & _has_links(index))
 
     def are_articles(self, urls: Sequence[str]) -> np.ndarray:
+        parts = [url.partition("/wiki/") for url in urls]
+        sites = {f"{site}/" for site, _, _ in parts}
         # A saved page's links may have no host.
-        own = {"", *self.index.store.info.get("wikis", {})}
-        found = [
-            "/wiki/" in url
-            and (host_of(url) in own or wikipedia_language(url) is not None)
-            and not is_foreign(url, self.index)
-            for url in urls
-        ]
-        return np.array(found, bool)
+        own = {site for site in sites if not host_of(site) or is_own_wiki(site, self.index)}
+        return np.array([bool(wiki) and f"{site}/" in own for site, wiki, _ in parts], bool)
 
     def spanning(self, texts: Sequence[str], pieces: Sequence[Sequence[str]]) -> np.ndarray:
         shares = np.zeros(len(texts))

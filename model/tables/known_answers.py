@@ -1,7 +1,10 @@
 """Mentions whose entity the table itself gives away."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,7 +16,7 @@ from tablelink.corpus.mentions.answers.pins import Basis
 from tablelink.kb.build.name_table import ALIAS, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates
-from tablelink.kb.lookup.wiki_language import host_of, is_foreign, wikipedia_language
+from tablelink.kb.lookup.wiki_language import is_foreign, is_own_wiki
 from tablelink.model.tables.evidence import AGREES, DIFFERS, gather_evidence
 from tablelink.model.tables.layout import Layout
 
@@ -25,6 +28,8 @@ _ITEM_IDS = ("", "http://www.wikidata.org/entity/")
 
 def hyperlinked(mentions: pa.Table, index: Index) -> np.ndarray:
     """The entity that each mention's hyperlink points to, or -1."""
+    if mentions["href"].null_count == len(mentions):
+        return np.full(len(mentions), -1, np.int32)
     urls = whole(mentions["href"]).dictionary_encode()
     found = np.append(linked_entities(urls.dictionary.to_pylist(), index), -1).astype(np.int32)
     return found[numbers(urls.indices.fill_null(-1))]
@@ -35,13 +40,16 @@ def linked_entities(urls: list[str], index: Index) -> np.ndarray:
 
     On any other, the same page name may be quite another thing.
     """
-    if not urls:
-        return np.zeros(0, np.int32)
-    own = index.store.info.get("wikis", {})
-    pages = [wiki_page(u) if wikipedia_language(u) or host_of(u) in own else "" for u in urls]
-    items = [item[1] if (item := _WIKIDATA.fullmatch(url)) else "" for url in urls]
-    found = [index.find([prefix + item if item else "" for item in items]) for prefix in _ITEM_IDS]
-    return _visible(np.max([entities_at(urls, index, pages), *found], axis=0), index)
+    found = _entities(urls, _pages(urls, lambda site: is_own_wiki(site, index)), index)
+    items = {
+        at: item[1]
+        for at, url in enumerate(urls)
+        if "wikidata" in url and (item := _WIKIDATA.fullmatch(url))
+    }
+    for prefix in _ITEM_IDS if items else ():
+        at = list(items)
+        found[at] = np.maximum(found[at], index.find([prefix + item for item in items.values()]))
+    return _visible(found, index)
 
 
 def without_shifted_pins(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Table:
@@ -140,17 +148,45 @@ def _refutes(fits: dict[int, set[int]], answer: int) -> bool:
     return DIFFERS in fits[answer] and (has_rival or AGREES not in fits[answer])
 
 
-def entities_at(urls: list[str], index: Index, pages: list[str] | None = None) -> np.ndarray:
+def entities_at(urls: list[str], index: Index) -> np.ndarray:
     """The entity whose id is the URL, or whose id, title or redirect is its wiki page; else -1."""
-    pages = pages or [wiki_page(url) for url in urls]
-    pages = ["" if is_foreign(url, index) else page for url, page in zip(urls, pages, strict=True)]
+    pages = _pages(urls, lambda site: not is_foreign(site, index))
+    return _visible(_entities(urls, pages, index), index)
+
+
+def _pages(urls: list[str], is_trusted: Callable[[str], bool]) -> list[str]:
+    """Each URL's wiki page, or "". Few sites have many URLs, so each is judged once."""
+    parts = [url.partition("/wiki/") for url in urls]
+    trusted = {site for site in {site for site, _, _ in parts} if is_trusted(f"{site}/")}
+    return [
+        "" if site not in trusted or "#" in page or "?" in page else _unquoted(page)
+        for site, _, page in parts
+    ]
+
+
+def _entities(urls: list[str], pages: list[str], index: Index) -> np.ndarray:
     # The page "1984" is not about a catalogue's entity number 1984.
-    found = np.maximum(index.find(urls), index.find([p * (not p.isdecimal()) for p in pages]))
-    named = exact_names(index, pages)
-    named = named.where(index.name_origin[named.values] & (TITLE | ALIAS) > 0)
-    sole = named.where(((named.lengths == 1) & (found < 0))[named.rows])
-    found[sole.rows] = index.name_entity[sole.values]
-    return _visible(found, index)
+    found = index.find(["" if page.isdecimal() else page for page in pages])
+    if _has_urls(index):
+        found = np.maximum(found, index.find(urls))
+    if unknown := [at for at in (found < 0).nonzero()[0].tolist() if pages[at]]:
+        named = exact_names(index, [pages[at] for at in unknown])
+        named = named.where(index.name_origin[named.values] & (TITLE | ALIAS) > 0)
+        sole = named.where((named.lengths == 1)[named.rows])
+        found[np.take(unknown, sole.rows)] = index.name_entity[sole.values]
+    return found
+
+
+@lru_cache(maxsize=4)
+def _has_urls(index: Index) -> bool:
+    """Whether any id starts as a hyperlink does. The ids are sorted."""
+    ids = index.entity_id
+    starts = {start: bisect_left(ids, start, key=str) for start in ("http:", "https:", "/")}
+    return any(at < len(ids) and str(ids[at]).startswith(start) for start, at in starts.items())
+
+
+def _unquoted(page: str) -> str:
+    return unquote(page) if "%" in page else page
 
 
 def _visible(entities: np.ndarray, index: Index) -> np.ndarray:

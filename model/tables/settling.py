@@ -28,18 +28,16 @@ def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Ta
         none = pa.nulls(0, pa.int32())
         return mentions.append_column("hyperlinked", none).append_column("answer", none)
     cells = Cells.of(tables)
-    given = mentions[:0] if "anchors" in mentions.column_names else mentions
-    wanted = cells.number(*(numbers(given[key]) for key in ("table", "row", "col")))
+    wanted = np.zeros(0, int) if "anchors" in mentions.column_names else cells.at(mentions)
     identified = identified_cells(cells, wanted, index)
     mentions = without_shifted_pins(tables, mentions, index)
-    mentions = choose_spans(cells, mentions, IndexNames(index), list(identified))
+    mentions = choose_spans(cells, mentions, IndexNames(index), list(identified.cells))
     mentions = without_refuted_pins(tables, mentions, index)
-    answers = (
-        _pinned_entities(mentions, index),
-        identified_answers(cells, mentions, identified, index),
-    )
+    answers = identified_answers(cells, mentions, identified, index)
+    if mentions["pinned"].null_count < len(mentions):
+        answers = pc.coalesce(_pinned_entities(mentions, index), answers)
     mentions = mentions.append_column("hyperlinked", pa.array(hyperlinked(mentions, index)))
-    return mentions.append_column("answer", pc.coalesce(*answers))
+    return mentions.append_column("answer", answers)
 
 
 def _pinned_entities(mentions: pa.Table, index: Index) -> pa.Array:

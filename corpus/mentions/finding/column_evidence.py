@@ -21,7 +21,7 @@ from tablelink.corpus.mentions.finding.not_names import is_doubtful, is_not_name
 from tablelink.corpus.mentions.finding.spans import MAX_NAME_CHARACTERS, is_sentence
 from tablelink.corpus.mentions.finding.vocabulary import vocabulary
 
-_MAX_TITLE_CHARACTERS, _MAX_ARTICLE_CHARACTERS = 300, 70
+_MAX_TITLE_CHARACTERS = 300
 # Shares of a line that a KB name must cover: to make it one name, and to count towards its column.
 _COVERS, _RESEMBLES = 0.7, 0.35
 
@@ -87,7 +87,9 @@ def revise(
     singles, values = (entries.count(entries.form == form) for form in (SINGLE, EXCLUDED))
     among_names = asking[(singles >= np.maximum(3, 2 * values))[entries.column[asking]]]
     whole += compress(among_names.tolist(), map(_is_name_among_names, entries.lines(among_names)))
-    whole += _titles(entries, kb)
+    if not kb.is_encyclopedia:
+        # An encyclopedia knows most pieces, and has a name like nearly any line.
+        whole += _titles(entries, kb)
     return ends | dict(zip(whole, entries.length[whole].tolist(), strict=True))
 
 
@@ -225,20 +227,12 @@ def _joined(column: ColumnLines, lines: dict[str, tuple[int, int]], facts: _Fact
 def _titles(entries: Entries, kb: KbNames) -> list[int]:
     """The lines that resemble a KB name across their pieces, or whose columns' lines often do."""
     is_cut = (entries.form == CUT) & (entries.length <= _MAX_TITLE_CHARACTERS)
-    found = entries.found
-    if kb.is_encyclopedia:
-        # It knows most pieces, and has a name like nearly any line.
-        has_known = np.bincount(found.line[found.is_known], minlength=len(entries.texts)) > 0
-        is_cut &= (entries.name_count > 1) & ~has_known[entries.text]
-        is_cut &= entries.length <= _MAX_ARTICLE_CHARACTERS
     chosen = np.flatnonzero(is_cut)
     texts = entries.lines(chosen)
     lines = zip(texts, entries.spans(chosen), strict=True)
     pieces = [[text[start:end] for start, end in spans] for text, spans in lines]
     if not texts:
         return []
-    if kb.is_encyclopedia:
-        return list(chosen[kb.spanning(texts, pieces) >= _COVERS].tolist())
     asked = list({piece for listed in pieces for piece in listed})
     known = set(compress(asked, kb.knows(asked)))
     inside = [known.intersection(listed) for listed in pieces]

@@ -21,8 +21,7 @@ from tablelink.corpus.mentions.finding.characters import (
 )
 from tablelink.corpus.mentions.finding.kb_names import KbNames
 from tablelink.corpus.mentions.finding.not_names import (
-    are_doubtful,
-    are_not_names,
+    find_values,
     is_contraction,
     is_not_name,
     words_beside_date,
@@ -60,8 +59,8 @@ def find_names(texts: list[str], kb: KbNames) -> tuple[Found, np.ndarray]:
     """The names in lines that have no spaces around them, and which lines look like values."""
     text = Characters(texts)
     classes = text.classes_in(text.lines)
-    is_none = are_not_names(texts, classes)
-    is_value = is_none | are_doubtful(texts, classes * ~is_none)
+    is_none, is_doubtful = find_values(texts, classes)
+    is_value = is_none | is_doubtful
     is_plain = ~is_value & np.fromiter(map(_PLAIN.fullmatch, texts), bool, len(texts))
     plain, rest = np.flatnonzero(is_plain), np.flatnonzero(~is_plain & ~is_none)
     spans = text.lines - text.lines[0]
@@ -97,9 +96,10 @@ def find_names(texts: list[str], kb: KbNames) -> tuple[Found, np.ndarray]:
 def _names_inside(texts: list[str], kb: KbNames) -> Found:
     text = Characters(texts)
     pieces, guesses, halves, stretches = propose(text)
-    names, classes = text.strings(pieces), text.classes_in(pieces)
-    kept = ~are_not_names(names, classes)
-    pieces, names, classes = pieces[:, kept], list(compress(names, kept)), classes[kept]
+    names = text.strings(pieces)
+    is_none, is_doubtful = find_values(names, text.classes_in(pieces))
+    kept = ~is_none
+    pieces, names = pieces[:, kept], list(compress(names, kept.tolist()))
     line = text.line_of(pieces)
     pairs = _pairs(text, pieces, line)
     others = [text.strings(spans) for spans in (stretches, guesses, halves)]
@@ -115,7 +115,7 @@ def _names_inside(texts: list[str], kb: KbNames) -> Found:
         (_KNOWN, guesses[:, is_guess]),
         (_KNOWN, halves[:, (is_half[::2] & is_half[1::2]).repeat(2)]),
         (_KNOWN, pieces[:, is_known]),
-        (_UNKNOWN, pieces[:, ~is_known & ~are_doubtful(names, classes * ~is_known)]),
+        (_UNKNOWN, pieces[:, ~is_known & ~is_doubtful[kept]]),
     ]
     spans = np.hstack([group for _, group in ranked])
     rank = np.repeat([rank for rank, _ in ranked], [group.shape[1] for _, group in ranked])

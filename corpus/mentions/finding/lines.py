@@ -6,7 +6,17 @@ import pyarrow.compute as pc
 
 from tablelink.common import ragged
 from tablelink.common.ragged import Ragged
-from tablelink.corpus.cells import STRIDE, Cells
+from tablelink.corpus.cells import (
+    CAPITAL,
+    DIGIT,
+    JOINER,
+    SMALL,
+    SPACE,
+    STRIDE,
+    WIDE,
+    Cells,
+    matching,
+)
 from tablelink.corpus.mentions.finding.characters import as_spans
 from tablelink.corpus.mentions.finding.column_evidence import revise
 from tablelink.corpus.mentions.finding.column_lines import Entries
@@ -15,7 +25,10 @@ from tablelink.corpus.mentions.finding.detection import find_names
 from tablelink.corpus.mentions.finding.kb_names import KbNames
 from tablelink.corpus.mentions.finding.places import Places
 from tablelink.corpus.mentions.finding.plain_words import are_plain_words
+from tablelink.corpus.mentions.finding.vocabulary import LETTERS
 from tablelink.corpus.schemas import LINES
+
+_LONG_NUMBER = r"^ *(?:\d[\d ./-]*[ /-])?(?:\d{5}|\d{4}\.\d{5}|(?:\d{2,}[ -]){3})"
 
 
 def lines_of(cells: Cells) -> pa.Table:
@@ -29,7 +42,7 @@ def lines_of(cells: Cells) -> pa.Table:
     keys = np.sort(np.concatenate([numbers * STRIDE, after]), kind="stable")
     cell, start = np.divmod(keys, STRIDE)
     cut = is_broken[cell]
-    text = cells.text.take(pa.array(cell, mask=cut))
+    text = cells.text.take(cell)
     if cut.any():
         distinct = np.unique(cell[cut])
         whole = dict(zip(distinct.tolist(), cells.text.take(distinct).to_pylist(), strict=True))
@@ -129,19 +142,16 @@ def _standings(
 
 def _may_hold_names(cells: Cells, numbers: np.ndarray) -> np.ndarray:
     """A number may be a name among names, as 1984 among books, or if it is as long as a code."""
-    text = cells.text.take(numbers)
-    worded, digits, long = np.zeros((3, len(numbers)), bool)
-
-    def matching(pattern: str, chosen: np.ndarray) -> np.ndarray:
-        some = text.filter(chosen)
-        return ragged.numbers(pc.match_substring_regex(some, pattern)) if len(some) else chosen[:0]
-
-    # Letters of any script take far longer to find, and their pattern to compile.
-    worded[:] = ragged.numbers(pc.match_substring_regex(text, "[A-Za-z]"))
-    wide = ~worded & ~ragged.numbers(pc.string_is_ascii(text))
-    digits[~worded] = matching(r"^\s*\d[\d ./-]*$", ~worded)
-    worded[wide] = matching(r"\pL", wide)
-    long[digits] = matching(r"(^|[^.\d])\d{5}|\d{4}\.\d{5}|(\d{2,}[ -]){3}", digits)
+    kinds = cells.kinds[numbers]
+    worded = kinds & (CAPITAL | SMALL) > 0
+    if (wide := ~worded & (kinds & WIDE > 0)).any():
+        texts = cells.text.take(numbers[wide]).to_pylist()
+        worded[wide] = np.fromiter(map(LETTERS.search, texts), bool, len(texts))
+    digits = (kinds | SPACE | JOINER) == (DIGIT | SPACE | JOINER)
+    if not digits.any():
+        return worded
     column = cells.columns(numbers)
-    among_names = np.bincount(column, worded) >= np.bincount(column, digits)
-    return worded | (digits & (long | among_names[column]))
+    among_names = (np.bincount(column, worded) >= np.bincount(column, digits))[column]
+    if (long := digits & ~among_names & (cells.lengths[numbers] > 4)).any():
+        long[long] = matching(cells.text.take(numbers[long]), _LONG_NUMBER)
+    return np.asarray(worded | long | (digits & among_names))

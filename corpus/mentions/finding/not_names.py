@@ -4,7 +4,7 @@ Quantities, dates and contractions are told by their form and by the words of `v
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress
 
 import numpy as np
@@ -93,24 +93,42 @@ def _measuring_words() -> frozenset[str]:
     )
 
 
-def are_not_names(texts: list[str], classes: np.ndarray) -> np.ndarray:
-    """`is_not_name` for texts with these classes of characters."""
-    stock = vocabulary().stock
-    found = classes & (DIGIT | SIGN) > 0
-    found |= np.array([len(t) < 2 or t in stock for t in map(str.lower, texts)], bool)
-    found &= classes & LETTER > 0
-    found[found] = list(map(is_not_name, compress(texts, found.tolist())))
-    return found | (classes & LETTER == 0)
+def find_values(texts: list[str], classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`is_not_name` for texts with these classes of characters, and `is_doubtful` for the rest."""
+    is_none, is_doubted = classes & LETTER == 0, np.zeros(len(texts), bool)
+    if (has_digits := ~is_none & (classes & DIGIT > 0)).any():
+        # Dates and amounts come by the thousand, in few forms.
+        forms = _forms(list(compress(texts, has_digits.tolist())))
+        is_none[has_digits], is_doubted[has_digits] = np.array(list(map(_judged, forms))).T
+    rest = (~is_none & ~has_digits).nonzero()[0]
+    words, classes = [texts[at] for at in rest.tolist()], classes[rest]
+    is_listed = np.fromiter(map(_listed().__contains__, map(str.lower, words)), bool, len(words))
+    is_short = np.fromiter(map(len, words), int, len(words)) < 2
+    for found, rule, signs in ((is_none, is_not_name, SIGN), (is_doubted, is_doubtful, APOSTROPHE)):
+        asked = is_listed | is_short | (classes & signs > 0)
+        found[rest[asked]] = list(map(rule, compress(words, asked.tolist())))
+    return is_none, is_doubted & ~is_none
 
 
-def are_doubtful(texts: list[str], classes: np.ndarray) -> np.ndarray:
-    """`is_doubtful` for texts with these classes of characters."""
-    found = np.fromiter(
-        map(vocabulary().translated.__contains__, map(str.lower, texts)), bool, len(texts)
-    )
-    found = (found & (classes > 0)) | (classes & (DIGIT | APOSTROPHE) > 0)
-    found[found] = list(map(is_doubtful, compress(texts, found.tolist())))
-    return found
+@cache
+def _listed() -> frozenset[str]:
+    return vocabulary().stock | vocabulary().translated
+
+
+def _forms(texts: list[str]) -> list[bytes]:
+    """The texts with 3 for each digit, but for those that may give a year's century."""
+    codes = np.frombuffer(b"\xff".join([b"", *map(str.encode, texts), b"", b"", b""]), np.uint8)
+    is_digit = codes - np.uint8(ord("0")) < 10
+    is_year = ~is_digit[:-4] & is_digit[1:-3] & is_digit[2:-2] & is_digit[3:-1] & is_digit[4:]
+    is_digit[1:-3] &= ~is_year
+    is_digit[2:-2] &= ~is_year
+    return np.where(is_digit, np.uint8(ord("3")), codes).tobytes().split(b"\xff")[1:-3]
+
+
+@lru_cache(maxsize=1 << 12)
+def _judged(form: bytes) -> tuple[bool, bool]:
+    text = form.decode()
+    return (True, False) if is_not_name(text) else (False, is_doubtful(text))
 
 
 def is_doubtful(text: str) -> bool:

@@ -46,4 +46,4 @@ class Places:
 
 def is_common(name: str) -> bool:
     """Whether it has no capital but, perhaps, its first letter."""
-    return name[1:] == name[1:].lower()
+    return (rest := name[1:]) == rest.lower()

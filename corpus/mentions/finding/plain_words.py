@@ -61,20 +61,22 @@ def _are_counters(places: Places) -> np.ndarray:
 
 def _is_total(cells: Cells, label: int) -> bool:
     """Whether the row of a cell, the last of its table, has the sums of the rows above."""
-    table = int(cells.place(np.array([label]))[0][0])
-    first, width = cells.first_cell[cells.first_row[table]], cells.widths[table]
-    rows = np.array(cells.tables["body"][table].values)
-    if len(rows) < 4:
+    last = int(cells.first_cell.searchsorted(label, "right")) - 1
+    table = int(cells.first_row.searchsorted(last, "right")) - 1
+    top = cells.first_row[table]
+    starts = cells.first_cell[top + cells.is_data[top:last].nonzero()[0]]
+    if len(starts) < 3:
         return False
-    sums = 0
-    for col, last in enumerate(cells.text.slice(first + rows[-1] * width, width).to_pylist()):
-        if total := _amount(last):
-            parts = list(map(_amount, cells.text.take(first + rows[:-1] * width + col).to_pylist()))
-            if sum(parts) != total or np.count_nonzero(parts) < 3:
-                continue
-            # Small numbers add up by chance.
-            sums += 1 + (total >= 20)
-    return sums > 1
+    sums, row = 0, cells.text[cells.first_cell[last] : cells.first_cell[last + 1]].to_pylist()
+    for col, total in enumerate(map(_amount, row)):
+        if total:
+            parts = list(map(_amount, cells.text.take(starts + col).to_pylist()))
+            if sum(parts) == total and np.count_nonzero(parts) >= 3:
+                # Small numbers add up by chance.
+                sums += 1 + (total >= 20)
+            if sums > 1:
+                return True
+    return False
 
 
 def _amount(cell: str) -> int:

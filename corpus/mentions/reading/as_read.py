@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.mapped import mapped_if_large
-from tablelink.common.ragged import batches, numbers, offsets_of, whole
-from tablelink.corpus.cells import OWN, Cells, lists_of, with_columns
+from tablelink.common.ragged import batches, offsets_of, whole
+from tablelink.corpus.cells import WIDE, Cells, lists_of, with_columns
 from tablelink.corpus.mentions.reading.coordinates import coordinate_columns
 from tablelink.corpus.mentions.reading.dittos import find_dittos
 from tablelink.corpus.mentions.reading.groups import Added, inherited_columns
 from tablelink.corpus.mentions.reading.rewriting import NOT_REWRITTEN, REWRITTEN, respanned
-from tablelink.corpus.mentions.reading.spelling import respelled
+from tablelink.corpus.mentions.reading.spelling import respellings
 
 
 class Reading(NamedTuple):
@@ -50,23 +50,16 @@ def as_read(written: Cells) -> Reading:
     return Reading(cells, rewritten, sources)
 
 
-def with_own(cells: Cells, in_body: np.ndarray) -> pa.Table:
-    """The tables, in which just these cells hold data of their own."""
-    own = lists_of(cells.first_cell[cells.first_row], pa.array(in_body))
-    return with_columns(cells.tables, **{OWN: own})
-
-
 def _garbled(cells: Cells) -> tuple[np.ndarray, pa.Array]:
     """The cells that need respelling, and their right texts."""
-    wide = (~numbers(pc.string_is_ascii(cells.text))).nonzero()[0]
+    wide = cells.having(WIDE).nonzero()[0]
     garbled, texts = [], []
     for part in batches(len(wide)):
         listed = cells.text.take(wide[part]).to_pylist()
-        mended = {text: new for text in set(listed) if (new := respelled(text)) != text and new}
-        for cell, text in zip(wide[part].tolist(), listed, strict=True) if mended else ():
-            if text in mended:
-                garbled.append(cell)
-                texts.append(mended[text])
+        if mended := respellings(listed):
+            found = [(cell, t) for cell, t in zip(wide[part], listed, strict=True) if t in mended]
+            garbled += [cell for cell, _ in found]
+            texts += [mended[text] for _, text in found]
     return np.array(garbled, np.int64), pa.array(texts, pa.string())
 
 
@@ -112,4 +105,4 @@ def _widened(cells: Cells, added: dict[int, list[Added]]) -> pa.Table:
     first_cell = offsets_of(widths.repeat(cells.heights))
     rows = lists_of(first_cell, pa.concat_arrays([*texts, cells.text[done:]]))
     tables = with_columns(cells.tables, grid=lists_of(cells.first_row, rows), header=headers)
-    return with_own(Cells.of(tables), np.concatenate([*owns, cells.in_body[done:]]))
+    return Cells.of(tables).with_own(np.concatenate([*owns, cells.in_body[done:]])).tables

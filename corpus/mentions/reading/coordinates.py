@@ -6,23 +6,26 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from tablelink.corpus.cells import Cells, matching
+from tablelink.corpus.cells import DIGIT, JOINER, SIGN, SMALL, Cells, matching
 from tablelink.corpus.mentions.reading.groups import Added
 
 _DECIMAL = r"[-+−]?\d{1,3}[.,]\d{2,}"
 _PART = r"\d{1,3}(?:[.,]\d+)?"
 _ANGLE = rf"""({_PART}) ?[°º]? ?(?:({_PART}) ?['′’] ?)?(?:({_PART}) ?(?:["″”]|'') ?)?"""
-_SIGNED = re.compile(rf"(?:geo:|[(\[])? ?({_DECIMAL})°?[,;/| ]+({_DECIMAL})°? ?[)\]]?")
+_SIGNED = re.compile(rf"[(\[]? ?({_DECIMAL})°?[,;/| ]+({_DECIMAL})°? ?[)\]]?")
 _WITH_SIDES = re.compile(rf"\(?{_ANGLE}([NS])[,;/ ]*{_ANGLE}([EW])\b")
 # Well-known text has the longitude first.
-_POINT = re.compile(r"POINT ?\((-?\d+\.\d+) (-?\d+\.\d+)\)", re.IGNORECASE)
+_POINT = re.compile(r"P(?:OINT|oint) ?\((-?\d+\.\d+) (-?\d+\.\d+)\)")
 _MAY_BE_PAIR = r"\d[.,]\d\d+°?[,;/| ]+[^ ]?\d+[.,]\d\d|[NS][,;/ ]*\d[^A-Za-z]*[EW]"
 _SHORTEST, _LONGEST = 9, 200
 
 
 def coordinate_columns(cells: Cells) -> Iterator[Added]:
     """Two columns for each one whose cells are mostly pairs."""
-    found = (cells.in_body & (cells.lengths >= _SHORTEST) & (cells.lengths < _LONGEST)).nonzero()[0]
+    is_numbers = cells.having(DIGIT, SMALL) | cells.having(DIGIT | SIGN | JOINER)
+    found = (cells.in_body & is_numbers & (cells.lengths >= _SHORTEST)).nonzero()[0]
+    if not len(found := found[cells.lengths[found] < _LONGEST]):
+        return
     found = found[matching(cells.text.take(found), _MAY_BE_PAIR)]
     if not len(found):
         return

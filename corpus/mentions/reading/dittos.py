@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers
-from tablelink.corpus.cells import Cells, matching
+from tablelink.corpus.cells import DIGIT, Cells, matching
 
 _QUOTE = '["“”„‟«»″〃＂]'
 # Two quotes side by side are how programs write an empty text.
@@ -25,7 +25,8 @@ _FREQUENT = 0.2
 
 def find_dittos(cells: Cells) -> tuple[np.ndarray, np.ndarray]:
     """The cells that hold a ditto mark, and the cell that each stands for."""
-    marked = (cells.in_body & (cells.lengths > 0) & (cells.lengths <= _LONGEST)).nonzero()[0]
+    is_short = (cells.lengths > 0) & (cells.lengths <= _LONGEST)
+    marked = (cells.in_body & cells.having(0, DIGIT) & is_short).nonzero()[0]
     marked = marked[matching(cells.text.take(marked), _MARK)]
     if not len(marked):
         return marked, marked

@@ -23,6 +23,14 @@ def _misread_utf8(encoding: str) -> str:
 
 # Loading ftfy takes as long as linking thousands of cells, and most text has no such pair.
 _MOJIBAKE = re.compile(f"{_misread_utf8('cp1252')}|[a-z]Ã|[√≈ƒ][^\x00-\x7f]|‚Ä")
+# Quicker to search for than either.
+_SUSPECT = re.compile(f"[{_FOREIGN}Ã]|[Â-ô√≈ƒ‚][^\x00-\x7f]")
+
+
+def respellings(texts: list[str]) -> dict[str, str]:
+    """Those that are garbled, and what they mean."""
+    suspects = filter(_SUSPECT.search, set(texts))
+    return {text: meant for text in suspects if (meant := respelled(text) or text) != text}
 
 
 def respelled(text: str) -> str:

@@ -245,6 +245,36 @@ def test_an_identifier_settles_the_namesake_beside_it(catalogue):
     assert ids(records) == ["25", "24", "7"]
 
 
+@pytest.fixture(scope="module")
+def towns(index_of):
+    listed = "Salem OR, Salem MA, Portland OR, Portland ME, Boston MA, Eugene OR, Bangor ME"
+    pairs = enumerate((town.split() for town in listed.split(", ")), 1)
+    return index_of(
+        [{"id": n, "title": a, "state": b, "code": f"T-{900 + n}"} for n, (a, b) in pairs]
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "states", "is_id"),
+    [
+        ("Salem|Salem|Portland|Portland|Boston", "OR|MA|OR|ME|MA", True),
+        ("Salem|Salem|Portland|Portlnd|Boston", "OR|MA||ME|Mass.", True),
+        ("Salem|Salem|Portland|Portland|Boston", "OR|MA|ME|OR|MA", False),
+        ("Salem|Salem|Portland|Portland|Boston", "OR|MA|OR|ME|OR", False),
+        ("Salem|Salem|Portland|Portland|Bangor", "||||", False),
+    ],
+    ids=["agreeing", "loosely written", "namesakes", "another state", "another name"],
+)
+def test_row_numbers_are_no_ids_if_a_row_contradicts_them(towns, names, states, is_id):
+    records = link(towns, "1|2|3|4|5", names, states, header=["ID", "Town", "State"])
+    assert ids([r for r in records if r["col"] == 0]) == list("12345") * is_id
+
+
+def test_a_code_holds_against_a_fact_but_not_against_a_namesake_that_fits_its_row(towns):
+    records = link(towns, "T-901|T-903|T-905|T-906", "Salem|Portland|Boston|Eugene", "OR|ME|ME|OR")
+    assert ids([r for r in records if r["col"] == 0]) == ["1", None, "5", "6"]
+
+
 def test_ids_and_urls_are_mentions(encyclopedia):
     assert ids(link(encyclopedia, "Q101|Q100|Q99999")) == ["Q101", "Q100", None]
     urls = "https://www.wikidata.org/wiki/Q101|https://en.wikipedia.org/wiki/South_Downs"
