@@ -21,7 +21,7 @@ from common import DATA, index
 from tablelink.kb.index import Index
 from tablelink.model.texts.kauri.kauri import SURNAMES
 from tablelink.model.texts.text_methods import load_text_method
-from tablelink.model.training import margin
+from tablelink.model.training import linear_methods
 from tablelink.model.training.labelled_texts import as_posts, read_labelled_texts
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 from tablelink.pipeline import cli
@@ -36,8 +36,8 @@ PUBLISHED = {
 
 def rows(method: str) -> Iterator[tuple[str, set[str]]]:
     """Each row's name, and the features and rules that it lacks."""
-    everything = {name for stage in margin.FEATURES[method].values() for name in stage}
-    beyond = everything - set(PUBLISHED[method]) | {SURNAMES, margin.NETWORK}
+    everything = {name for stage in linear_methods.FEATURES[method].values() for name in stage}
+    beyond = everything - set(PUBLISHED[method]) | {SURNAMES, linear_methods.NETWORK}
     others = PUBLISHED[method][1:]
     forms = {"prior only": set(others)} | {f"without {name}": {name} for name in others}
     for name, off in (forms | {"full": set()}).items():
@@ -49,7 +49,7 @@ def rows(method: str) -> Iterator[tuple[str, set[str]]]:
         yield "All features, not propagated", {"interest", SURNAMES}
         yield "All features, without surnames across posts", {SURNAMES}
     else:
-        yield "All features, as a weighted sum", {margin.NETWORK}
+        yield "All features, as a weighted sum", {linear_methods.NETWORK}
 
 
 def measured(command: list[object], gold: Path, *options: str) -> dict[str, float]:
@@ -89,7 +89,7 @@ def models(method: str, work: Path) -> Iterator[tuple[str, str, str | None]]:
     """Each row's name, method and model."""
     yield "Lookup", "prior", None
     variants = dict(rows(method))
-    trained = margin.ablated(method, training_sets(method), 0, variants.values())
+    trained = linear_methods.ablated(method, training_sets(method), 0, variants.values())
     for number, (name, weights) in enumerate(zip(variants, trained, strict=True)):
         # A process loads the model in a folder only once.
         weights.save(model := str(work / f"{method}-{number}"))

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, kernel, numbers, offsets_of
+from tablelink.kb.index import Index
 from tablelink.kb.vectors import SCALE
-from tablelink.model.features.bags import Bags, agreement
+from tablelink.model.features.overlap import unit_weights
 
 _MOST_VOTERS = 64
 
@@ -52,14 +53,21 @@ class Coherence:
         own = np.bincount(self.mention, votes)[self.mention]
         return sums / (np.bincount(self.group, votes)[self.group] - own + 0.5)
 
-    def cosine(self, bags: Bags) -> np.ndarray:
-        """The mean cosine with the other mentions' candidates, weighted by their probabilities."""
-        return self.mean(
-            agreement(bags, self.probability, self.mentions, self.groups), self.probability
-        )
+    def cosine(self, index: Index, words: Ragged) -> np.ndarray:
+        """The mean TF-IDF cosine with the other mentions' candidates. `words` are by entity."""
+        bags = words.take(self.entity)
+        rows, weights = bags.rows, unit_weights(index, bags)
+
+        def votes_within(owner: np.ndarray) -> np.ndarray:
+            keys = pa.array(owner[rows].astype(np.int64) << 32 | bags.values)
+            term = numbers(keys.dictionary_encode().indices)
+            return np.bincount(term, weights * self.probability[rows])[term]
+
+        votes = (votes_within(self.group) - votes_within(self.mention)).clip(0)
+        return self.mean(np.bincount(rows, weights * votes, bags.size), self.probability)
 
     def closeness(self, vectors: np.ndarray) -> np.ndarray:
-        """The same for stored vectors, as the cosine with the others' sum."""
+        """Each vector's cosine with the sum of the other mentions', weighted by probability."""
         return _closeness(vectors, self.probability, self.mentions, self.groups)
 
 

@@ -7,16 +7,10 @@ tell how a KB was put together, not what a mention means.
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from rapidfuzz.distance import Indel
-from rapidfuzz.process import cpdist
-from scipy.special import expit
 
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.word_match import MEASURES
-from tablelink.kb.words import fold
 from tablelink.model.features.lookup_features import lookup_features
-from tablelink.model.features.name_difference import name_difference
 from tablelink.model.features.weights import per_mention, share_of_mention, with_columns
 from tablelink.model.tables.candidates import by_mention, renumbered
 
@@ -28,22 +22,22 @@ _ORIGINS = {
     "redirect": "is_alias",
     "from_abstract": "is_from_abstract",
 }
-# The name matcher's, which are 0 for an exact name.
-_DIFFERENCES = ("number_conflict", "real_word_swapped", "mention_unexplained", "name_unexplained")
+# Lookup's comparison of the words.
+_MEASURES = (
+    *("mention_shared", "mention_alike", "name_shared", "name_in_context"),
+    *("rarest_missing", "rarest_extra", "numerals_missing", "numerals_extra"),
+)
 NAME_FEATURES = (
     "prior",
     "log_prior",
     *_ROUTES,
     *_ORIGINS,
-    *MEASURES[:-1],
+    *_MEASURES,
     "same_first",
     "same_last",
-    "same_ends",
     "name_inside",
     "mention_inside",
-    "name_leads",
     "rare_name_inside",
-    "rare_name_leads",
     "match",
     "written_title",
     "written_short_title",
@@ -51,20 +45,9 @@ NAME_FEATURES = (
     "outranked",
     "popularity_share",
     "popularity_gap",
-    "popularity_share_exact",
-    "popularity_share_surname",
-    "prior_with_popularity",
-    "long_respelled",
-    "alike_squared",
-    "spelled_alike",
     "one_word",
-    "one_word_inexact",
     "lower_case",
-    "same_name",
-    "same_name_probability",
-    *_DIFFERENCES,
     "obscure",
-    "obscure_inexact",
     "obscure_one_word",
     "obscure_qualified",
     "abbreviation_popularity",
@@ -87,7 +70,6 @@ def name_features(index: Index, candidates: pa.Table, texts: pa.Array) -> pa.Tab
     spelled = index.name_words.take(numbers(candidates["name"]))
     words, idf = spelled.lengths, spelled.mapped(index.word_idf).maxima(0)
     inside = ~exact & (numbers(candidates["name_shared"]) > 0.999)
-    leads = inside & (ends % 2 > 0)
     whole, short = _written_alike(index, entity, texts.take(mention), exact)
     folded_title = exact & (found["is_title"] | found["is_short_title"]) & ~whole & ~short
     # Folding gives "TX" the title and links of "T-X". They fade unless that is the best known.
@@ -97,19 +79,15 @@ def name_features(index: Index, candidates: pa.Table, texts: pa.Array) -> pa.Tab
     abbreviation = numbers(pc.match_substring_regex(texts, _ABBREVIATION))[mention]
     renown = share_of_mention(mention, np.exp(popularity) * (exact | found["acronym"]))
     return with_columns(
-        candidates.select(["mention", "entity", *MEASURES[:-1]]),
+        candidates.select(["mention", "entity", *_MEASURES]),
         prior=prior,
         log_prior=np.log1p(200 * prior) / 5,
         **{name: found[name] for name in _ROUTES},
         **{name: known * (exact & found[flag]) for name, flag in _ORIGINS.items()},
-        **_differences(index, candidates, texts, ~exact & ~found["acronym"]),
         same_first=~exact & (ends % 2 > 0),
         same_last=~exact & (ends >= 2),
-        same_ends=~exact & (ends == 3),
         name_inside=inside & (words > 1),
-        name_leads=leads & (words > 1),
         rare_name_inside=inside * idf**2,
-        rare_name_leads=leads * idf**2,
         mention_inside=~exact & (numbers(candidates["mention_shared"]) > 0.999) & ~one_word,
         match=match - _highest(mention, match),
         written_title=whole,
@@ -117,19 +95,10 @@ def name_features(index: Index, candidates: pa.Table, texts: pa.Array) -> pa.Tab
         folded_title=known * folded_title,
         outranked=~exact & (_highest(mention, exact) > 0),
         popularity_share=share,
-        popularity_share_exact=share * exact,
-        popularity_share_surname=share * (one_word & ~exact & (ends >= 2)),
-        prior_with_popularity=np.sqrt(share * prior),
-        spelled_alike=_spelled_alike(index, candidates, texts, ~exact & (match > 0.45)),
-        long_respelled=~one_word & ~exact & found["respelled"],
-        alike_squared=(numbers(candidates["mention_alike"]) * numbers(candidates["name_shared"]))
-        ** 2,
         popularity_gap=popularity - _highest(mention, popularity),
         one_word=one_word,
-        one_word_inexact=one_word & ~exact,
         lower_case=numbers(pc.utf8_is_lower(texts))[mention],
         obscure=obscure,
-        obscure_inexact=obscure * ~exact,
         obscure_one_word=obscure * one_word,
         obscure_qualified=obscure * short,
         abbreviation_popularity=renown * abbreviation * exact,
@@ -141,20 +110,6 @@ def obscurity(index: Index, entity: np.ndarray | slice) -> np.ndarray:
     """From 0, for the best known, to 1. KBs count in different units, so it goes by the median."""
     usual = 3 * (1 + np.median(index.popularity[:: 1 + len(index) // 2000]))
     return usual / (usual + index.popularity[entity])
-
-
-def _differences(
-    index: Index, candidates: pa.Table, texts: pa.Array, wanted: np.ndarray
-) -> dict[str, np.ndarray]:
-    pairs = (numbers(candidates[column])[wanted] for column in ("mention", "name"))
-    found = name_difference(texts, index.name_text, *pairs)
-    logit = found["same_name"]
-    found |= {"same_name": logit.clip(-6, 3) / 3 - 1, "same_name_probability": expit(logit) - 1}
-    features = {}
-    for name in ("same_name", "same_name_probability", *_DIFFERENCES):
-        features[name] = np.zeros(len(wanted))
-        features[name][wanted] = found[name].clip(max=1)
-    return features
 
 
 def likeliest(candidates: pa.Table, count: int = KEPT) -> pa.Table:
@@ -170,18 +125,6 @@ def regrouped(candidates: pa.Table, size: int, wanted: np.ndarray) -> pa.Table:
 
 def _highest(mention: np.ndarray, values: np.ndarray) -> np.ndarray:
     return Ragged.of_lengths(np.bincount(mention), values).maxima(0)[mention]
-
-
-def _spelled_alike(
-    index: Index, candidates: pa.Table, texts: pa.Array, wanted: np.ndarray
-) -> np.ndarray:
-    """From 0, where a name shares 60% of its letters with the mention, to 1."""
-    folded = np.array([fold(text) for text in texts.to_pylist()], object)
-    own = folded[numbers(candidates["mention"])[wanted]]
-    found = index.name_text.take(candidates["name"].filter(wanted)).to_numpy(zero_copy_only=False)
-    alike = np.zeros(len(wanted))
-    alike[wanted] = cpdist(own.tolist(), found.tolist(), scorer=Indel.normalized_similarity)
-    return ((alike - 0.6) / 0.4).clip(0) ** 2
 
 
 def _written_alike(

@@ -18,16 +18,39 @@ from tablelink.common.outputs import check_result, check_result_folder, open_res
 from tablelink.common.ragged import Ragged, numbers, offsets_of
 from tablelink.model.answers import Decision, probabilities
 
-FORMAT = 3
-# Formats 1 and 2 had no networks, and 1 had other words in the names of some features.
+FORMAT = 4
+# Formats 1 to 3 had more features, and 1 had other words in the names of some.
 _FORMAT_1_WORDS = {"fame": "popularity", "chance": "probability"}
 _FILE = "weights.json"
 _SIGNATURE = rb'\A\{\s*"format": \d+,\s*"method"'
 _SHIPPED = Path(__file__).parent.parent / "shipped"
 
 
-def _renamed(feature: str) -> str:
-    return "_".join(_FORMAT_1_WORDS.get(word, word) for word in feature.split("_"))
+def _migrate(stage: dict[str, Any], method: str, version: int) -> None:
+    """Brings a stored Scorer onto today's features.
+
+    A feature that no longer exists is replaced by its linear regression on those that do.
+    """
+    if version == 1:
+        stage["weights"] = {
+            "_".join(_FORMAT_1_WORDS.get(word, word) for word in name.split("_")): weight
+            for name, weight in stage["weights"].items()
+        }
+    network = stage.get("network") or {"weights": {}}
+    regressions = json.loads((_SHIPPED / "retired_features.json").read_text())
+    regressions = regressions["lists" if method == "liege" else "texts"]
+
+    def substitute(weights: dict[str, Any]) -> Any:
+        """Returns the constant that is left over."""
+        for retired in sorted(weights.keys() & regressions.keys()):
+            weight = np.asarray(weights.pop(retired))
+            for name, slope in regressions[retired].items():
+                weights[name] = (weights.get(name, 0) + slope * weight).tolist()
+        return np.asarray(weights.pop("intercept", 0))
+
+    stage["threshold"] -= float(substitute(stage["weights"]))
+    if network["weights"]:
+        network["biases"] = (network["biases"] + substitute(network["weights"])).tolist()
 
 
 def with_columns(table: pa.Table, **columns: np.ndarray) -> pa.Table:
@@ -181,11 +204,10 @@ class Weights:
             stored = json.loads(content, parse_int=float)
             if stored["format"] not in range(1, FORMAT + 1):
                 raise ModelError(f"{path} is in a later format than {FORMAT}; upgrade tablelink")
-            if stored["format"] == 1:
-                for stage in stored["stages"].values():
-                    stage["weights"] = {_renamed(n): w for n, w in stage["weights"].items()}
             if stored["method"] != method:
                 raise ModelError(f"{path} is a model for {stored['method']}; {advice}")
+            for stage in stored["stages"].values() if stored["format"] < FORMAT else ():
+                _migrate(stage, method, stored["format"])
             stages = {n: Scorer.read(stored["stages"][n], known) for n, known in features.items()}
             return cls(method, stages, list(stored["rules"]))
         except (AttributeError, KeyError, TypeError, ValueError) as error:

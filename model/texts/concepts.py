@@ -18,18 +18,14 @@ from tablelink.model.texts.sports import sports_of
 _COMPARED = (
     "relatedness",
     "closest_relatedness",
-    "near_relatedness",
     "links",
     "concepts_topic",
-    "neighbours_kind",
     "concepts_sport",
 )
 CONCEPT_FEATURES = (*_COMPARED, *(f"{name}_gap" for name in _COMPARED))
 # These describe the text, or may count against a candidate.
 SETTING_FEATURES = ("concepts", "coverage", "usual_relatedness", "placed_here", "placed_elsewhere")
 _LEAST_CONCEPT = 0.1
-# A concept this many characters away is half as near as can be.
-_NEAR = 60
 
 
 @dataclass(frozen=True)
@@ -88,24 +84,18 @@ class Concepts:
     def features(self) -> dict[str, np.ndarray]:
         """CONCEPT_FEATURES and SETTING_FEATURES."""
         reading, everyone, judged, related = self.reading, self.everyone, self.judged, self.related
-        index, likely, start = reading.index, everyone.probability, reading.firsts.start
+        index, likely = reading.index, everyone.probability
         name, text = everyone.mention[judged], everyone.group[judged]
         votes, closest = likely[related.right], np.zeros(len(judged))
         np.maximum.at(closest, related.left, related.value * votes)
-        distance = np.abs(start[name[related.left]] - start[everyone.mention[related.right]])
         in_sport = reading.sport.amount[everyone.group] >= LEAST_SPORT
         sports = np.zeros((len(likely), reading.sport.shares.shape[1]), np.int16)
         sports[in_sport] = SCALE * sports_of(index, everyone.entity[in_sport])
-        kind_vectors = index.kind_vectors[everyone.entity]
         features = {
             "relatedness": self.relatedness(likely),
             "closest_relatedness": closest,
-            "near_relatedness": np.log1p(self._sums(related, votes / (1 + distance / _NEAR))),
             "links": np.log1p(self._sums(self.linked, likely[self.linked.right])),
             "concepts_topic": everyone.closeness(index.topic_vectors[everyone.entity])[judged],
-            "neighbours_kind": _likeness_to_neighbours(
-                kind_vectors, likely, everyone.mentions, reading.firsts.text, start
-            )[judged],
             "concepts_sport": everyone.closeness(sports)[judged].clip(0, 1),
         }
         offsets = Ragged.of_lengths(np.bincount(name), name).offsets
@@ -176,27 +166,3 @@ def _flip_marks(marks: np.ndarray, links: Ragged, entities: np.ndarray) -> None:
             if links.values[link] != last:
                 last = links.values[link]
                 marks[last, 1] ^= bit
-
-
-@kernel
-def _likeness_to_neighbours(
-    vectors: np.ndarray, votes: np.ndarray, names: np.ndarray, text: np.ndarray, start: np.ndarray
-) -> np.ndarray:
-    """The mean cosine with the candidates of the two names on each side, by votes and nearness."""
-    likeness = np.zeros(len(votes))
-    for name in range(len(text)):
-        for at in range(names[name], names[name + 1]):
-            heard = 0.25
-            for other in range(max(name - 2, 0), min(name + 3, len(text))):
-                if other == name or text[other] != text[name]:
-                    continue
-                for voter in range(names[other], names[other + 1]):
-                    if votes[voter] >= _LEAST_CONCEPT:
-                        vote = votes[voter] / (1 + 2 * abs(start[name] - start[other]) / _NEAR)
-                        product = np.int32(0)
-                        for axis in range(vectors.shape[1]):
-                            product += np.int32(vectors[at, axis]) * np.int32(vectors[voter, axis])
-                        likeness[at] += vote * product / SCALE**2
-                        heard += vote
-            likeness[at] /= heard
-    return likeness

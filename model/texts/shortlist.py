@@ -27,7 +27,7 @@ from tablelink.model.texts.variants import lookup_forms
 TEXT_NAME_FEATURES = (
     *NAME_FEATURES,
     *("tag", "trimmed", "ordinary", "capitals", "name_idf", "rarest_idf"),
-    *("title_in_text", "title_nearby", "title_found", "title_missing", "same_sport"),
+    *("title_in_text", "title_nearby", "title_missing", "same_sport"),
     *CUED_FEATURES,
 )
 # A name keeps this many candidates by each of: its prior, their popularity, being a likely team,
@@ -40,7 +40,7 @@ _LEAST_PRIOR = 0.003
 
 def named(reading: Reading) -> pa.Table:
     """The candidates of each name, with TEXT_NAME_FEATURES."""
-    index, own = reading.index, reading.words.own
+    index, words = reading.index, reading.words
     forms, trimmed, known = lookup_forms(index, reading.written, reading.is_tag)
     short, full, _ = reading.shortenings
     needed = reading.asked
@@ -53,9 +53,10 @@ def named(reading: Reading) -> pa.Table:
         numbers(found[column])[at] for column in ("entity", "found", "prior", "match")
     )
     exact, popularity = routes & EXACT > 0, index.popularity[entity]
-    title = reading.words.overlap(index.title_words, name, entity)
-    in_text = title.in_text / (title.others + 0.05)
-    own_square = np.bincount(own.rows, index.word_idf[own.values] ** 2, own.size)[name]
+    pairs = pa.table({"mention": name, "entity": entity})
+    title = words.overlap(index.title_words, pairs, words.in_text)
+    in_text = title.shared / (title.others + 0.05)
+    own_square = words.own_square[name]
     in_title = (title.whole - title.others > 0.99 * own_square) & (own_square > 0)
     team = np.flatnonzero(may_be_team[name] & (exact | in_title))
     same_sport, fit = np.zeros((2, len(name)))
@@ -77,6 +78,7 @@ def named(reading: Reading) -> pa.Table:
     )
     name, names = name[keep], pa.array(forms, pa.string())
     candidates = name_features(index, renumbered(found.take(at[keep]), name), names)
+    nearby = words.overlap(index.title_words, candidates, words.nearby)
     return with_columns(
         candidates,
         tag=reading.is_tag[name],
@@ -85,11 +87,10 @@ def named(reading: Reading) -> pa.Table:
         capitals=numbers(pc.utf8_is_upper(names))[name],
         name_idf=np.sqrt(own_square[keep]).clip(max=2),
         # Stretched, as the networks do not scale up a narrow feature.
-        rarest_idf=4 * own.mapped(index.word_idf).maxima(1)[name],
+        rarest_idf=4 * words.own.mapped(index.word_idf).maxima(1)[name],
         title_in_text=in_text[keep],
-        title_nearby=title.nearby[keep] / (title.others[keep] + 0.05),
-        title_found=np.sqrt(title.in_text[keep]),
-        title_missing=np.sqrt((title.others - title.in_text)[keep].clip(0)),
+        title_nearby=nearby.shared / (nearby.others + 0.05),
+        title_missing=np.sqrt((title.others - title.shared)[keep].clip(0)),
         same_sport=same_sport[keep],
         **cued_features(reading, candidates, in_title[keep], fit[keep]),
     )

@@ -74,7 +74,7 @@ class Draft(NamedTuple):
             **reading.words.features(candidates),
             **{cue: values[name] for cue, values in reading.cues.items()},
             **{kind: kinds >> bit & 1 for bit, kind in enumerate(KINDS)},
-            length=np.log1p(reading.words.in_text.lengths[text]).clip(max=6) / 3,
+            length=np.log1p(reading.words.in_text.words.lengths[text]).clip(max=6) / 3,
             repeats=np.log(reading.repeats[name]).clip(max=2),
             sport=reading.sport.amount[text],
         )

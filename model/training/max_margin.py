@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import torch
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import expit
+from torch.nn import functional
 
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.model.answers import probabilities
-from tablelink.model.features.weights import Scorer
+from tablelink.model.features.weights import Network, Scorer
 from tablelink.model.tables.candidates import by_mention
 
 # The slides' α: what a unit of slack costs against the squared length of the weights.
@@ -19,8 +20,16 @@ SLACK_COST = 0.1
 # What a right NIL is worth beside a right link. A false link can be told by its confidence and
 # dropped; a missed one is lost.
 NIL_WORTH = 0.5
-# The hinge's corners are rounded off this far, less and less, so that L-BFGS can find its minimum.
-_SMOOTHING = (0.5, 0.1, 0.02)
+# How far the hinge's corner is rounded off: a little for a weighted sum, more for a network.
+_SMOOTHING, _NETWORK_SMOOTHING = 0.1, 0.5
+# A network is the mean of several small ones, which depends less on the seed.
+_MEMBERS, _UNITS = 8, 16
+_EPOCHS, _NETWORK_EPOCHS, _LEAST_STEPS, _BATCH = 6, 20, 300, 512
+_RATE, _NETWORK_RATE, _NETWORK_DECAY = 0.04, 0.015, 0.3
+# A feature that hardly varies is not scaled up by more than the inverse of this.
+_LEAST_SPREAD = 0.2
+# Labels with no rivals teach nothing, and then the prior breaks the ties.
+_LEAST_PRIOR = 0.01
 
 
 class Examples(NamedTuple):
@@ -38,8 +47,111 @@ class Examples(NamedTuple):
         )
 
 
-def fit_scorer(examples: Examples, features: Sequence[str], positive: Collection[str]) -> Scorer:
-    return calibrated(Scorer(fit_weights(examples, features, positive)), examples)
+def fit_scorer(
+    examples: Examples,
+    summed: Sequence[str],
+    hidden: Sequence[str] = (),
+    positive: Collection[str] = (),
+    seed: int = 0,
+) -> Scorer:
+    """A weighted sum of the `summed` features, plus a network over the `hidden` ones, if any.
+
+    Those of the summed features that are in `positive` cannot count against a candidate.
+    """
+    rng, names = np.random.default_rng(seed), [*summed, *hidden]
+    matrix = np.zeros((len(examples.candidates), len(names)), np.float32)
+    for column, name in enumerate(names):
+        matrix[:, column] = numbers(examples.candidates[name])
+    centre, spread = matrix.mean(axis=0), matrix.std(axis=0).clip(_LEAST_SPREAD)
+    least = dict.fromkeys(positive, 0.0) | {"prior": _LEAST_PRIOR}
+    model = _Members([least.get(name, -np.inf) for name in summed], len(hidden), rng)
+    _descend(model, torch.from_numpy((matrix - centre) / spread), examples, rng)
+
+    def rounded(values: np.ndarray) -> list:
+        return values.astype(float).round(4).tolist()
+
+    # The stored weights apply to the features as they come. The threshold absorbs the bias.
+    weights, _, layer, biases, output = (part.detach().numpy() for part in model.parameters())
+    weights = weights.mean(axis=1) / spread[: len(summed)]
+    layer = layer / spread[len(summed) :, None]
+    network = Network(
+        dict(zip(hidden, rounded(layer), strict=True)),
+        rounded(biases - centre[len(summed) :] @ layer),
+        rounded(output.ravel() / len(output)),
+    )
+    sums = dict(zip(summed, rounded(weights), strict=True))
+    return calibrated(Scorer(sums, network=network if hidden else None), examples)
+
+
+class _Members(torch.nn.Module):
+    """Several scorers that learn side by side. A weighted sum needs only one, with no units."""
+
+    def __init__(self, least: Sequence[float], hidden: int, rng: np.random.Generator) -> None:
+        super().__init__()
+        members, units = (_MEMBERS, _UNITS) if hidden else (1, 0)
+
+        def drawn(deviation: float, *shape: int) -> torch.nn.Parameter:
+            return torch.nn.Parameter(torch.from_numpy(rng.normal(0, deviation, shape)).float())
+
+        self.least = torch.tensor(least)[:, None]
+        self.weights, self.bias = drawn(0, len(least), members), drawn(0, members)
+        self.layer, self.biases = drawn(0.07, hidden, members * units), drawn(0.07, members * units)
+        self.output = drawn(0.1, members, units)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """[candidate, feature] to [candidate, member]."""
+        summed, hidden = features.tensor_split([len(self.weights)], dim=1)
+        units = (hidden @ self.layer + self.biases).relu().view(len(features), *self.output.shape)
+        return summed @ self.weights + self.bias + (units * self.output).sum(dim=2)
+
+
+def _descend(
+    model: _Members, features: torch.Tensor, examples: Examples, rng: np.random.Generator
+) -> None:
+    """Minimises |w|² + α Σ ξ_m, where s_m(e*) − s_m(e) ≥ 1 − ξ_m for every other e (eq. 12).
+
+    NIL is one more e, which scores 0. Mentions are drawn in proportion to their costs.
+    """
+    entities, is_nil = examples.entities, examples.gold < 0
+    rows = entities._replace(values=np.arange(len(features)))
+    # Each mention's right choice. NIL is choice 0.
+    right = entities.values == examples.gold[rows.rows]
+    answers = np.zeros(rows.size, int)
+    answers[rows.rows[right]] = _choices(rows)[right]
+    # A mention whose entity was not retrieved says nothing about how to rank.
+    usable = (answers > 0) | (is_nil & (rows.lengths > 0))
+    costs = SLACK_COST * examples.weight * np.where(is_nil, NIL_WORTH, 1) * usable
+    if not costs.any():
+        return
+    has_network = len(model.layer) > 0
+    smoothing = _NETWORK_SMOOTHING if has_network else _SMOOTHING
+    epochs = _NETWORK_EPOCHS if has_network else _EPOCHS
+    steps = max(epochs * int(usable.sum()) // _BATCH, _LEAST_STEPS)
+    weights, bias, *network = model.parameters()
+    groups = [
+        {"params": [weights, bias], "lr": _RATE, "weight_decay": 0},
+        {"params": network, "lr": _NETWORK_RATE, "weight_decay": _NETWORK_DECAY},
+    ]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99))
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
+    for mentions in rng.choice(rows.size, (steps, _BATCH), p=costs / costs.sum()):
+        batch, answer = rows.take(mentions), torch.from_numpy(answers[mentions])
+        # [mention, choice, member]
+        scores = torch.full((_BATCH, 1 + batch.lengths.max(), len(bias)), -torch.inf)
+        scores[:, 0] = 0
+        scores[batch.rows, _choices(batch)] = model(features[batch.values])
+        scores = scores - functional.one_hot(answer, scores.shape[1])[:, :, None]
+        slack = functional.cross_entropy(scores / smoothing, answer[:, None].expand(-1, len(bias)))
+        optimiser.zero_grad()
+        (smoothing * slack + weights.square().sum() / len(bias) / costs.sum()).backward()
+        optimiser.step()
+        schedule.step()
+        weights.data.clamp_(min=model.least)
+
+
+def _choices(rows: Ragged) -> np.ndarray:
+    """Each candidate's place among its mention's, from 1."""
+    return 1 + np.arange(len(rows.values)) - rows.offsets[rows.rows]
 
 
 def calibrated(scorer: Scorer, examples: Examples) -> Scorer:
@@ -57,54 +169,6 @@ def calibrated(scorer: Scorer, examples: Examples) -> Scorer:
     _, linked, evidence = scorer.evidence(scores)
     calibration = _fit_logistic(evidence, np.where(linked, best_is_right, is_nil), weight)
     return replace(scorer, calibration=calibration)
-
-
-def fit_weights(
-    examples: Examples, features: Sequence[str], positive: Collection[str] = ()
-) -> dict[str, float]:
-    """Minimises |w|² + α Σ ξ_m, where w·F_m(e*) − w·F_m(e) ≥ 1 − ξ_m for every other e (eq. 12).
-
-    NIL is one more e, with a score of its own to learn. Features are scaled to the same spread
-    first, and those in `positive` may not count against a candidate.
-    """
-    entities = examples.entities
-    right = entities.values == examples.gold[entities.rows]
-    is_nil = examples.gold < 0
-    # A mention whose entity was not retrieved says nothing about how to rank.
-    usable = (is_nil | (np.bincount(entities.rows, right, entities.size) > 0))[entities.rows]
-    groups, right = entities.where(usable), right[usable]
-    if not len(right):
-        return dict.fromkeys(features, 0.0)
-    matrix = np.stack([numbers(examples.candidates[name])[usable] for name in features], axis=1)
-    centre, spread = matrix.mean(axis=0), matrix.std(axis=0).clip(0.01)
-    matrix = np.column_stack([(matrix - centre) / spread, np.ones(len(matrix))])
-    # Reading the matrix is nearly all of the time.
-    matrix = np.asfortranarray(matrix, np.float32)
-    rows, nil_margin = groups.rows, (~is_nil & (groups.lengths > 0)).astype(float)
-    costs = SLACK_COST * examples.weight * np.where(is_nil, NIL_WORTH, 1)
-
-    def objective(weights: np.ndarray, smoothing: float) -> tuple[float, np.ndarray]:
-        scores = (matrix @ weights.astype(np.float32)).astype(float)
-        violations = scores + ~right
-        top = np.maximum(Ragged(groups.offsets, violations).maxima(-np.inf), nil_margin)
-        shares = np.exp((violations - top[rows]) / smoothing)
-        totals = np.bincount(rows, shares, groups.size) + np.exp((nil_margin - top) / smoothing)
-        slack = costs @ (top + smoothing * np.log(totals)) - costs[rows] @ (scores * right)
-        errors = costs[rows] * (shares / totals[rows] - right)
-        gradient = (errors.astype(np.float32) @ matrix).astype(float)
-        gradient[:-1] += 2 * weights[:-1]
-        return weights[:-1] @ weights[:-1] + slack, gradient
-
-    # Labels with no rivals teach nothing, and then the prior breaks the ties.
-    least = dict.fromkeys(positive, 0.0) | {"prior": 0.01}
-    bounds = [(least.get(name), None) for name in features] + [(None, None)]
-    weights = np.zeros(len(bounds))
-    for smoothing in _SMOOTHING:
-        options = {"maxiter": 150, "ftol": 1e-6}
-        weights = minimize(
-            objective, weights, (smoothing,), "L-BFGS-B", jac=True, bounds=bounds, options=options
-        ).x
-    return dict(zip(features, (weights[:-1] / spread).round(5).tolist(), strict=True))
 
 
 def fit_threshold(best: np.ndarray, gains: np.ndarray) -> float:
@@ -136,9 +200,8 @@ def _fit_logistic(evidence: np.ndarray, right: np.ndarray, weight: np.ndarray) -
     """With few examples it stays near the default, which takes the probabilities as they are."""
     default = np.array(Scorer.calibration)
 
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(weights: np.ndarray) -> float:
         odds, away = evidence @ weights, weights - default
-        loss = weight @ (np.logaddexp(0, odds) - odds * right) + away @ away / 2
-        return loss, (weight * (expit(odds) - right)) @ evidence + away
+        return float(weight @ (np.logaddexp(0, odds) - odds * right) + away @ away / 2)
 
-    return minimize(objective, default, jac=True, method="L-BFGS-B").x.round(4).tolist()
+    return minimize(loss, default, method="L-BFGS-B").x.round(4).tolist()

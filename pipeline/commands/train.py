@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
             settings = replace(PRESETS[args.preset or "default"], seed=args.seed)
             table_model.train(sets, args.output, settings, None, args.device, generated)
     else:
-        from tablelink.model.training import margin
+        from tablelink.model.training import linear_methods
 
-        margin.train(args.method, sets, args.output, args.seed)
+        linear_methods.train(args.method, sets, args.output, args.seed)
     print(f"Wrote the model to {args.output}; use it with --model {args.output}")

@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import found_by_keys
-from tablelink.model.features.bags import descriptions, word_bags
 from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.name_features import likeliest, name_features
-from tablelink.model.features.surroundings import Surroundings
+from tablelink.model.features.overlap import Context, Overlap, overlap
 from tablelink.model.features.weights import with_columns
 from tablelink.model.tables.jhstabel.context import TableWords
 from tablelink.model.tables.layout import Layout
@@ -27,7 +26,6 @@ FIT_FEATURES = (
     "page_in_title",
     "row_in_text",
     "row_in_title",
-    "row_topic",
     "column_topic",
     "column_topic_if_vague",
     "column_topic_if_qualified",
@@ -35,7 +33,6 @@ FIT_FEATURES = (
     "column_kind_shortfall",
 )
 DOUBT_FEATURES = ("vague", "qualified", "column_exact", "column_probability")
-_TITLE_WORDS = 12
 
 
 @dataclass(frozen=True)
@@ -65,13 +62,15 @@ class Items:
         """The likeliest candidates, with FIT_FEATURES and DOUBT_FEATURES."""
         candidates, index, context = likeliest(candidates), self.index, self.context
         first_mentions, others = self.layout.first_mentions, Coherence.of(candidates, self.column)
-        header = self._known(context.header), self.column
-        page = self._known(context.page), self.layout.table[first_mentions]
-        row = self._known(context.row.take(first_mentions)), np.arange(len(first_mentions))
-        around = Surroundings(index, candidates, self._known(context.own))
-        texts = descriptions(index, others.entity)
-        kinds = word_bags(index, index.kind_words.take(others.entity))
-        titles = word_bags(index, index.title_words.take(others.entity).distinct(_TITLE_WORDS))
+        header = Context(self._known(context.header), self.column)
+        page = Context(self._known(context.page), self.layout.table[first_mentions])
+        row = Context(self._known(context.row.take(first_mentions)), np.arange(len(first_mentions)))
+        own = self._known(context.own)
+
+        def shared(words: Ragged, around: Context) -> Overlap:
+            return overlap(index, words, candidates, own, around)
+
+        page_title, row_title = shared(index.title_words, page), shared(index.title_words, row)
 
         # A short, common name, or one that the title must qualify, needs its column's support.
         idf = np.bincount(
@@ -81,21 +80,20 @@ class Items:
         bracketed = numbers(pc.ends_with(index.entity_title.take(others.entity), ")"))
         qualified = bracketed * (1 - numbers(candidates["written_title"]))
         topic = _relative(others, others.closeness(index.topic_vectors[others.entity]).clip(0))
-        kind = others.cosine(kinds)
+        kind, titles = (others.cosine(index, w) for w in (index.kind_words, index.title_words))
         return with_columns(
             candidates,
-            header_in_text=around.cosine(texts, header),
-            header_in_kind=around.cosine(kinds, header),
-            page_in_text=around.cosine(texts, page),
-            page_in_kind=around.cosine(kinds, page),
-            page_in_title=around.presence(titles, page),
-            row_in_text=around.cosine(texts, row),
-            row_in_title=around.presence(titles, row),
-            row_topic=around.closeness(index.topic_vectors, row),
+            header_in_text=shared(index.text_words, header).cosine,
+            header_in_kind=shared(index.kind_words, header).cosine,
+            page_in_text=shared(index.text_words, page).cosine,
+            page_in_kind=shared(index.kind_words, page).cosine,
+            page_in_title=page_title.shared / np.sqrt(page_title.whole + 1e-12),
+            row_in_text=shared(index.text_words, row).cosine,
+            row_in_title=row_title.shared / np.sqrt(row_title.whole + 1e-12),
             column_topic=topic,
             column_topic_if_vague=topic * vague,
             column_topic_if_qualified=topic * qualified,
-            column_titles_if_vague=_relative(others, others.cosine(titles)) * vague,
+            column_titles_if_vague=_relative(others, titles) * vague,
             column_kind_shortfall=np.minimum(kind - _usual(others, kind), 0),
             vague=vague,
             qualified=qualified,

@@ -13,8 +13,8 @@ import numpy as np
 
 from tablelink.common.ragged import Ragged, kernel
 from tablelink.kb.index import Index
-from tablelink.model.features.bags import Bags, descriptions
 from tablelink.model.features.coherence import Coherence
+from tablelink.model.features.overlap import unit_weights
 from tablelink.model.features.type_similarity import Taxonomy, Typings, compare_types
 from tablelink.model.tables.layout import number_groups
 
@@ -28,6 +28,13 @@ class Outcome(NamedTuple):
     context_similarity: np.ndarray
     # The candidates that were put in, in order.
     steps: np.ndarray
+
+
+class Bags(NamedTuple):
+    """Sparse vectors: a row of different terms for each, and each term's weight."""
+
+    terms: Ragged
+    weights: np.ndarray
 
 
 class _Lists(NamedTuple):
@@ -53,8 +60,8 @@ def substitute(
     index: Index, lists: Coherence, own: np.ndarray, type_weight: float, context_weight: float
 ) -> Outcome:
     """Starts from the likeliest candidates, and makes the best substitution until none helps."""
-    terms, weights = descriptions(index, lists.entity)
-    rows = terms.rows
+    terms = index.text_words.take(lists.entity)
+    rows, weights = terms.rows, unit_weights(index, terms)
     term, firsts = number_groups(lists.group[rows], terms.values)
     places = Ragged.grouped(term, np.arange(len(term)), len(firsts))
     typings = Typings.of(index, lists.by_group(lists.entity))

@@ -12,10 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tablelink.common.ragged import Ragged
-from tablelink.model.features.bags import descriptions
 from tablelink.model.features.coherence import Coherence
+from tablelink.model.features.overlap import Context, overlap
 from tablelink.model.features.relatedness import related_pairs
-from tablelink.model.features.surroundings import Surroundings
 from tablelink.model.tables.liege.substitution import substitute
 from tablelink.model.texts.kauri import interests
 from tablelink.model.texts.kauri.interests import LAMBDA, NODES, Interests
@@ -103,7 +102,7 @@ def test_relatedness_is_milne_and_wittens(random_index, rows):
 def test_coherence_is_a_mean_over_the_other_mentions_of_the_group(random_index, groups):
     coherence = coherence_of(groups)
     entity, probability = coherence.entity, coherence.probability
-    for at, value in enumerate(coherence.cosine(descriptions(random_index, entity))):
+    for at, value in enumerate(coherence.cosine(random_index, random_index.text_words)):
         others = others_of(coherence, at)
         total = sum(
             probability[o] * context_similarity(random_index, entity[at], entity[o]) for o in others
@@ -126,9 +125,8 @@ def test_context_similarity_leaves_out_the_mentions_own_words(random_index, enti
     words = random_index.text_words
     context, own = words.row(source), words.row(source)[:1]
     candidates = pa.table({"mention": [0] * len(entities), "entity": entities})
-    bags = descriptions(random_index, np.array(entities))
-    around = Surroundings(random_index, candidates, ragged([own]))
-    found = around.cosine(bags, (ragged([[], context]), np.array([1])))
+    around = Context(ragged([[], context]), np.array([1]))
+    found = overlap(random_index, words, candidates, ragged([own]), around).cosine
     expected = [cosine(random_index, words.row(entity), context, own) for entity in entities]
     assert found == pytest.approx(expected, abs=1e-5)
 

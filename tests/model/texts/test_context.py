@@ -7,10 +7,8 @@ import pytest
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.corpus.formats.running_text import Text, to_arrow
 from tablelink.kb.index import Index
-from tablelink.model.features.bags import descriptions
 from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.relatedness import related_pairs
-from tablelink.model.features.surroundings import Surroundings
 from tablelink.model.texts.concepts import Concepts
 from tablelink.model.texts.passages import Reading
 from tablelink.model.training.labelled_texts import from_marked
@@ -35,44 +33,36 @@ def candidates(reading):
     return pa.table(columns | {"probability": rng.uniform(0.1, 0.2, size).astype("f4")})
 
 
-def test_overlap_sums_the_squared_idf_of_words_by_where_they_are(reading, candidates):
-    words, index = reading.words, reading.index
+@pytest.mark.parametrize("place", ["in_text", "opening", "nearby"])
+def test_overlap_sums_the_squared_idf_of_words_by_where_they_are(reading, candidates, place):
+    words, index, context = reading.words, reading.index, getattr(reading.words, place)
     name, entity = numbers(candidates["mention"]), numbers(candidates["entity"])
-    found = np.array(words.overlap(index.text_words, name, entity))
+    found = np.array(words.overlap(index.text_words, candidates, context))
     assert found.any(axis=1).all()
     for at, sums in enumerate(found.T):
-        bag, text = set(index.text_words.row(entity[at])), words.text[name[at]]
+        bag, around = (
+            set(index.text_words.row(entity[at])),
+            context.words.row(context.row[name[at]]),
+        )
         others = bag - set(words.own.row(name[at]))
-        places = [own.row(text) for own in (words.in_text, words.in_names, words.opening)]
-        places.append(words.nearby.row(name[at]))
-        parts = [bag, others, *(others & set(place) for place in places)]
+        parts = [bag, others, others & set(around), around]
         assert sums == pytest.approx([sum(index.word_idf[w] ** 2 for w in p) for p in parts], 1e-4)
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("In 1998 they won the [Cup].", {"number_found": 1, "number_missing": 0}),
-        ("In 2002 they won the [Cup].", {"number_found": 0, "number_missing": 1}),
-        ("They won the [1998 Cup].", {"number_found": 0, "number_missing": 0}),
         ("They won the [Cup] in 1998.", {"name_in_title": 1, "name_described": 1}),
         ("They won the [football] in 1998.", {"name_in_title": 0, "name_described": 1}),
         ("They won the [Denmark].", {"name_in_title": 0, "name_described": 0}),
         ("And so on. " * 10 + "In 1998 they won the [Cup].", {"title_in_opening": 0}),
     ],
 )
-def test_a_titles_numbers_and_a_mentions_own_words_are_looked_for(news_index, text, expected):
+def test_a_mentions_own_words_are_looked_for(news_index, text, expected):
     reading = Reading.of(to_arrow([from_marked(text).text]), news_index)
     pair = pa.table({"mention": reading.name, "entity": news_index.find(["Cup_1998"])})
     features = reading.words.features(pair)
     assert {name: float(features[name][0]) for name in expected} == pytest.approx(expected, abs=0.1)
-
-
-def test_context_similarity_is_the_tf_idf_cosine(reading, candidates):
-    words, bags = reading.words, descriptions(reading.index, numbers(candidates["entity"]))
-    around = Surroundings(reading.index, candidates, words.own)
-    expected = around.cosine(bags, (words.in_text, words.text))
-    assert words.features(candidates)["context_similarity"] == pytest.approx(expected, abs=1e-5)
 
 
 def test_concepts_are_the_candidates_of_a_texts_other_names(reading, candidates):

@@ -5,7 +5,7 @@ from tablelink.kb.build.builder import build_index
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import find_candidates
 from tablelink.kb.sources.source import read_source
-from tablelink.model.training import margin
+from tablelink.model.training import linear_methods
 from tablelink.model.training.labelled_texts import text_batches
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 
@@ -53,5 +53,5 @@ def test_pages_without_links_cannot_train(example_index, tmp_path):
 def test_training_does_not_write_among_a_users_files(tmp_path, method, name):
     (tmp_path / name).write_text('{"mine": 1}')
     with pytest.raises(InputError, match=tmp_path.name):
-        margin.train(method, [], str(tmp_path), 0)
+        linear_methods.train(method, [], str(tmp_path), 0)
     assert [path.read_text() for path in tmp_path.iterdir()] == ['{"mine": 1}']

@@ -4,7 +4,7 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,6 @@ from tablelink.model.texts.passages import Reading
 from tablelink.model.texts.shortlist import named
 from tablelink.model.texts.staged_method import SIGNED_FEATURES, Draft, StagedMethod, of_mentions
 from tablelink.model.training.generated_texts import local_news, shorthand, sports_reports
-from tablelink.model.training.interactions import fit_with_network
 from tablelink.model.training.labelled_texts import LabelledText, as_posts, text_batches
 from tablelink.model.training.max_margin import Examples, calibrated, fit_scorer
 from tablelink.model.training.noise import roughen
@@ -41,7 +40,7 @@ _EITHER_WAY = {*SIGNED_FEATURES, *DOUBT_FEATURES} - {"prior", "cued_prior"}
 # In `without`, it leaves the last stage a weighted sum, as in the papers.
 NETWORK = "network"
 # The stages that have a network, with the features that substitution or propagation adds to it.
-_WITH_NETWORK = {"list": liege.SIMILARITIES, "document": (), "user": ("interest",)}
+_BESIDE_NETWORK = {"list": liege.SIMILARITIES, "document": (), "user": ("interest",)}
 _LEAST_FOR_NETWORK = 5000
 # Beside labels that were made for the purpose.
 _HYPERLINK_WORTH, _GENERATED_WORTH = 0.7, 0.3
@@ -49,9 +48,6 @@ _HYPERLINK_WORTH, _GENERATED_WORTH = 0.7, 0.3
 _MOST_GENERATED = 2000
 # The share of documents that KAURI reads whole, since some posts are long.
 _LONG_POSTS = 0.15
-# A network that has seen the labels leaves interest too little to explain. Fitted after it, its
-# weight is too low to decide between two namesakes that a post makes about as likely.
-_LEAST_INTEREST = 1.25
 _ROUGHENED = 0.7
 # Of each set of tables. A few dozen weights learn nothing more from more.
 _MOST_LABELS = 25_000
@@ -126,12 +122,11 @@ class _Learner:
             raise InputError("no labelled mention is like a name in its KB; check the KB")
         _log.info("Learning the stage %r from %s mentions", stage, f"{len(examples.gold):,}")
         enough = NETWORK not in self.without and len(examples.gold) >= _LEAST_FOR_NETWORK
-        if stage in _WITH_NETWORK and enough:
-            later = [name for name in names if name in _WITH_NETWORK[stage]]
-            early = [name for name in names if name not in later]
-            self.stages[stage] = fit_with_network(examples, early, later, self.seed)
-        else:
-            self.stages[stage] = fit_scorer(examples, names, set(names) - _EITHER_WAY)
+        summed = _BESIDE_NETWORK.get(stage, names) if enough else names
+        hidden = [name for name in names if name not in summed]
+        summed = [name for name in names if name in summed]
+        positive = set(names) - _EITHER_WAY
+        self.stages[stage] = fit_scorer(examples, summed, hidden, positive, self.seed)
         return self.stages[stage]
 
 
@@ -203,11 +198,7 @@ def _train_texts(
         scorer = learner.learn(stage, (of_mentions(*draft[:2]) for draft in drafts))
         drafts = [draft.judged(scorer) for draft in drafts]
     if method is Kauri:
-        tables = list(map(_with_interest, drafts))
-        scorer = learner.learn("user", tables)
-        if scorer.network and scorer.weights.get("interest", _LEAST_INTEREST) < _LEAST_INTEREST:
-            scorer = replace(scorer, weights={"interest": _LEAST_INTEREST})
-            learner.stages["user"] = calibrated(scorer, learner.labels.examples(tables))
+        learner.learn("user", map(_with_interest, drafts))
 
 
 def _text_lessons(
