@@ -1,6 +1,7 @@
-"""Setting up a process that links: its threads, its garbage collector and its imports."""
+"""Setting up a process that links: its threads, its memory and its imports."""
 
 import atexit
+import ctypes
 import gc
 import os
 import sys
@@ -24,11 +25,19 @@ def use_one_thread() -> None:
         os.environ[f"{library}_NUM_THREADS"] = "1"
 
 
-def spare_the_collector() -> None:
-    """Beam, torch and Numba make millions of lasting objects, which Python's garbage collector
-    would go through again and again while they load, and once more at exit."""
+def tune_memory() -> None:
+    """Saves the time that Python's garbage collector and glibc's allocator would waste."""
+    # Beam, torch and Numba make millions of lasting objects, which the collector would go through
+    # again and again while they load, and once more at exit.
     gc.set_threshold(700_000, 50)
     atexit.register(gc.freeze)
+    # A parsed page is thousands of small blocks. By default glibc merges them in a second pass once
+    # they are freed, and returns their memory only to ask for it again for the next page.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(1, 0)  # M_MXFAST
+        # The values that glibc itself reaches once it has freed a large block.
+        mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD
+        mallopt(-1, 64 << 20)  # M_TRIM_THRESHOLD
 
 
 def import_arrow_alone() -> None:

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from tablelink.common.errors import JobFailed
-from tablelink.common.processes import spare_the_collector, use_one_thread
+from tablelink.common.processes import tune_memory, use_one_thread
 
 T = TypeVar("T")
 
@@ -95,7 +95,7 @@ def _serve(pipe: Connection) -> None:
     # The parent's output may be a matched file.
     os.dup2(2, 1)
     use_one_thread()
-    spare_the_collector()
+    tune_memory()
     while True:
         try:
             function, arguments = pipe.recv()

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from tablelink.common.errors import TablelinkError
-from tablelink.common.processes import spare_the_collector, use_one_thread
+from tablelink.common.processes import tune_memory, use_one_thread
 from tablelink.common.retries import storage_error
 from tablelink.pipeline import commands
 from tablelink.pipeline.startup import start_lean
@@ -86,7 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     configure_logging()
     if "beam_args" in args or "one_thread" in args:
         use_one_thread()
-    spare_the_collector()
+    tune_memory()
     try:
         # Only as a program, and not for a cluster: a caller or a runner may need any library.
         if argv is None and not getattr(args, "beam_args", ()):
