@@ -9,7 +9,12 @@ from lxml import etree
 from tablelink.kb.sources.dumps import wikitext
 from tablelink.kb.sources.dumps.disambiguation import is_disambiguation
 from tablelink.kb.sources.dumps.infoboxes.fields import Link
-from tablelink.kb.sources.dumps.infoboxes.infobox import Infobox, infobox_type, read_infobox
+from tablelink.kb.sources.dumps.infoboxes.infobox import (
+    Infobox,
+    infobox_type,
+    is_infobox_name,
+    read_infobox,
+)
 from tablelink.kb.sources.dumps.options import ImportOptions
 from tablelink.kb.sources.dumps.rows import UNREADABLE, EntityRow, Rows
 from tablelink.kb.sources.dumps.titles import page_id, page_title, site_host, unqualified
@@ -77,7 +82,7 @@ def _add_page(page: etree._Element, site: Site, options: ImportOptions, rows: Ro
     """Adds a page's rows, and returns what kind of page it is."""
     title = page.findtext("title") or ""
     entity = _article_id(title, site)
-    if options.infoboxes and page.findtext("ns") == _TEMPLATE_KEY and "infobox" in title.lower():
+    if options.infoboxes and page.findtext("ns") == _TEMPLATE_KEY and is_infobox_name(title):
         _add_other_name(title, page, rows)
     if not entity or page.findtext("ns", "0") != "0":
         return "pages that are not articles"

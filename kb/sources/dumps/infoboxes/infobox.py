@@ -9,6 +9,12 @@ from tablelink.kb.sources.dumps.infoboxes.fields import UNITS, FieldReader, Item
 from tablelink.kb.sources.dumps.infoboxes.markup import LINK, TEMPLATE, Markup, Template
 from tablelink.kb.sources.dumps.infoboxes.notation import notation_of
 
+# What the larger editions call one. The word is no part of the type.
+_INFOBOX = re.compile(
+    r"infobox|\b(?:ficha[ _]de\b|info/|infotaula|faktamall|tietolaatikko|карточка|картка)"
+    r"|基礎情報|信息框|資訊框|bilgi[ _]kutusu|kotak[ _]info|صندوق[ _]معلومات|جعبه[ _]اطلاعات",
+    re.I,
+)
 # A template that is not called an infobox needs this many different fields, and few of them files.
 _LEAST_FIELDS, _MOST_FILES = 5, 0.2
 _LONGEST_NAME = 50
@@ -38,7 +44,7 @@ def read_infobox(lead: str, language: str) -> Infobox | None:
     reader, found = FieldReader(markup, notation_of(language)), []
     prose = _PROSE.search(markup.text)
     for mark in TEMPLATE.finditer(markup.text):
-        is_called_so = "infobox" in markup.source(mark[0]).partition("|")[0].lower()
+        is_called_so = is_infobox_name(markup.source(mark[0]))
         is_above = not prose or mark.start() < prose.end()
         if is_called_so or (is_above and _is_form(mark[0], markup, reader)):
             template = markup.template(mark[0])
@@ -49,9 +55,13 @@ def read_infobox(lead: str, language: str) -> Infobox | None:
     return max(found, key=lambda box: len(box.facts), default=None)
 
 
+def is_infobox_name(template: str) -> bool:
+    return bool(_INFOBOX.search(template.partition("|")[0]))
+
+
 def infobox_type(template: str) -> str | None:
     """ "Infobox:Film" for "Infobox film", "Film infobox" and "Film"."""
-    words = template.lower().rpartition(":")[2].replace("infobox", " ").replace("_", " ").split()
+    words = _INFOBOX.sub(" ", template.lower().rpartition(":")[2]).replace("_", " ").split()
     name = "_".join(words).strip("/")
     return f"Infobox:{name.capitalize()}" if _FIELD_NAME.fullmatch(name) else None
 
@@ -87,7 +97,7 @@ def _facts(box: Template, markup: Markup, reader: FieldReader) -> Iterator[tuple
 
 def _is_module(mark: str, markup: Markup, reader: FieldReader) -> bool:
     """A box within the box says more about the same subject."""
-    return "infobox" in markup.source(mark)[:50].lower() or _is_form(mark, markup, reader)
+    return is_infobox_name(markup.source(mark)) or _is_form(mark, markup, reader)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -145,6 +145,12 @@ def test_an_infobox_of_any_name_is_known_by_its_shape_and_place():
     assert read_infobox(f"{gallery}'''Иван''' жил.\n{book}", "ru") is None
 
 
+@pytest.mark.parametrize("name", ["Ficha de persona", "Info/Persona", "Persona infobox"])
+def test_a_short_infobox_is_known_by_its_name(name):
+    box = read_infobox(f"{{{{Infobox requested}}}}{{{{{name}|padre=[[A]]}}}}", "es")
+    assert box == ("Infobox:Persona", [("padre", Link("A"))])
+
+
 PARTS = [
     *"a1 .|\n=(){}[]<N",
     "[[",
