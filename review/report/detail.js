@@ -16,9 +16,9 @@ function candidatesOf(mention) {
 
 // The mark, the words for it, and its class, for a cell that differs, is close or agrees.
 const AGREEMENTS = [
-  ["✗", "is not", "differs"],
+  ["✗", "differs from", "differs"],
   ["≈", "is close to", "close"],
-  ["✓", "is", "agrees"],
+  ["✓", "agrees with", "agrees"],
 ];
 
 // The header and text of another cell of a mention's row, or of its column if entities run across.
@@ -31,7 +31,9 @@ function cellBeside({ row, col }, place) {
 
 // NaN unless the text is a number, perhaps with a unit, that reads in only one way.
 const amountOf = (text) =>
-  Number(/^(\d+|\d{1,3}(,\d{3})+)(\.\d\d?)?(?= ?[a-z²³/]{0,4}$)/i.exec(text)?.[0].replaceAll(",", ""));
+  Number(
+    /^(\d+|\d{1,3}(,\d{3})+)(\.\d\d?)?(?= ?[a-z²³/]{0,4}$)/i.exec(text)?.[0].replaceAll(",", ""),
+  );
 
 function evidenceOf({ name, isExact, facts = [] }, title, mention) {
   const line = (agreement, text) => {
@@ -45,11 +47,10 @@ function evidenceOf({ name, isExact, facts = [] }, title, mention) {
       const [header, text] = cellBeside(mention, place);
       const cell = `${shortened(header, 30)} “${shortened(text.trim(), 60)}”`;
       const scale = Math.abs(Math.log10(amountOf(text) / amountOf(value)));
-      const unit = agreement >= 0 && scale > 0.1 ? " in another unit" : "";
+      const unit = agreement >= 0 && scale > 0.1 ? ", in another unit" : "";
       const verb = AGREEMENTS[agreement + 1][1];
-      const said = IN_WORDS[property]?.(value) ?? `${verb} its ${property}${unit}`;
-      const isSaid = property in IN_WORDS || value === text.trim();
-      return line(agreement, `${cell.trim()} ${said}${isSaid ? "" : `, “${value}”`}`);
+      const own = value === text.trim() ? `its ${property}` : `${property} “${value}”${unit}`;
+      return line(agreement, `${cell.trim()} ${IN_WORDS[property]?.(value) ?? `${verb} ${own}`}`);
     }),
   ];
 }
@@ -119,7 +120,9 @@ function updateDetail() {
   fill(
     byId("heading"),
     element("h2", {}, mention.mention || "(empty)"),
-    faint(`Row ${mention.row + 1}, column ${header || mention.col + 1}: ${given ? "answered" : proposed}`),
+    faint(
+      `Row ${mention.row + 1}, column ${header || mention.col + 1}: ${given ? "answered" : proposed}`,
+    ),
   );
   const yours =
     given === mention.answer

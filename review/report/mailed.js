@@ -76,7 +76,10 @@ function textOf(part) {
 }
 
 // Each word follows a space.
-const wordsOf = (text) => ` ${plain(text).replace(/[^\p{L}\p{N}]+/gu, " ").trim()}`;
+const wordsOf = (text) =>
+  ` ${plain(text)
+    .replace(/[^\p{L}\p{N}]+/gu, " ")
+    .trim()}`;
 
 let names;
 function findEntities(text) {
@@ -93,7 +96,8 @@ function findEntities(text) {
     ({ entity }) => entity.id === text.trim(),
     ({ title }) => title === wordsOf(text),
     ({ name }) => words.every((word) => name.includes(word)),
-    ({ name, said }) => name.includes(words[0]) && words.every((word) => (name + said).includes(word)),
+    ({ name, said }) =>
+      name.includes(words[0]) && words.every((word) => (name + said).includes(word)),
   ];
   const found = tests.slice(0, words.length ? 4 : 1).flatMap((test) => names.filter(test));
   return [...new Set(found.map(({ entity }) => entity))];
@@ -162,7 +166,8 @@ const source = {
 
   download() {
     saveAs("corrections.csv", new Blob([correctionsCsv()], { type: "text/csv" }));
-    for (const [, one] of notDownloaded()) keep({ ...one, sent: one.entity, downloaded: Date.now() });
+    for (const [, one] of notDownloaded())
+      keep({ ...one, sent: one.entity, downloaded: Date.now() });
     showAnswers();
   },
 };

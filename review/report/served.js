@@ -35,7 +35,9 @@ const ask = async (...what) => (await request(...what)).json();
 async function sendAnswers() {
   while (outbox.length) {
     let size = 0;
-    const batch = outbox.filter((one, at) => (size += JSON.stringify(one).length) < MOST_BYTES || !at);
+    const batch = outbox.filter(
+      (one, at) => (size += JSON.stringify(one).length) < MOST_BYTES || !at,
+    );
     const { refused } = await ask("answers", {}, batch);
     const shown = new Map(view.part?.mentions.map((mention) => [mention.key, mention]));
     outbox.splice(0, batch.length).forEach((answer, at) => {

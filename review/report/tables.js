@@ -28,7 +28,9 @@ function wantedMentions(part) {
   if (!byId("doubtful").checked) return wanted;
   // What is searched for is shown, however sure it is.
   const isSought = (mention) => text && isNamed(mention, text);
-  const doubtful = wanted.filter((one) => one.confidence < threshold() || answerOf(one) || isSought(one));
+  const doubtful = wanted.filter(
+    (one) => one.confidence < threshold() || answerOf(one) || isSought(one),
+  );
   return text && !doubtful.length ? wanted : doubtful;
 }
 
@@ -120,7 +122,9 @@ function updatePart(part) {
     const flipped = mention.confidence < threshold() !== old.confidence < threshold();
     return !answerOf(mention) && !answerOf(old) && (mention.answer !== old.answer || flipped);
   });
-  const answered = part.mentions.filter((one, at) => answerOf(one) !== answerOf(view.part.mentions[at]));
+  const answered = part.mentions.filter(
+    (one, at) => answerOf(one) !== answerOf(view.part.mentions[at]),
+  );
   Object.assign(view, { part, mention: part.mentions[view.mention?.at] ?? null });
   const news = [
     answered.length && `The answer of ${counted(answered.length, "other cell")} has changed too.`,

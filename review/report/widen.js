@@ -18,7 +18,9 @@ function scopeOf(mention) {
   const every = (conditions) =>
     `every “${shortened(mention.mention, 40)}”` +
     (conditions.length ? ` where ${conditions.slice(0, 4).join(" and ")}` : "") +
-    (conditions.length > 4 ? `, with the same in ${counted(conditions.length - 4, "more column")}` : "");
+    (conditions.length > 4
+      ? `, with the same in ${counted(conditions.length - 4, "more column")}`
+      : "");
   if (!answerOf(mention))
     return `An answer is for ${every(scope.map((col) => conditionOn(mention, col)))}.`;
   if (pending.has(mention.key) || holds === null) return "";
@@ -38,12 +40,18 @@ function listReach({ rows, count }) {
       [
         `${table === view.part.table_id ? "" : `${table}, `}${row + 1}`,
         text,
-        was === entity ? `confirms ${labelOf(was)}` : `${labelOf(was)} → ${labelOf(entity ?? "no answer")}`,
+        was === entity
+          ? `confirms ${labelOf(was)}`
+          : `${labelOf(was)} → ${labelOf(entity ?? "no answer")}`,
       ].map((cell) => element("td", {}, cell)),
     );
   fill(
     byId("reach"),
-    element("h3", {}, count ? `This changes ${counted(count, "other row")}` : "No other row here changes"),
+    element(
+      "h3",
+      {},
+      count ? `This changes ${counted(count, "other row")}` : "No other row here changes",
+    ),
     element("table", {}, rows.map(line)),
     count > rows.length && faint(`and ${number(count - rows.length)} more`),
   );
@@ -68,6 +76,13 @@ async function widen(entity) {
       const reach = await source.reach({ ...answerTo(mention, entity), ...widening });
       if (own !== asked) return;
       learn(reach.entities);
+      // The server has the run's answers, and the page those of the model as it is now.
+      for (const row of reach.rows.filter(({ table }) => table === part.table_id)) {
+        const shown = view.part.mentions.find(
+          (one) => one.row === row.row && one.col === mention.col,
+        );
+        if (shown) row.was = answerOf(shown) || shown.answer;
+      }
       listReach(reach);
       chosen = () => give(entity, [mention], widening);
     };
@@ -76,7 +91,7 @@ async function widen(entity) {
       input.onchange = () => act(preview);
       return element("label", {}, element("input", input), ` ${conditionOn(mention, col)}`);
     };
-    const start = `In this file and later ones, use it for ${every}${boxes.length ? " where" : "."}`;
+    const start = `In this file and later ones, use it for ${every}${boxes.length ? " whose row meets the ticked conditions:" : "."}`;
     byId("conditions").replaceChildren(entity ? element("p", {}, start) : "", ...boxes.map(box));
     await preview();
   } else {
@@ -84,11 +99,16 @@ async function widen(entity) {
     if (!repeats.length) return notify("No other cell is waiting for this answer.");
     const shown = (one) => ({ row: one.row, text: shortened(cellsOf(one).join(" · "), 200) });
     const rows = repeats.slice(0, 200).map((one) => ({ ...shown(one), was: one.answer, entity }));
-    fill(byId("conditions"), element("p", {}, `Use it for ${every} in this column that has no answer.`));
+    fill(
+      byId("conditions"),
+      element("p", {}, `Use it for ${every} in this column that has no answer.`),
+    );
     listReach({ rows, count: repeats.length });
     chosen = () => give(entity, repeats);
   }
-  byId("widen-title").textContent = entity ? labelOf(entity) : "Withdraw the answer from all its rows";
+  byId("widen-title").textContent = entity
+    ? labelOf(entity)
+    : "Withdraw the answer from all its rows";
   confirm.textContent = entity ? "Use for these rows" : "Withdraw";
   confirm.onclick = () => {
     if (!chosen) return;

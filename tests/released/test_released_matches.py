@@ -32,3 +32,12 @@ def test_its_answers_by_value_and_by_cell_still_apply(capsys):
     assert rows["Iris"][0] == "T6"
     # The line for Salem was saved with no condition, and this row is in Oregon.
     assert rows["Acme"][0] == "T1"
+
+
+def test_a_line_for_a_renamed_column_is_stale_and_says_so(capsys):
+    Path("clients.csv").write_text(Path("clients.csv").read_text().replace("State", "Region"))
+    command = (
+        "match clients.csv --columns City --corrections matched.corrections.csv --output n.csv"
+    )
+    assert main([*command.split(), "--kb", TOWNS]) == 0
+    assert "row 3 is stale: no table has a column 'State'" in capsys.readouterr().out

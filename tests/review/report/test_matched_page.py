@@ -46,7 +46,7 @@ def test_an_answer_reaches_the_rows_that_it_was_meant_for(browser, serve, match,
         tab = browser(url)
         tab.cell("Salem")
         tab.shows("#heading", "Row 2, column City: Salem (Oregon)")
-        tab.shows("#options", "✗State “Oregon” is not its state, “Massachusetts”")
+        tab.shows("#options", "✗State “Oregon” differs from state “Massachusetts”")
         tab.shows("#options", "population: 175,535 · state: Oregon · zip: 97301")
         tab.cell("Salem", nth=2)
         tab.shows("#scope", "An answer is for every “Salem” where State is empty.")

@@ -110,6 +110,8 @@ def test_search_covers_headers_cells_and_entities_without_accents(review, run_li
         :1
     ] == ["FC_Bayern_Munich"]
 
+    assert [client.ask("entities", text="s", limit=n)["more"] for n in (10, 999)] == [True, False]
+
     listed = client.ask("tables", below=0.8, limit=100)["parts"]
     assert [part["open"] for part in listed] == sorted((p["open"] for p in listed), reverse=True)
     client.answer(client.ask("table", key=listed[-1]["key"]), 0, "NIL")
