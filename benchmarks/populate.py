@@ -1,13 +1,11 @@
-"""How right `populate` is, through the real commands, and the training of its trees.
+"""How right `populate` is, through the real commands.
 
-    python benchmarks/populate.py --work DIR train
     python benchmarks/populate.py --work DIR [--set webtables/t2d-dev] [MEASURE...]
 
 annotations   column types and relations, against the set's columns, relations and values
 hidden        with a random fifth of the web KB's links and values hidden, what is proposed for them
 new_entities  on wikipages/dev, the new entities that editors had linked; lists the sure aliases
 nights        the nightly recipe over wikipages/dev, which arrives a fifth a night
-clusters      with a random tenth of the web KB's entities hidden, the clusters of their mentions
 
 DIR keeps the altered indexes and the runs, so a second run does only what has changed.
 """
@@ -19,64 +17,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from populate_training import CELL, THRESHOLD, train_entities, train_facts
+from populate_data import gold_of, linked, thinned
+from populate_training import CELL, THRESHOLD
 from warcio import ArchiveIterator
 
 from common import DATA, index, labelled, tablelink
-from tablelink.kb.index import is_index
-from tablelink.knowledge.statements.value_facts import same_value
+from tablelink.kb.added import MARK
+from tablelink.knowledge.statements.literal_values import same_value
 
-WEB = [DATA / "kb-wikipedia", DATA / "kb-dbpedia"]
-VALUES = DATA / "kb-dbpedia-values"
 TRIPLE = ["subject", "property", "object"]
 NIGHTS = 5
 
 
-def built(path: Path, sources: list[Path]) -> Path:
-    if not is_index(str(path)):
-        tablelink("kb", "build", *sources, "--output", path)
-    return path
-
-
-def linked(work: Path, kb: Path, tables: str, *options: str | Path) -> Path:
-    run = work / f"{tables.replace('/', '-')}-{kb.name}"
-    tablelink("link", labelled(tables)[0], "--kb", kb, "--output", run, *options)
+def populated(work: Path, kb: Path, tables: str) -> Path:
+    tablelink("populate", run := linked(work, kb, labelled(tables)[0]))
     return run
-
-
-def populated(work: Path, kb: Path, tables: str, *options: str | Path) -> Path:
-    tablelink("populate", run := linked(work, kb, tables, *options))
-    return run
-
-
-def gold_of(tables: str) -> pd.DataFrame:
-    return pd.read_csv(labelled(tables)[1], keep_default_na=False, dtype={"mention": str})
-
-
-def hide(rows: pd.DataFrame, share: float) -> np.ndarray:
-    return np.random.default_rng(0).random(len(rows)) < share
-
-
-def thinned(work: Path) -> tuple[Path, pd.DataFrame, pd.DataFrame]:
-    """The web KB less a fifth of its links and values, and those links and values."""
-    if not is_index(str(path := work / "thinned")):
-        links = pd.concat(pd.read_parquet(kb / "links.parquet") for kb in WEB).drop_duplicates()
-        for name, rows in ("links", links), ("values", pd.read_parquet(VALUES / "values.parquet")):
-            rows[~hide(rows, 0.2)].to_parquet(work / f"{name}.parquet", index=False)
-            rows[hide(rows, 0.2)].dropna().to_parquet(work / f"lost-{name}.parquet", index=False)
-        others = [file for kb in WEB for file in sorted(kb.iterdir()) if file.stem != "links"]
-        built(path, [*others, work / "links.parquet", work / "values.parquet"])
-    names = {"source": "subject", "entity": "subject", "target": "object", "value": "lost"}
-    links, values = (pd.read_parquet(work / f"lost-{name}.parquet") for name in ("links", "values"))
-    return path, links.rename(columns=names), values.rename(columns=names)
-
-
-def train(work: Path, _: str) -> None:
-    kb = Path(index("wikipedia"))
-    train_entities(linked(work, kb, "wikipages/train"), kb, gold_of("wikipages/train"))
-    kb, lost, _ = thinned(work)
-    facts = set(lost[TRIPLE].itertuples(index=False, name=None))
-    train_facts(linked(work, kb, "webtables/wiki-link-train"), kb, facts)
 
 
 def annotations(work: Path, tables: str) -> None:
@@ -97,6 +52,8 @@ def hidden(work: Path, tables: str) -> None:
     kb, links, values = thinned(work)
     run = populated(work, kb, tables)
     facts = pd.read_parquet(run / "facts")
+    is_new = facts["subject"].str.startswith(MARK) | facts["object"].str.startswith(MARK, na=False)
+    facts = facts[~is_new].reset_index(drop=True)
     # A fact that a column implies has its subject's cell as its source.
     best = pd.DataFrame(facts.pop("sources").str[0].tolist())
     cells = pd.read_parquet(run / "links", columns=[*CELL, "entity_id"]).drop_duplicates(CELL)
@@ -161,24 +118,6 @@ def nights(work: Path, _: str) -> None:
             tablelink("kb", "build", base, out / "additions", "--output", kb := folder / "grown")
 
 
-def clusters(work: Path, tables: str) -> None:
-    ids = pd.concat(pd.read_parquet(kb / "entities.parquet", columns=["id"]) for kb in WEB)
-    ids = ids.drop_duplicates()
-    ids = ids[hide(ids, 0.1)]
-    ids.to_parquet(work / "excluded.parquet", index=False)
-    kb = built(work / "fewer-entities", [*WEB, VALUES, work / "excluded.parquet"])
-    run, gold = populated(work, kb, tables, "--targets", labelled(tables)[1]), gold_of(tables)
-    gold["hidden"] = gold["entity"].isin(ids["id"])
-    found = by_cell(pd.read_parquet(run / "new_entities")).rename(columns={"id": "cluster"})
-    lost = gold[gold["hidden"]].merge(found, "left", on=CELL)
-    right, proposed, true = (
-        pairs(lost, keys) for keys in (["cluster", "entity"], ["cluster"], ["entity"])
-    )
-    print(f"{true} pairs of mentions: precision {right / proposed:.3f}, recall {right / true:.3f}")
-    new = found.merge(gold, on=CELL).drop_duplicates("cluster")
-    show("new entities that the KB lacks", new["hidden"] | (new["entity"] == "NIL"), new)
-
-
 def by_cell(records: pd.DataFrame) -> pd.DataFrame:
     records = records.explode("sources", ignore_index=True)
     return records.join(pd.DataFrame(records["sources"].tolist()))
@@ -191,15 +130,10 @@ def show(name: str, right: pd.Series, proposed: pd.DataFrame) -> None:
         print(f"  confidence >= {least}: {sure.sum()} of {len(sure)} right, {sure.mean():.3f}")
 
 
-def pairs(rows: pd.DataFrame, keys: list[str]) -> int:
-    sizes = rows.groupby(keys).size()
-    return int((sizes * (sizes - 1) // 2).sum())
-
-
 def main() -> None:
-    steps = {f.__name__: f for f in (train, annotations, hidden, new_entities, nights, clusters)}
+    steps = {f.__name__: f for f in (annotations, hidden, new_entities, nights)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("steps", nargs="*", default=list(steps)[1:])
+    parser.add_argument("steps", nargs="*", default=list(steps))
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--set", default="webtables/t2d-dev")
     args = parser.parse_args()

@@ -1,4 +1,4 @@
-"""The two small sets of trees that judge facts and new entities. See shipped/README.md."""
+"""The trees that judge facts, names, and whether the KB lacks those. See shipped/README.md."""
 
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import xgboost
 
 SHIPPED = Path(__file__).parent / "shipped"
-FACTS, NEW_ENTITIES = "facts.ubj", "new_entities.ubj"
+FACTS, NAMES, ABSENCE = "facts.ubj", "names.ubj", "absence.ubj"
 # The attribute that holds what calibration adds to the trees' logits.
 SHIFT = "shift"
 
@@ -23,7 +23,7 @@ def probabilities(name: str, features: np.ndarray) -> list[float]:
 
 
 def fingerprint() -> str:
-    content = b"".join((SHIPPED / name).read_bytes() for name in (FACTS, NEW_ENTITIES))
+    content = b"".join((SHIPPED / name).read_bytes() for name in (FACTS, NAMES, ABSENCE))
     return xxhash.xxh3_64_hexdigest(content)
 
 

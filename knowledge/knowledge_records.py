@@ -1,6 +1,8 @@
 """The records that `populate` writes."""
 
 from collections.abc import Iterator
+from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +10,20 @@ import pyarrow.compute as pc
 
 # The datatypes of literals.
 AS_NUMBER, AS_DATE, AS_CODE = "number", "date", "code"
+
+
+class Kind(StrEnum):
+    ENTITY = "entity"
+    ALIAS = "alias"
+    FACT = "fact"
+    VALUE = "value"
+
+
+class Status(StrEnum):
+    ADDED = "added"
+    WITHDRAWN = "withdrawn"
+    REJECTED = "rejected"
+
 
 _TABLE = [("source", pa.string()), ("url", pa.string()), ("table_id", pa.string())]
 _CONFIDENCE = ("confidence", pa.float32())
@@ -22,6 +38,14 @@ def _texts(*names: str) -> list[tuple[str, pa.DataType]]:
     return [(name, pa.string()) for name in names]
 
 
+_STATEMENT = _texts("subject", "property", "object", "value", "unit", "datatype")
+_ALIASES, _CONFLICT = ("aliases", pa.list_(pa.string())), ("conflict", pa.bool_())
+# An entity has its type as `object` and its name as `value`. An alias is a `value` too.
+_ADDITION = [*_texts("kind"), *_STATEMENT, _ALIASES, *_EVIDENCE, *_texts("as_of")]
+LEDGER = pa.schema([*_ADDITION, *_texts("first_seen", "changed", "status")])
+# The output from which the ledger is brought up to date: all that is sure enough.
+PASSED = ".tablelink/passed"
+
 OUTPUTS = {
     "columns": pa.schema([*_TABLE, ("col", pa.int32()), *_texts("type"), _CONFIDENCE, _ACROSS]),
     "relations": pa.schema(
@@ -34,16 +58,8 @@ OUTPUTS = {
             _ACROSS,
         ]
     ),
-    "facts": pa.schema(
-        [
-            *_texts("subject", "property", "object", "value", "unit", "datatype"),
-            ("conflict", pa.bool_()),
-            *_EVIDENCE,
-        ]
-    ),
-    "new_entities": pa.schema(
-        [*_texts("id", "name", "type"), ("aliases", pa.list_(pa.string())), *_EVIDENCE]
-    ),
+    "facts": pa.schema([*_STATEMENT, _CONFLICT, *_EVIDENCE, *_texts("as_of")]),
+    "new_entities": pa.schema([*_texts("id", "name", "type"), _ALIASES, *_EVIDENCE]),
     "new_aliases": pa.schema([*_texts("entity_id", "alias"), *_EVIDENCE]),
     # A KB source.
     "additions/entities": pa.schema(
@@ -52,10 +68,11 @@ OUTPUTS = {
     "additions/aliases": pa.schema(_texts("alias", "entity")),
     "additions/links": pa.schema(_texts("source", "target", "property")),
     "additions/values": pa.schema(_texts("entity", "property", "value", "unit")),
+    PASSED: pa.schema([*_ADDITION, _CONFLICT]),
 }
 
-# The name of an output, and one of its rows.
-Record = tuple[str, dict[str, object]]
+# The name of an output, and one of its rows, which may have further fields.
+Record = tuple[str, dict[str, Any]]
 
 
 def iso_date(date: int) -> str:

@@ -1,4 +1,4 @@
-"""From the whole corpus's witnesses to facts, new entities, aliases, and additions to the KB."""
+"""From the whole corpus's witnesses to new entities, and then to facts and aliases."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -10,38 +10,33 @@ from tablelink.knowledge.entities.new_aliases import judge_aliases
 from tablelink.knowledge.entities.new_entities import judge_entities
 from tablelink.knowledge.knowledge_records import Record
 from tablelink.knowledge.ontology import Ontology
-from tablelink.knowledge.rejections import ALIAS, Rejections, is_rejected
+from tablelink.knowledge.rejections import ALIAS, Rejections
 from tablelink.knowledge.statements.facts import judge_facts
-from tablelink.knowledge.statements.value_facts import judge_values
 from tablelink.knowledge.witnesses import Claim, Witness
 
 
 def settings(threshold: float, rejected: Rejections) -> dict[str, object]:
     """All that the results depend on, beside the links and the KB."""
-    lines = xxhash.xxh3_64_hexdigest(repr(sorted(rejected)).encode())
+    lines = xxhash.xxh3_64_hexdigest(repr(sorted(rejected.lines)).encode())
     return {"threshold": threshold, "rejected": lines, "model": classifiers.fingerprint()}
 
 
-def merge(
-    witnesses: Iterable[Witness],
-    ontology: Ontology,
-    threshold: float,
-    rejected: Rejections = frozenset(),
+def merge_entities(
+    witnesses: Iterable[Witness], ontology: Ontology, threshold: float, rejected: Rejections
+) -> Iterator[Record | Witness]:
+    """`witnesses` hold the whole of each of their topics. Those that come back are for facts."""
+    for _, block in groupby(sorted(witnesses, key=lambda w: w.topic), lambda w: w.topic):
+        yield from judge_entities(list(block), ontology, threshold, rejected)
+
+
+def merge_statements(
+    witnesses: Iterable[Witness], ontology: Ontology, threshold: float, rejected: Rejections
 ) -> Iterator[Record]:
     """`witnesses` are as `combine` returns them, and hold the whole of each of their topics."""
-    for (claim, topic, property), group in groupby(witnesses, lambda witness: witness[:3]):
+    for (claim, topic, _), group in groupby(witnesses, lambda witness: witness[:3]):
         values = {value: list(own) for value, own in groupby(group, lambda witness: witness.value)}
-        if claim == Claim.NEW_ENTITY:
-            yield from judge_entities(topic, values, ontology, threshold, rejected)
-        elif claim == Claim.ALIAS:
-            kept = {
-                e: own for e, own in values.items() if not is_rejected(rejected, e, ALIAS, topic)
-            }
+        if claim == Claim.ALIAS:
+            kept = {e: own for e, own in values.items() if not rejected.statement(e, ALIAS, topic)}
             yield from judge_aliases(kept, threshold)
-        elif claim == Claim.VALUE:
-            yield from judge_values(topic, property, values, threshold, rejected)
         else:
-            kept = {
-                v: own for v, own in values.items() if not is_rejected(rejected, topic, property, v)
-            }
-            yield from judge_facts(topic, property, kept, threshold)
+            yield from judge_facts(values, ontology, threshold, rejected)

@@ -1,14 +1,16 @@
 """What a KB says of an entity's types and properties, less all that `populate` added to it."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tablelink.kb.added import MARK
 from tablelink.kb.build.abstracts import definition, split_title
 from tablelink.kb.build.entity_types import term_labels
+from tablelink.kb.datatypes import OUTRANKED
 from tablelink.kb.index import Index
 from tablelink.kb.words import fold
 
@@ -16,6 +18,7 @@ Words = tuple[str, ...]
 
 _REMEMBERED = 1 << 16
 _LONGEST_LABEL = 4
+_PAST_MARK = MARK + chr(0x10FFFF)
 
 
 def stems(text: str) -> Words:
@@ -25,7 +28,7 @@ def stems(text: str) -> Words:
 
 
 class Ontology:
-    """Types and properties are known by their numbers in the index."""
+    """Types and properties are known by their numbers in the index. NIL, or -1, has none."""
 
     def __init__(self, index: Index) -> None:
         self.index = index
@@ -35,13 +38,13 @@ class Ontology:
         self._type_numbers = {name: number for number, name in enumerate(self.type_names)}
         self._types = _by_label(labels(index.type_names, index))
         self._properties = _by_label(self.property_labels)
-        self._added = {
-            name.removeprefix(MARK): number
-            for number, name in enumerate(self.property_names)
-            if name.startswith(MARK)
-        }
+        self._link_numbers = {name: number for number, name in enumerate(self.property_names)}
+        self._value_numbers = {n: at for at, n in enumerate(index.value_property_names.to_pylist())}
+        # By property of values: whether it is the KB's own and current.
+        self.is_evidence = np.array(list(map(_is_evidence, self._value_numbers)), bool)
         self.types = lru_cache(_REMEMBERED)(self._types_of)
         self.ancestors = lru_cache(_REMEMBERED)(self._ancestors_of)
+        self.members = lru_cache(512)(self._members_of)
         self.values = lru_cache(_REMEMBERED)(self._values_of)
 
     def id(self, entity: int) -> str:
@@ -64,17 +67,35 @@ class Ontology:
     def is_object_of(self, entity: int, property: int) -> bool:
         return 2 * property + 1 in self.index.roles.row(entity)
 
-    def was_added(self, subject: int, property: str, value: int) -> bool:
-        if property not in self._added:
-            return False
-        links = self.index.added_links
-        properties = self.index.added_properties[slice(*links.offsets[subject : subject + 2])]
-        return value in links.row(subject)[properties == self._added[property]]
+    def stated(self, subject: str, property: str) -> list[str]:
+        """The ids and literals that the index gives a subject, also under a marked property."""
+        link, value = self._link_numbers.get(property), self._value_numbers.get(property)
+        index, found = self.index, []
+        if (link is None and value is None) or (entity := index.find([subject])[0]) < 0:
+            return []
+        for number, rows, properties, texts in (
+            (link, index.out_links, index.out_properties, index.entity_id),
+            (link, index.added_links, index.added_properties, index.entity_id),
+            (value, index.values, index.value_properties, index.value_text),
+        ):
+            own = properties[slice(*rows.offsets[entity : entity + 2])] == number
+            found += texts.take(rows.row(entity)[own]).to_pylist()
+        return found
+
+    def _members_of(self, kind: int) -> np.ndarray:
+        """The entities of a type, in order."""
+        types = self.index.all_types
+        members = types.offsets.searchsorted(np.flatnonzero(types.values == kind), "right") - 1
+        # The ids are sorted, so those that `populate` added lie together.
+        first, last = (
+            bisect_left(range(len(self.index)), id, key=self.id) for id in (MARK, _PAST_MARK)
+        )
+        return members[(members < first) | (members >= last)].astype(np.int32)
 
     def _types_of(self, entity: int) -> frozenset[int]:
         """Those that the KB gives, or else the one that its title or its abstract names."""
         index = self.index
-        if self.id(entity).startswith(MARK):
+        if entity < 0 or self.id(entity).startswith(MARK):
             return frozenset()
         if given := index.all_types.row(entity).tolist():
             return frozenset(given)
@@ -89,10 +110,12 @@ class Ontology:
 
     def _values_of(self, entity: int) -> dict[int, set[int]]:
         """The entities that each named property leads to."""
+        if entity < 0:
+            return {}
         links, values = self.index.out_links, defaultdict(set)
         properties = self.index.out_properties[slice(*links.offsets[entity : entity + 2])]
         for property, value in zip(properties.tolist(), links.row(entity).tolist(), strict=True):
-            if self.property_names[property]:
+            if _is_evidence(self.property_names[property]):
                 values[property].add(value)
         return dict(values)
 
@@ -103,12 +126,16 @@ def ontology_of(index: Index) -> Ontology:
 
 
 def labels(names: pa.Array, index: Index) -> list[Words]:
-    """What `populate` added has no label, so that no header names it."""
+    """What is no evidence has no label, so that no header names it."""
     words = term_labels(names, pa.table({"id": index.entity_id, "title": index.entity_title}))
     given = index.store.info.get("property_labels", {})
     words = list(map(given.get, names.to_pylist(), words))
-    ours = pc.starts_with(names, MARK).to_pylist()
-    return [() if added else stems(label) for label, added in zip(words, ours, strict=True)]
+    usable = map(_is_evidence, names.to_pylist())
+    return [stems(label) if kept else () for label, kept in zip(words, usable, strict=True)]
+
+
+def _is_evidence(property: str) -> bool:
+    return bool(property) and not property.startswith(MARK) and not property.endswith(OUTRANKED)
 
 
 def _by_label(labels: list[Words]) -> dict[Words, int]:

@@ -1,62 +1,94 @@
 """What each table says by itself: its columns' types, their relations, and witnesses for claims."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
 import pyarrow as pa
 
 from tablelink.kb.index import Index
 from tablelink.knowledge.columns.column_types import column_type
 from tablelink.knowledge.columns.linked_tables import LinkedTable, linked_tables
 from tablelink.knowledge.columns.relations import find_relations
-from tablelink.knowledge.columns.value_columns import value_columns
+from tablelink.knowledge.columns.value_columns import ValueColumn, value_columns
 from tablelink.knowledge.columns.value_relations import find_value_relations
 from tablelink.knowledge.entities.new_aliases import alias_witnesses
 from tablelink.knowledge.entities.new_entities import entity_witnesses
+from tablelink.knowledge.entities.row_facts import Pending
 from tablelink.knowledge.knowledge_records import Record
-from tablelink.knowledge.ontology import ontology_of
-from tablelink.knowledge.statements.facts import fact_witnesses
+from tablelink.knowledge.ontology import Ontology, ontology_of
+from tablelink.knowledge.rejections import Rejections
+from tablelink.knowledge.statements.dates import Dates
+from tablelink.knowledge.statements.link_facts import link_witnesses
 from tablelink.knowledge.statements.shared_values import shared_witnesses
 from tablelink.knowledge.statements.value_facts import value_witnesses
 from tablelink.knowledge.witnesses import Witness
 
 
+class Claims(NamedTuple):
+    records: list[Record]
+    # The witnesses for new entities, and those for facts and aliases of known ones.
+    mentions: list[Witness]
+    witnesses: list[Witness]
+
+
 def read_tables(
-    tables: pa.Table, links: pa.Table, index: Index, threshold: float
-) -> tuple[list[Record], list[Witness]]:
-    ontology = ontology_of(index)
-    linked = list(linked_tables(tables, links, index, ceiling=threshold))
-    records: list[Record] = []
-    witnesses = list(entity_witnesses(linked, ontology))
-    has_values = not index.is_added_property.all()
-    valued = value_columns(linked) if has_values else ([] for _ in linked)
+    tables: pa.Table, links: pa.Table, index: Index, threshold: float, rejected: Rejections
+) -> Claims:
+    ontology, claims, pending = ontology_of(index), Claims([], [], []), []
+    linked = [
+        replace(table, columns=columns)
+        for table in linked_tables(tables, links, index, ceiling=threshold)
+        if not rejected.site(table.stored["url"])
+        if (columns := [c for c in table.columns if not _is_rejected(table, c.number, rejected)])
+    ]
+    has_properties = any(ontology.property_names) or ontology.is_evidence.any()
+    valued = value_columns(linked) if has_properties else ([] for _ in linked)
     for table, literals in zip(linked, valued, strict=True):
-        for column in table.columns:
-            if kind := column_type(column, ontology):
-                found = {"col": column.number, "type": kind.name, "confidence": kind.confidence}
-                records.append(("columns", _about(table) | found))
-            witnesses += alias_witnesses(table, column, ontology)
-            for part in column.parts:
-                witnesses += shared_witnesses(table, part, ontology)
-        objects = set()
-        for relation in find_relations(table.columns, ontology):
-            if relation.best:
-                objects.add(relation.object.number)
-                columns = relation.subject.number, relation.object.number
-                name = ontology.property_names[relation.property]
-                records.append(_relation(table, *columns, name, relation.confidence))
-            witnesses += fact_witnesses(table, relation, ontology)
-        literals = [column for column in literals if column.number not in objects]
-        for match in find_value_relations(table, literals, ontology):
-            columns = match.subjects.column.number, match.column.number
-            records.append(_relation(table, *columns, match.property.name, match.confidence))
-            witnesses += value_witnesses(table, match, ontology)
-    return records, witnesses
+        literals = [
+            column for column in literals if not _is_rejected(table, column.number, rejected)
+        ]
+        for found in _read_table(table, literals, ontology):
+            if isinstance(found, Pending):
+                pending.append(found)
+            elif isinstance(found, Witness):
+                claims.witnesses.append(found)
+            else:
+                claims.records.append(found)
+    return claims._replace(mentions=list(entity_witnesses(linked, pending, ontology)))
 
 
-def _about(table: LinkedTable) -> dict[str, object]:
-    return {name: table.stored[name] for name in ("source", "url", "table_id", "across")}
+def _is_rejected(table: LinkedTable, column: int, rejected: Rejections) -> bool:
+    return rejected.column(table.stored["table_id"], column)
 
 
-def _relation(
-    table: LinkedTable, subject: int, object: int, property: str, confidence: float
-) -> Record:
-    columns = {"subject_col": subject, "object_col": object}
-    return "relations", {**_about(table), **columns, "property": property, "confidence": confidence}
+def _read_table(
+    table: LinkedTable, literals: list[ValueColumn], ontology: Ontology
+) -> Iterator[Record | Witness | Pending]:
+    about = {name: table.stored[name] for name in ("source", "url", "table_id", "across")}
+
+    def reported(subject: int, object: int, property: str, confidence: float) -> Record:
+        columns = {"subject_col": subject, "object_col": object}
+        return "relations", about | columns | {"property": property, "confidence": confidence}
+
+    relations = list(find_relations(table.columns, ontology))
+    literals = [c for c in literals if all(c.number != r.object.number for r in relations)]
+    matches = list(find_value_relations(table, literals, ontology))
+    unmatched = [column for column in literals if all(column is not m.column for m in matches)]
+    dates = Dates(table, unmatched if relations or matches else [])
+    for column in table.columns:
+        if kind := column_type(column, ontology):
+            found = {"col": column.number, "type": kind.name, "confidence": kind.confidence}
+            yield "columns", about | found
+        yield from alias_witnesses(table, column, ontology)
+        stated = {r.property for r in relations if r.subject is column}
+        for part in column.parts:
+            yield from shared_witnesses(table, part, stated, ontology)
+    for relation in relations:
+        name = ontology.property_names[relation.property]
+        yield reported(relation.subject.number, relation.object.number, name, relation.confidence)
+        yield from link_witnesses(table, relation, dates, ontology)
+    for match in matches:
+        columns = match.subjects.column.number, match.column.number
+        yield reported(*columns, match.property.name, match.confidence)
+        yield from value_witnesses(table, match, dates, ontology)

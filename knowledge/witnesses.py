@@ -15,7 +15,6 @@ from tablelink.knowledge.knowledge_records import CELL
 MOST_SOURCES = 1000
 # Witnesses are compared in pairs, and more than this many could not raise a confidence.
 _MOST_COMPARED = 100
-_STAYS = 0.5
 _SKETCH = 32
 # Tables that have about two thirds of their entries in common are copies.
 _COPY = 21
@@ -29,16 +28,19 @@ class Claim(IntEnum):
     ALIAS = 1
     NEW_ENTITY = 2
     VALUE = 3
+    # A cell that the ledger gives as a source of an entity.
+    EARLIER_ENTITY = 4
 
 
 class Witness(NamedTuple):
-    """Witnesses with the same `claim` and `topic` are judged together.
+    """Witnesses with the same `topic` are judged together.
 
-    claim       topic                 value
-    FACT        subject and property  the object's id
-    VALUE       subject and property  the datatype, unit and literal, tab-separated
-    ALIAS       the folded mention    the entity's id
-    NEW_ENTITY  the key of the name   the type of its peers, or ""
+    claim           topic                 property         value
+    FACT            the subject's id      the property     the object's id
+    VALUE           the subject's id      the property     datatype, unit and literal, with tabs
+    ALIAS           the folded mention                     the entity's id
+    NEW_ENTITY      the name's block      the name's key   the type of its peers, or ""
+    EARLIER_ENTITY  the name's block      the name's key   the entity's id
     """
 
     claim: int
@@ -46,20 +48,25 @@ class Witness(NamedTuple):
     property: str
     value: str
     # The probability that the cells are rightly linked, and that the claim is true if they are.
+    # For a new entity: that the mention is a name, and that the KB lacks what it names.
     linked: float
     trust: float
-    # Whether the property takes one value, and whether the KB gives it another.
-    single: bool
-    conflict: bool
-    # Whether an earlier run added the claim to the KB.
-    added: bool
     sketch: bytes
+    # The fields of CELL.
     source: str
     url: str
     table_id: str
     row: int
     col: int
     mention: str
+    # Whether the property takes one value, and whether the KB gives it another.
+    single: bool = False
+    conflict: bool = False
+    # Whether an earlier run added the alias, or an entity of this name, to the KB.
+    added: bool = False
+    as_of: str = ""
+    # Of a new entity: what its row says of it, as `row_facts.encode` writes that.
+    row_facts: bytes = b""
 
 
 WITNESSES = pa.schema(
@@ -67,9 +74,11 @@ WITNESSES = pa.schema(
         ("claim", pa.int8()),
         *((name, pa.string()) for name in ("topic", "property", "value")),
         *((name, pa.float64()) for name in ("linked", "trust")),
-        *((name, pa.bool_()) for name in ("single", "conflict", "added")),
-        ("sketch", pa.binary(_SKETCH)),
+        ("sketch", pa.binary()),
         *CELL,
+        *((name, pa.bool_()) for name in ("single", "conflict", "added")),
+        ("as_of", pa.string()),
+        ("row_facts", pa.binary()),
     ]
 )
 
@@ -117,6 +126,8 @@ class Verdict(NamedTuple):
     support: int
     # The fields of CELL.
     sources: Sequence[tuple[object, ...]]
+    # The date of the latest source that has one.
+    as_of: str | None
 
 
 def weigh(witnesses: list[Witness]) -> Verdict:
@@ -128,7 +139,9 @@ def weigh(witnesses: list[Witness]) -> Verdict:
     for witness in sorted(pages, key=lambda w: -w.linked):
         confidence += witness.linked * doubt * witness.trust
         doubt *= 1 - witness.trust
-    return Verdict(confidence, len(pages), [witness[-len(CELL) :] for witness in ranked])
+    as_of = max(witness.as_of for witness in ranked) or None
+    cells = [(w.source, w.url, w.table_id, w.row, w.col, w.mention) for w in ranked]
+    return Verdict(confidence, len(pages), cells, as_of)
 
 
 def best_of_each_page(witnesses: list[Witness]) -> list[Witness]:
@@ -148,8 +161,3 @@ def independent(witnesses: list[Witness]) -> list[Witness]:
         if not any(sum(map(eq, witness.sketch, other.sketch)) >= _COPY for other in kept):
             kept.append(witness)
     return kept
-
-
-def passes(verdict: Verdict, added: bool, threshold: float) -> bool:
-    """An earlier addition stays while it is likelier than not, so that it does not come and go."""
-    return verdict.confidence >= (min(_STAYS, threshold) if added else threshold)

@@ -22,6 +22,7 @@ from tablelink.runs.output.folder import Folder
 from tablelink.runs.output.run import Output, Run
 from tablelink.runs.packing import read_unit, text_corpus
 from tablelink.runs.planner import Job
+from tablelink.runs.rejected_entities import links_to_removed, without_rejected
 from tablelink.runs.resources import Resource, file_resource, index_resource, model_resource
 from tablelink.runs.shuffle import Regrouping
 from tablelink.runs.splitting import estimate_seconds
@@ -86,6 +87,7 @@ def link_job(settings: LinkSettings) -> Job:
     options = ReadOptions(
         settings.lists, bool(targets or corrections), settings.header_rows, settings.encoding
     )
+    visible = without_rejected(kb, folder)
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
         return (
@@ -93,9 +95,9 @@ def link_job(settings: LinkSettings) -> Job:
             | ExtractTables(options=options, folder=folder)
             | ExplodeMentions(targets, corrections, settings.columns)
             | ShareBlocks(run)
-            | JoinCandidates(kb, settings.require, settings.types, searches(model.get()))
-            | ScoreCandidates(kb, model)
-            | DecideColumns(kb, model)
+            | JoinCandidates(visible, settings.require, settings.types, searches(model.get()))
+            | ScoreCandidates(visible, model)
+            | DecideColumns(visible, model)
             | WriteLinks(run)
         )
 
@@ -103,6 +105,8 @@ def link_job(settings: LinkSettings) -> Job:
     resources |= {"targets": targets, "corrections": corrections}
     job = _job("link", LINK_OUTPUTS, settings, inputs, wire, resources, _TABLE_OPTIONS)
     audit = Audit(targets, corrections, [*(settings.columns or ()), *constraints.columns])
+    if job.tolerated or visible is not kb:
+        job = replace(job, is_stale=partial(links_to_removed, kb=visible, folder=folder))
     return replace(job, output=replace(job.output, audit=audit), shares_units=True)
 
 

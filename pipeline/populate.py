@@ -1,24 +1,29 @@
 """The job that turns a finished run's links into knowledge."""
 
 import logging
+import posixpath
+from collections import defaultdict
+from datetime import UTC, datetime
 from functools import partial
 from math import ceil
 from typing import Any
 
 import apache_beam as beam
 
-from tablelink.common.files import expand
+from tablelink.common.files import expand, file_system
 from tablelink.kb.index import Index
-from tablelink.knowledge.knowledge_records import OUTPUTS
+from tablelink.knowledge.knowledge_records import OUTPUTS, PASSED
 from tablelink.knowledge.merging import settings
 from tablelink.knowledge.rejections import FILE_NAME, Rejections, read_rejections, unknown_terms
 from tablelink.knowledge.witnesses import WITNESSES
 from tablelink.runs.finished import run_kb
+from tablelink.runs.ledger_file import LedgerUpdate
 from tablelink.runs.output.folder import Folder
+from tablelink.runs.output.receipts import read_receipts
 from tablelink.runs.output.results import open_results
 from tablelink.runs.output.run import Output, Run
 from tablelink.runs.planner import Job
-from tablelink.runs.populating import find_claims, merge_witnesses, read_linked
+from tablelink.runs.populating import Populating, read_linked
 from tablelink.runs.shuffle import Regrouping
 from tablelink.runs.splitting import Splitting
 from tablelink.transforms.regroup import RegroupRows
@@ -39,22 +44,31 @@ def populate_job(location: str, kb: str | None, threshold: float, reject: str | 
     index.get().verify()
     rejected = _rejections(results.folder, reject, index.get())
     files = expand([results.folder.path("links")]) if names else []
+    folder, now = Folder.at(location, "populate"), datetime.now(UTC).isoformat("T", "milliseconds")
+    last = folder.read_json(folder.manifest) or {}
+    notes = {"paths": {"kb": index.path}, "links": results.manifest["units"]}
+    notes |= {"started": now, "since": last.get("started", ""), "known_as": _known_as(folder, last)}
     output = Output(
-        Folder.at(location, "populate"),
+        folder,
         "populate",
         OUTPUTS,
         settings={"index": index.fingerprint, **settings(threshold, rejected)},
-        notes={"paths": {"kb": index.path}, "links": results.manifest["units"]},
+        notes=notes,
+        audit=LedgerUpdate(folder, rejected, now, notes["since"]),
+        audited=PASSED,
     )
     buckets = ceil(results.manifest["totals"].get("links", 0) / MENTIONS_PER_BUCKET) or 1
-    merge = partial(merge_witnesses, kb=index, threshold=threshold, rejected=rejected)
+    stages = Populating(index, threshold, rejected)
+    by_name = Regrouping("mentions", WITNESSES, "topic", buckets, stages.judge_mentions)
+    by_subject = Regrouping("witnesses", WITNESSES, "topic", buckets, stages.judge_witnesses)
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
         return (
             units
-            | ReadBlocks(partial(read_linked, folder=results.folder))
-            | MapBlocks("claims", find_claims, index, threshold)
-            | RegroupRows("merge", Regrouping("witnesses", WITNESSES, "topic", buckets, merge), run)
+            | ReadBlocks(partial(read_linked, folder=folder, first=min(names, default="")))
+            | MapBlocks("claims", stages.find_claims)
+            | "Entities" >> RegroupRows("entities", by_name, run)
+            | "Statements" >> RegroupRows("statements", by_subject, run)
             | WriteRecords(run)
         )
 
@@ -63,9 +77,17 @@ def populate_job(location: str, kb: str | None, threshold: float, reject: str | 
     return Job(inputs, output, wire, whole, [index], regroups=True)
 
 
+def _known_as(folder: Folder, last: dict[str, Any]) -> list[str]:
+    """Where additions/ has been, so that `kb build` replaces it after a move too."""
+    read = {piece.path for receipt in read_receipts(folder) for piece in receipt.unit.pieces}
+    runs = {folder.url, *(posixpath.dirname(posixpath.dirname(path)) for path in read)}
+    places = (file_system(f"{run}/additions") for run in runs)
+    return sorted({*last.get("known_as", ()), *(fs.unstrip_protocol(path) for fs, path in places)})
+
+
 def _rejections(folder: Folder, given: str | None, index: Index) -> Rejections:
     own = folder.path(FILE_NAME) if folder.exists(FILE_NAME) else None
-    rejected: Rejections = frozenset()
+    rejected = Rejections()
     for path in filter(None, (own, given)):
         rejected |= (lines := read_rejections(path))
         if unknown := unknown_terms(lines, index):
@@ -78,13 +100,14 @@ def _rejections(folder: Folder, given: str | None, index: Index) -> Rejections:
 
 
 def summarise(manifest: dict[str, Any], location: str, seconds: float) -> str:
-    count = {name: f"{manifest['totals'].get(name, 0):,}" for name in OUTPUTS}
+    count = defaultdict(lambda: "0", {name: f"{n:,}" for name, n in manifest["totals"].items()})
     return (
-        f"Column types {count['columns']}, relations {count['relations']}, facts {count['facts']}, "
-        f"new entities {count['new_entities']}, new aliases {count['new_aliases']}, "
+        f"Since the last run: new {count['newly added']}, withdrawn {count['newly withdrawn']}, "
+        f"rejected {count['newly rejected']}, in conflict {count['newly in conflict']}, "
         f"in {seconds:.1f} s\n"
-        f"At confidence {manifest['settings']['threshold']}: facts {count['additions/links']}, "
-        f"values {count['additions/values']}, entities {count['additions/entities']}, "
-        f"aliases {count['additions/aliases']}\n"
+        f"All additions at confidence {manifest['settings']['threshold']}: "
+        f"entities {count['additions/entities']}, facts {count['additions/links']}, "
+        f"values {count['additions/values']}, aliases {count['additions/aliases']}\n"
+        f"To review them: tablelink serve {location}\n"
         f"To grow the KB: tablelink kb build INDEX {location}/additions --output GROWN"
     )

@@ -1,20 +1,22 @@
 """The stages of `populate`, as plain functions on blocks."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import pyarrow as pa
 
 from tablelink.common.retries import retry
 from tablelink.kb.index import Index
-from tablelink.knowledge.knowledge_records import as_tables, table_blocks
-from tablelink.knowledge.merging import merge
+from tablelink.knowledge.entities.new_entities import earlier_witnesses
+from tablelink.knowledge.knowledge_records import Record, as_tables, table_blocks
+from tablelink.knowledge.merging import merge_entities, merge_statements
 from tablelink.knowledge.ontology import ontology_of
 from tablelink.knowledge.rejections import Rejections
 from tablelink.knowledge.table_claims import read_tables
 from tablelink.knowledge.witnesses import Witness, combine, from_arrow, to_arrow
 from tablelink.runs.blocks import Block
+from tablelink.runs.ledger_file import read_ledger
 from tablelink.runs.output.folder import Folder
 from tablelink.runs.output.results import read_records
 from tablelink.runs.resources import Resource
@@ -23,8 +25,11 @@ from tablelink.runs.units import Unit
 _BLOCK_ROWS = 20_000
 
 
-def read_linked(unit: Unit, folder: Folder) -> Iterator[Block]:
-    """Blocks with the parts `tables` and `links`. The unit's pieces are links files."""
+def read_linked(unit: Unit, folder: Folder, first: str) -> Iterator[Block]:
+    """Blocks with the parts `tables` and `links`. The unit's pieces are links files.
+
+    With the `first` of those come the ledger's entities, so that they keep their ids.
+    """
 
     def read(file: str) -> pa.Table:
         return retry(lambda: read_records(folder.path(file)), f"read {folder.path(file)}")
@@ -36,21 +41,41 @@ def read_linked(unit: Unit, folder: Folder) -> Iterator[Block]:
         ):
             counts = {piece.path: {"records": len(tables)}}
             yield Block(unit, {"tables": tables, "links": links}, counts, last=False)
+        earlier = earlier_witnesses(read_ledger(folder) if name == first else ())
+        while some := list(islice(earlier, _BLOCK_ROWS)):
+            yield Block(unit, {"mentions": to_arrow(some)}, last=False)
     yield Block(unit)
 
 
-def find_claims(block: Block, kb: Resource[Index], threshold: float) -> Block:
-    """Leaves what each table says by itself, and the part `witnesses`."""
-    if not block.parts:
-        return block
-    records, witnesses = read_tables(block["tables"], block["links"], kb.get(), threshold)
-    return replace(block, parts=as_tables(records) | {"witnesses": to_arrow(combine(witnesses))})
+@dataclass(frozen=True)
+class Populating:
+    kb: Resource[Index]
+    threshold: float
+    rejected: Rejections
+
+    def find_claims(self, block: Block) -> Block:
+        """Leaves what each table says by itself, and the parts `mentions` and `witnesses`."""
+        if "tables" not in block.parts:
+            return block
+        records, *parts = read_tables(
+            block["tables"], block["links"], self.kb.get(), self.threshold, self.rejected
+        )
+        mentions, witnesses = (to_arrow(combine(part)) for part in parts)
+        return replace(block, parts=as_tables(records)).with_parts(
+            mentions=mentions, witnesses=witnesses
+        )
+
+    def judge_mentions(self, parts: Iterable[pa.Table]) -> Iterator[Block]:
+        """Gives new entities, and the part `witnesses` for their facts."""
+        ontology = ontology_of(self.kb.get())
+        return _blocks(merge_entities(_combined(parts), ontology, self.threshold, self.rejected))
+
+    def judge_witnesses(self, parts: Iterable[pa.Table]) -> Iterator[Block]:
+        ontology = ontology_of(self.kb.get())
+        return _blocks(merge_statements(_combined(parts), ontology, self.threshold, self.rejected))
 
 
-def merge_witnesses(
-    parts: Iterable[pa.Table], kb: Resource[Index], threshold: float, rejected: Rejections
-) -> Iterator[Block]:
-    """`parts` hold all the witnesses of their topics."""
+def _combined(parts: Iterable[pa.Table]) -> list[Witness]:
     witnesses: list[Witness] = []
     combined = _BLOCK_ROWS
     for part in parts:
@@ -58,6 +83,11 @@ def merge_witnesses(
         if len(witnesses) > 2 * combined:
             witnesses = combine(witnesses)
             combined = max(len(witnesses), combined)
-    records = merge(combine(witnesses), ontology_of(kb.get()), threshold, rejected)
-    while some := list(islice(records, _BLOCK_ROWS)):
-        yield Block(Unit(""), as_tables(some))
+    return combine(witnesses)
+
+
+def _blocks(found: Iterator[Record | Witness]) -> Iterator[Block]:
+    while some := list(islice(found, _BLOCK_ROWS)):
+        records = as_tables([one for one in some if not isinstance(one, Witness)])
+        witnesses = to_arrow([one for one in some if isinstance(one, Witness)])
+        yield Block(Unit(""), records | {"witnesses": witnesses})

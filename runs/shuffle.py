@@ -36,7 +36,8 @@ class Regrouping:
     def scatter(self, block: Block) -> Iterator[tuple[str, bytes]]:
         """The rest of the block goes through the shuffle too, so that the graph has no branch."""
         rest = {name: part for name, part in block.parts.items() if name != self.part}
-        yield _UNIT + block.unit.id, replace(block, parts=rest).encode()
+        # A job may regroup twice, so keys name their part.
+        yield f"{_UNIT}{self.part}-{block.unit.id}", replace(block, parts=rest).encode()
         if not (table := block.parts.get(self.part)):
             return
         keys = table[self.key]
@@ -46,7 +47,7 @@ class Regrouping:
         [batch] = table.take(rows.values).combine_chunks().to_batches()
         for bucket in np.flatnonzero(rows.lengths):
             share = batch[rows.offsets[bucket] : rows.offsets[bucket + 1]]
-            yield f"{_BUCKET}{bucket}", share.serialize().to_pybytes()
+            yield f"{_BUCKET}{self.part}-{bucket}", share.serialize().to_pybytes()
 
     def gather(self, group: tuple[str, Iterable[bytes]], run_id: str) -> Iterator[Block]:
         """The blocks of one unit: a bucket's results, or the rest of a unit that was read."""

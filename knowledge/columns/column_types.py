@@ -13,11 +13,15 @@ _LEAST_SHARE = 0.3
 _UNKNOWN = 0.1
 # With less confidence than this, a column holds words that only happen to be names.
 _LEAST = 0.2
+_NEARLY_ALL = 0.85
 
 
 class ColumnType(NamedTuple):
+    number: int
     name: str
     confidence: float
+    # The narrowest type at or above it that nearly all the column's entities have, if any.
+    shared: int | None
 
 
 def column_type(column: Column, ontology: Ontology) -> ColumnType | None:
@@ -51,7 +55,12 @@ def column_type(column: Column, ontology: Ontology) -> ColumnType | None:
     headed = (1 + 2 * unknown) * (best == named)
     support = shares[best] + vague / 2 + headed
     confidence = support / (typed + headed + unknown + 0.5)
-    return ColumnType(ontology.type_names[best], confidence) if confidence >= _LEAST else None
+    # A header's type that the KB gives to none of them is a distinction that the KB doesn't make.
+    above = [k for k in ontology.ancestors(best) if shares[k] >= _NEARLY_ALL * typed]
+    above += [best] if not shares[best] else []
+    shared = max(above, key=lambda kind: _specificity(kind, shares, ontology), default=None)
+    found = ColumnType(best, ontology.type_names[best], confidence, shared)
+    return found if confidence >= _LEAST else None
 
 
 def _specificity(kind: int, shares: dict[int, float], ontology: Ontology) -> tuple[float, ...]:

@@ -10,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tablelink.corpus.cells import Cells
+from tablelink.corpus.mentions.reading.as_read import as_read
+from tablelink.corpus.mentions.reading.rewriting import respanned
 from tablelink.kb.added import ADDED, MARK
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names
@@ -40,6 +43,8 @@ class Cell(NamedTuple):
     added: bool
     # Whether it was linked to an added entity of another name.
     absorbed: bool
+    # If NIL: the entities of the user's KB that the linker weighed, with their probabilities.
+    rivals: tuple[tuple[int, float], ...]
 
     @property
     def whole(self) -> bool:
@@ -60,6 +65,10 @@ class Column:
     @cached_property
     def cells(self) -> list[Cell]:
         return [cell for cells in self.records.values() for cell in cells]
+
+    @cached_property
+    def nils(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.entity < 0]
 
     @cached_property
     def surest(self) -> dict[int, Cell]:
@@ -123,6 +132,9 @@ class LinkedTable:
     def source_of(self, cell: Cell) -> tuple[str, str, str, int, int, str]:
         return *self.place, cell.row, cell.col, cell.mention
 
+    def record_of(self, cell: Cell) -> int:
+        return cell.col if self.across else cell.row
+
     def text(self, row: int, col: int) -> str:
         grid = self.stored["grid"]
         return grid[row][col] if row < len(grid) and col < len(grid[row]) else ""
@@ -141,10 +153,19 @@ def linked_tables(
 ) -> Iterator[LinkedTable]:
     """A link through an added alias is no surer than `ceiling`."""
     wanted = ["source", "url", "table_id", "across", "header", "grid", "body"]
+    # Release 0.2.0 stored no date.
+    wanted += {"title", "caption", "section", "date"}.intersection(tables.column_names)
     about = [LinkedTable(stored) for stored in tables.select(wanted).to_pylist()]
-    positions = table_positions(tables, links).tolist()
+    positions = table_positions(tables, links)
+    # The linker read a ditto mark as the cell above it, and garbled text as it was meant.
+    rewritten = as_read(Cells.of(tables)).rewritten
+    links = respanned(
+        links.append_column("table", pa.array(positions, pa.int32())), rewritten, "read"
+    )
+    for cell in rewritten.to_pylist():
+        about[cell["table"]].stored["grid"][cell["row"]][cell["col"]] = cell["read"]
     columns: dict[int, dict[int, Column]] = defaultdict(dict)
-    for position, cell in _cells(links, positions, about, index, ceiling):
+    for position, cell in _cells(links, positions.tolist(), about, index, ceiling):
         table, own = about[position], columns[position]
         number, record = (cell.row, cell.col) if table.across else (cell.col, cell.row)
         if number not in own:
@@ -159,7 +180,7 @@ def _cells(
     links: pa.Table, positions: list[int], tables: list[LinkedTable], index: Index, ceiling: float
 ) -> Iterator[tuple[int, Cell]]:
     ids = links["entity_id"].to_pylist()
-    entities = index.find(ids)
+    entities, rivals = index.find(ids), _rivals(links, index)
     for at, (position, row, col, mention, start, id, confidence, entity, *flags) in enumerate(
         zip(
             positions,
@@ -173,8 +194,7 @@ def _cells(
         absorbed = False
         if id is not None and id.startswith(MARK):
             # What the linker gave to added entities, it would have given mostly to NIL.
-            rivals = links["candidates"][at].as_py()
-            confidence = 1 - sum(c["score"] for c in rivals if not c["entity_id"].startswith(MARK))
+            confidence = 1 - sum(score for _, score in rivals[at])
             absorbed = entity >= 0 and not added_entity
             entity, id, named = -1, None, False
         elif added_alias and not named:
@@ -184,8 +204,22 @@ def _cells(
             text = tables[position].text(row, col)
             around = ("", "") if start is None else (text[:start], text[start + len(mention) :])
             added = added_entity if id is None else added_alias
-            answer = entity, id, confidence, named, namesakes, added, absorbed
+            answer = entity, id, confidence, named, namesakes, added, absorbed, tuple(rivals[at])
             yield position, Cell._make((row, col, mention, folded, *around, *answer))
+
+
+def _rivals(links: pa.Table, index: Index) -> list[list[tuple[int, float]]]:
+    """By link: its candidates in the user's KB, unless it is linked to one of them."""
+    candidates = links["candidates"].combine_chunks()
+    owners, (ids, scores) = pc.list_parent_indices(candidates), candidates.flatten().flatten()
+    is_open = pc.starts_with(links["entity_id"].combine_chunks(), MARK).fill_null(True)
+    kept = pc.and_not(is_open.take(owners), pc.starts_with(ids, MARK))
+    owners, ids, scores = (column.filter(kept).to_pylist() for column in (owners, ids, scores))
+    rivals: list[list[tuple[int, float]]] = [[] for _ in range(len(links))]
+    for owner, entity, score in zip(owners, index.find(ids).tolist(), scores, strict=True):
+        if entity >= 0:
+            rivals[owner].append((entity, score))
+    return rivals
 
 
 def _name_flags(mentions: pa.ChunkedArray, entities: np.ndarray, index: Index) -> list[list[bool]]:

@@ -56,6 +56,23 @@ class End:
         return bool(counts.max() >= _ALSO_USED * self._typed)
 
 
+class Holders:
+    """The subjects of a property, found by their values."""
+
+    def __init__(self, subjects: np.ndarray, values: np.ndarray) -> None:
+        order = np.argsort(values, kind="stable")
+        self._subjects, self._values = subjects[order], values[order]
+
+    def __len__(self) -> int:
+        return len(self._subjects)
+
+    def between(self, low: float, high: float) -> np.ndarray:
+        low, high = np.array([low, high], self._values.dtype)
+        return self._subjects[
+            self._values.searchsorted(low) : self._values.searchsorted(high, "right")
+        ]
+
+
 class Usage:
     """Of a property that joins entities."""
 
@@ -64,8 +81,11 @@ class Usage:
         uses = np.flatnonzero(ontology.index.out_properties == property)
         subjects = (np.searchsorted(links.offsets, uses, "right") - 1).astype(np.int32)
         self.single_share = single_share(subjects)
+        # The same for its objects: a mayor has one city, and a director many films.
+        self.inverse_single_share = single_share(objects := links.values[uses])
         self.subjects = End(subjects, ontology, are_subjects=True)
-        self.objects = End(links.values[uses], ontology, are_subjects=False)
+        self.objects = End(objects, ontology, are_subjects=False)
+        self.holders = Holders(subjects, objects)
 
     def fits(self, subject: int, object: int) -> bool | None:
         """None if the types that the KB gives do not decide it."""

@@ -16,8 +16,8 @@ _LEAST_CONFIDENCE = 0.2
 # A header that names a property is worth this many rows, of which this share agree.
 _HEADER_ROWS, _HEADER_AGREES = 2.0, 0.75
 SINGLE_VALUED = 0.8
-# A property that is not the best still gives facts if it holds in this many rows, and this share.
-_ALSO_ROWS, _ALSO_HOLDS = 2.5, 0.6
+# Properties share a fact's confidence in proportion to this power of their ranks.
+_SHARPNESS = 6
 
 
 class Relation(NamedTuple):
@@ -27,25 +27,29 @@ class Relation(NamedTuple):
     confidence: float
     # The probability that the property holds between a row's entities, if they are rightly linked.
     holds: float
-    # Whether the column's subjects that have the property have one value each.
+    # Whether subjects have one value each: those of the column or, for want of them, the KB's.
     single: bool
     # 1 if the object's header names the property, 0.5 if it shares a word with its name.
     header: float
-    # Whether it is the best property for these two columns.
-    best: bool = True
+    # The share of all linked pairs that the KB has.
+    held_share: float
+    # Whether the subject is what the table is about.
+    is_key: bool
+    # Its share among the properties that fit the two columns: a half if another fits as well.
+    share: float = 1
 
 
 def cell_pairs(subject: Column, object: Column) -> Iterator[tuple[Cell, Cell]]:
-    """The mentions that share a record. The subject is linked, and the object may be NIL."""
+    """The mentions that share a record. Either may be NIL, but not both."""
     for record, cells in subject.records.items():
         others = object.records.get(record, ())
         for left, right in product(cells[:MOST_IN_CELL], others[:MOST_IN_CELL]):
-            if left.entity >= 0 and left.entity != right.entity:
+            if left.entity != right.entity:
                 yield left, right
 
 
 def find_relations(columns: list[Column], ontology: Ontology) -> Iterator[Relation]:
-    """For each ordered pair of columns the best property, if any, and then others that hold too."""
+    """For each ordered pair of columns the best property, if any."""
     linked = [column for column in columns if column.entities]
     key = key_column(linked)
     for subject in linked[:MOST_SUBJECTS]:
@@ -76,7 +80,7 @@ def _relations(
     pairs = {
         (left.entity, right.entity): left.confidence * right.confidence
         for left, right in cell_pairs(subject, object)
-        if right.entity >= 0
+        if min(left.entity, right.entity) >= 0
     }
     # The distinct pairs whose subject has each property, weighted by their links' confidence.
     tried, agreeing = defaultdict[int, float](float), defaultdict[int, float](float)
@@ -104,14 +108,17 @@ def _relations(
         confidence = (1 - (1 - seen) * (1 - prior * (1 if is_key else 0.5))) * fitting
         rank = (agree + 0.5 * hint) * (holds + 0.5) * (1 + 8 * hint**2) * fitting
         one, several = counts[property, True], counts[property, False]
-        single = one > 0 and one >= SINGLE_VALUED * (one + several)
-        relation = Relation(subject, object, property, confidence, holds, single, hint)
+        single = one + usage_of(property, ontology).single_share >= SINGLE_VALUED * (
+            one + several + 1
+        )
+        held = agree / (sum(pairs.values()) + 1)
+        relation = Relation(
+            subject, object, property, confidence, holds, single, hint, held, is_key
+        )
         ranked.append((-rank, property, relation))
-    for place, (_, property, relation) in enumerate(sorted(ranked)):
-        if not place and relation.confidence < _LEAST_CONFIDENCE:
-            return
-        if not place or (agreeing[property] >= _ALSO_ROWS and relation.holds >= _ALSO_HOLDS):
-            yield relation._replace(best=not place)
+    if ranked and (best := min(ranked))[2].confidence >= _LEAST_CONFIDENCE:
+        share = 1 / sum((rank / best[0]) ** _SHARPNESS for rank, *_ in ranked)
+        yield best[2]._replace(share=share)
 
 
 def _fitting_share(pairs: dict[tuple[int, int], float], property: int, ontology: Ontology) -> float:

@@ -2,17 +2,20 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import log
 
 import numpy as np
 
-from tablelink.kb.literals import DATE, NUMBER, TEXT, si_unit
-from tablelink.knowledge.columns.property_usage import End, single_share
+from tablelink.kb.datatypes import Datatype
+from tablelink.kb.literals import DATE, NUMBER, TEXT, Literals, si_unit
+from tablelink.knowledge.columns.property_usage import End, Holders, single_share
 from tablelink.knowledge.knowledge_records import AS_CODE, AS_DATE, AS_NUMBER
 from tablelink.knowledge.ontology import Ontology, Words, labels, stems
+from tablelink.knowledge.statements.literal_values import as_dates, code_number
 
 FIRST_YEAR, LAST_YEAR = 1000, 2100
+_DECLARED = {Datatype.NUMBER: AS_NUMBER, Datatype.DATE: AS_DATE, Datatype.YEAR: AS_DATE}
 _SAMPLE = 2000
 # A type speaks for its entities' properties if it has this many members, and else a wider one.
 _LEAST_MEMBERS = 500
@@ -31,6 +34,7 @@ class ValueProperty:
         index = ontology.index
         uses = np.flatnonzero(index.value_properties == number)
         subjects = (np.searchsorted(index.values.offsets, uses, "right") - 1).astype(np.int32)
+        self._index, self._uses = index, (subjects, index.values.values[uses])
         self.name: str = index.value_property_names[number].as_py()
         self.subjects = End(subjects, ontology, are_subjects=True)
         self.single_share = single_share(subjects)
@@ -52,9 +56,14 @@ class ValueProperty:
         )
         digits = [text for text in texts if text.isdigit() and not self.unit]
         years = sum(len(text) <= 4 and FIRST_YEAR <= int(text) <= LAST_YEAR for text in digits)
-        self.is_year = years >= 0.9 * len(texts) and self.median > 1700
+        declared, dates = index.value_datatypes[number], np.count_nonzero(literals.kind == DATE)
+        are_years = years >= 0.9 * len(texts) and self.median > 1700
+        self.is_year = declared == Datatype.YEAR if declared else are_years
+        self.is_text = declared == Datatype.TEXT
         padded = sum(len(text) > 1 and text[0] == "0" for text in digits)
-        if self.is_year or np.mean(literals.kind == DATE) > 0.5:
+        if declared:
+            self.datatype = _DECLARED.get(Datatype(declared), AS_CODE)
+        elif self.is_year or (dates and dates + years > 0.5 * len(texts)):
             self.datatype = AS_DATE
         elif np.mean(literals.kind == TEXT) > 0.5 or padded > 0.02 * len(texts):
             self.datatype = AS_CODE
@@ -64,9 +73,29 @@ class ValueProperty:
         lengths = np.bincount([len(text) for text in digits], minlength=2)
         is_even = (lengths[1:] + lengths[:-1]).max() >= 0.8 * len(texts)
         is_once = len(uses) >= 200 and index.value_uniqueness[number] > 0.98
-        self.is_serial = bool(is_even and is_once)
+        self.is_serial = bool(not declared and is_even and is_once)
         codes = texts if self.datatype == AS_CODE or self.is_serial else []
         self.shapes = {s for s, n in Counter(map(shape, codes)).items() if n >= 0.02 * len(codes)}
+
+    def in_own_unit(self, literals: Literals) -> Literals:
+        """Values of this property, without units."""
+        factors = np.where(literals.dimension != 0, literals.factor / self.factor, 1)
+        number, other, step = (column * factors for column in literals[1:4])
+        return unitless(literals.kind, number, other, step)
+
+    @cached_property
+    def holders(self) -> Holders:
+        """By the number, the date as YYYYMMDD, or the `code_number`."""
+        subjects, values = self._uses
+        if self.datatype == AS_CODE:
+            texts = self._index.value_text.take(values).to_pylist()
+            return Holders(subjects, np.array(list(map(code_number, texts))))
+        numbers = self.in_own_unit(self._index.literals.take(values)).number
+        return Holders(subjects, as_dates(numbers) if self.datatype == AS_DATE else numbers)
+
+
+def unitless(kind: np.ndarray, number: np.ndarray, other: np.ndarray, step: np.ndarray) -> Literals:
+    return Literals(kind, number, other, step, np.ones(len(kind)), np.zeros(len(kind), np.int32))
 
 
 class ValueProperties:
@@ -107,14 +136,11 @@ class ValueProperties:
         index = self._ontology.index
         line = [] if kind is None else index.type_ancestors.row(kind).tolist()
         least = min(_LEAST_MEMBERS, len(index) // 100)
-        if (kind := next((k for k in line if index.type_counts[k] > least), None)) is None:
-            members = np.arange(len(index))
-        else:
-            places = np.flatnonzero(index.all_types.values == kind)
-            members = np.searchsorted(index.all_types.offsets, places, "right") - 1
+        kind = next((k for k in line if index.type_counts[k] > least), None)
+        members = np.arange(len(index)) if kind is None else self._ontology.members(kind)
         members = members[:: len(members) // (5 * _SAMPLE) + 1]
         properties = index.value_properties[index.values.places(members).values]
-        counts = np.bincount(properties, minlength=len(self._labels)) * ~index.is_added_property
+        counts = np.bincount(properties, minlength=len(self._labels)) * self._ontology.is_evidence
         return np.minimum(counts / len(members), 1)
 
 

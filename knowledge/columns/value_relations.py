@@ -6,20 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablelink.kb.literals import DATE, TEXT, si_unit
+from tablelink.common.ragged import kernel
+from tablelink.kb.literals import DATE, NEAR, NUMBER, TEXT, Literals, agreement_level, si_unit
 from tablelink.knowledge.columns.column_types import column_type
 from tablelink.knowledge.columns.linked_tables import Cell, Column, LinkedTable
 from tablelink.knowledge.columns.relations import MOST_SUBJECTS, key_column
 from tablelink.knowledge.columns.value_columns import ValueColumn
-from tablelink.knowledge.columns.value_properties import ValueProperty, value_properties
+from tablelink.knowledge.columns.value_properties import ValueProperty, unitless, value_properties
 from tablelink.knowledge.knowledge_records import AS_CODE, AS_DATE, AS_NUMBER
 from tablelink.knowledge.ontology import Ontology
+from tablelink.knowledge.statements.literal_values import code_key
 
 _LEAST_CONFIDENCE = 0.25
 # Numbers within this factor of each other measure the same thing, if perhaps in another year.
-_CLOSE = 1.15
-# Rounding explains no more than this share of a number, though "1e+10" has one digit.
-_MOST_ROUNDING = 0.05
+CLOSE = 1.15
+# The levels of agreement of such numbers, and of two dates in one year.
+_CLOSE_LEVEL, _SAME_YEAR = 2, 3
 # A column that does not name its unit may be in one of these, or in a power of ten of the KB's.
 _CUSTOMARY = ("ft", "inch", "mi", "lb", "acre", "mi2", "ft2", "mph", "km/h", "knot", "min", "h")
 # A property is proposed from the header alone if this share of such subjects have it.
@@ -33,8 +35,10 @@ class Subjects(NamedTuple):
 
     column: Column
     is_key: bool
-    # By the position of each record that has just one linked mention there.
+    # By the position of each record that has just one mention there, which may be NIL.
     cells: dict[int, Cell]
+    # How many entities are linked there, weighted by confidence.
+    linked: float
     # For each value: the record's position, the property, the value's number, the link's weight.
     at: np.ndarray
     properties: np.ndarray
@@ -56,6 +60,9 @@ class ValueRelation(NamedTuple):
     # The positions of the records whose subject has the property, and of those that agree.
     known: set[int]
     agreeing: set[int]
+    # The shares of all linked subjects that have an equal value, and a close one.
+    equal_share: float
+    close_share: float
 
 
 def find_value_relations(
@@ -69,7 +76,7 @@ def find_value_relations(
         ranked = [
             found
             for own in subjects
-            if own.cells and own.column.number != column.number
+            if own.linked and own.column.number != column.number
             for found in _proposals(own, column, ontology)
         ]
         if ranked:
@@ -79,14 +86,15 @@ def find_value_relations(
 
 
 def _subjects(table: LinkedTable, column: Column, is_key: bool, ontology: Ontology) -> Subjects:
-    index, cells = ontology.index, {}
+    index, named = ontology.index, {}
     for position, record in enumerate(table.records):
         # In "Pelé (Santos)" the row is about the first name. In a list of names it is about none.
         own = [cell for cell in column.records.get(record, ()) if not cell.is_bracketed]
-        if len(own) == 1 and own[0].entity >= 0:
-            cells[position] = own[0]
+        if len(own) == 1:
+            named[position] = own[0]
+    cells = {position: cell for position, cell in named.items() if cell.entity >= 0}
     places = index.values.places(np.array([cell.entity for cell in cells.values()], np.int64))
-    places = places.where(~index.is_added_property[index.value_properties[places.values]])
+    places = places.where(ontology.is_evidence[index.value_properties[places.values]])
     weights = np.array([cell.confidence for cell in cells.values()])
     # An entity counts once, however many records it is in.
     _, entity, repeats = np.unique(
@@ -95,7 +103,8 @@ def _subjects(table: LinkedTable, column: Column, is_key: bool, ontology: Ontolo
     return Subjects(
         column,
         is_key,
-        cells,
+        named,
+        float((weights / repeats[entity]).sum()),
         np.array(list(cells), np.int64)[places.rows],
         index.value_properties[places.values],
         index.values.values[places.values],
@@ -138,7 +147,8 @@ def _proposals(
         is_alike = property.is_year != bool((column.literals.kind == DATE).any())
         rank = confidence * (1 + hint + 0.5 * holds + 0.05 * is_alike)
         found = check.numbers * check.scales, steps, guessed, known, check.agreeing
-        yield rank, ValueRelation(subjects, column, property, confidence, holds, *found)
+        shares = (count / (subjects.linked + 1) for count in (check.equal, check.close))
+        yield rank, ValueRelation(subjects, column, property, confidence, holds, *found, *shares)
 
 
 def usable_cells(column: ValueColumn, property: ValueProperty) -> np.ndarray | list[str]:
@@ -153,7 +163,7 @@ def usable_cells(column: ValueColumn, property: ValueProperty) -> np.ndarray | l
 def _priors(subjects: Subjects, column: ValueColumn, ontology: Ontology) -> dict[int, float]:
     """How likely the header and the subjects' type alone make each property."""
     properties, kind = value_properties(ontology), column_type(subjects.column, ontology)
-    shares = properties.shares(ontology.type_number(kind.name) if kind else None)
+    shares = properties.shares(kind.number if kind else None)
     hints = properties.hints(column.header)
     odds = {n: hint**2 * shares[n] ** 0.5 for n, hint in hints.items() if shares[n] >= _LEAST_USED}
     usable = {
@@ -199,22 +209,19 @@ def _check(
     if property.datatype == AS_CODE:
         texts = np.array(list(map(code_key, ontology.index.value_text.take(values).to_pylist())))
         equal = close = np.array(list(map(code_key, column.codes)))[cells] == texts.astype(str)
-    elif property.datatype == AS_DATE:
-        ours, theirs = as_dates(numbers)[cells], as_dates(given.number)
-        close = ours // 10_000 == theirs // 10_000
-        equal = close & _parts_agree(ours // 100 % 100, theirs // 100 % 100)
-        equal &= _parts_agree(ours % 100, theirs % 100)
     else:
-        factors = np.where(given.dimension != 0, given.factor / property.factor, 1)
-        theirs = np.where(given.kind == TEXT, np.nan, given.number * factors)
-        scales = _scales(column, numbers, at, theirs, property)
-        ours, steps = (numbers * scales)[cells], (column.steps(numbers) * scales)[cells]
-        gap, size = np.abs(ours - theirs), np.maximum(np.abs(ours), np.abs(theirs))
-        rounding = np.minimum(np.maximum(steps, given.step * factors) / 2, _MOST_ROUNDING * size)
-        equal = gap <= rounding + 1e-9 * size
-        close = equal | (gap <= (_CLOSE - 1) * size)
-        if column.is_mostly(column.dates):
-            close = equal
+        given = property.in_own_unit(given)
+        if property.datatype == AS_NUMBER:
+            theirs = np.where(given.kind == TEXT, np.nan, given.number)
+            scales = _scales(column, numbers, at, theirs, property)
+        kinds = np.full_like(column.literals.kind, DATE if property.datatype == AS_DATE else NUMBER)
+        ours = unitless(kinds, numbers * scales, numbers * scales, column.steps(numbers) * scales)
+        levels = np.stack([_levels(ours.take(rows), given) for rows in cells])
+        equal = levels >= NEAR
+        if property.datatype == AS_DATE:
+            close = levels >= _SAME_YEAR
+        else:
+            close = equal if column.is_mostly(column.dates) else levels >= _CLOSE_LEVEL
 
     def weight(kept: np.ndarray) -> float:
         return float(subjects.weights[own][kept][np.unique(at[kept], return_index=True)[1]].sum())
@@ -222,6 +229,16 @@ def _check(
     by_chance = weight(close[1] & (cells[0] != cells[1]))
     counts = weight(at >= 0), weight(equal[0]), weight(close[0]), by_chance
     return _Check(*counts, set(at[equal[0]].tolist()), numbers, scales)
+
+
+@kernel
+def _levels(cells: Literals, values: Literals) -> np.ndarray:
+    """How closely each cell agrees with the value beside it, by the linker's own comparison."""
+    levels = np.zeros(len(cells.kind), np.int64)
+    for at in range(len(levels)):
+        if values.kind[at] != TEXT:
+            levels[at] = agreement_level(cells, at, values, at, np.inf)
+    return levels
 
 
 def _scales(
@@ -243,7 +260,7 @@ def _scales(
     with np.errstate(all="ignore"):
         ratios = np.log(theirs / (numbers * scales)[at])
     if len(ratios := ratios[np.isfinite(ratios)]) >= 3:
-        for options, tolerance in ((np.ones(1), 0.05), (others, 0.01), (powers, np.log(_CLOSE))):
+        for options, tolerance in ((np.ones(1), 0.05), (others, 0.01), (powers, np.log(CLOSE))):
             near = (np.abs(ratios[:, None] - np.log(options)) < tolerance).mean(axis=0)
             if near.max() > 0.5:
                 return scales * options[near.argmax()]
@@ -261,16 +278,3 @@ def _customary(factor: float) -> np.ndarray:
     """In the KB's unit, or in a thousandth of it: KBs that hold SI units often hold grams."""
     sizes = np.array([si_unit(name)[0] for name in _CUSTOMARY]) / factor
     return np.concatenate([sizes, 1000 * sizes])
-
-
-def as_dates(numbers: np.ndarray) -> np.ndarray:
-    """YYYYMMDD, also of a bare year."""
-    return np.where(numbers > 9999, numbers, numbers * 10_000).clip(0, 1e9).astype(np.int64)
-
-
-def _parts_agree(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    return (ours == theirs) | (ours == 0) | (theirs == 0)
-
-
-def code_key(code: str) -> str:
-    return "".join(filter(str.isalnum, code)).casefold()

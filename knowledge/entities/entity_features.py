@@ -13,7 +13,7 @@ from tablelink.kb.index import Index
 from tablelink.kb.vectors import SCALE, pool
 from tablelink.kb.words import fold_all, split_words
 from tablelink.knowledge.columns.column_types import ColumnType
-from tablelink.knowledge.columns.linked_tables import Cell, Column, LinkedTable
+from tablelink.knowledge.columns.linked_tables import Column, LinkedTable
 
 _SHAPE = "characters words capitalised first_capital last_capital capitals digits signs shortest"
 _PLACE = "nil namesakes whole letters_before letters_after digits_around bracketed in_cell"
@@ -41,8 +41,11 @@ class Peers(NamedTuple):
     type: ColumnType | None
 
     @property
-    def nils(self) -> list[Cell]:
-        return [cell for cell in self.part.cells if cell.entity < 0]
+    def kind(self) -> int | None:
+        """The type among whose members a NIL's entity would be, if the KB had it."""
+        if self.type is None:
+            return None
+        return self.type.number if self.type.shared is None else self.type.shared
 
 
 def entity_features(groups: list[Peers], index: Index) -> np.ndarray:
@@ -52,7 +55,7 @@ def entity_features(groups: list[Peers], index: Index) -> np.ndarray:
     shapes = np.array([_shape(text) for text in texts], np.float32)
     rows = []
     for group in groups:
-        nils = [numbers[cell.mention] for cell in group.nils]
+        nils = [numbers[cell.mention] for cell in group.part.nils]
         peers = sorted({numbers[cell.mention] for cell in group.part.cells})
         usual = shapes[peers].mean(axis=0)
         parts = [

@@ -11,6 +11,8 @@ _INVERTED = re.compile(r"([^,]+), *(\S+(?: \S+)?)")
 _LEGAL_FORM = re.compile(
     r"(?<=\w),? (?:inc|corp|corporation|co|ltd|llc|plc|gmbh)\.?$", re.IGNORECASE
 )
+# Soundex's groups of consonants.
+_SOUNDS = str.maketrans("fpvgjkqsxztn", "bbbcccccccdm", "aeiouyhw")
 
 
 def name_key(mention: str) -> str:
@@ -19,6 +21,11 @@ def name_key(mention: str) -> str:
     if inverted := _INVERTED.fullmatch(mention):
         mention = f"{inverted[2]} {inverted[1]}"
     return fold(mention.replace("&", " and ")).removeprefix("the ").replace(" ", "")
+
+
+def name_block(key: str) -> str:
+    """The first two consonant sounds. Only names that have the same ones can be one entity's."""
+    return re.sub(r"(.)\1+", r"\1", key.translate(_SOUNDS))[:2]
 
 
 def spellings(mentions: Iterable[str]) -> list[str]:

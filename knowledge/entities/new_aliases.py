@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tablelink.kb.added import MARK
 from tablelink.kb.words import fold
+from tablelink.knowledge.additions import settle
 from tablelink.knowledge.columns.linked_tables import Column, LinkedTable
 from tablelink.knowledge.entities.alias_forms import Form, alias_form
 from tablelink.knowledge.entities.name_keys import LONGEST_NAME, spellings
-from tablelink.knowledge.knowledge_records import Record
+from tablelink.knowledge.knowledge_records import Kind, Record
 from tablelink.knowledge.ontology import Ontology
-from tablelink.knowledge.witnesses import Claim, Witness, passes, sketch, weigh
+from tablelink.knowledge.witnesses import Claim, Witness, sketch, weigh
 
 # "Ford, John" is a name of the director even if this cell means another John Ford, so only this
 # share of the doubt about the link counts against it.
@@ -35,15 +35,9 @@ def alias_witnesses(table: LinkedTable, column: Column, ontology: Ontology) -> I
         doubt = 1 - cell.confidence
         if form is Form.FULL and " " in cell.folded:
             doubt *= _FULL_NAME_DOUBT
-        claim = (
-            Claim.ALIAS,
-            cell.folded,
-            "",
-            cell.entity_id or "",
-            (1 - doubt) * form.is_name,
-            trust,
-        )
-        yield Witness(*claim, False, False, cell.added, content, *table.source_of(cell))
+        claim = Claim.ALIAS, cell.folded, "", cell.entity_id or "", (1 - doubt) * form.is_name
+        fields = *claim, trust, content, *table.source_of(cell)
+        yield Witness(*fields, added=cell.added)
 
 
 def judge_aliases(entities: dict[str, list[Witness]], threshold: float) -> Iterator[Record]:
@@ -54,8 +48,6 @@ def judge_aliases(entities: dict[str, list[Witness]], threshold: float) -> Itera
     for entity, own in entities.items():
         verdict = verdicts[entity]
         verdict = verdict._replace(confidence=verdict.confidence * weights[entity] / total)
-        alias, added = spellings(witness.mention for witness in own)[0], own[0].added
-        if not added:
-            yield "new_aliases", {"entity_id": entity, "alias": alias, **verdict._asdict()}
-        if passes(verdict, added, threshold):
-            yield "additions/aliases", {"alias": MARK + alias, "entity": entity}
+        alias = spellings(witness.mention for witness in own)[0]
+        claim = {"kind": Kind.ALIAS, "subject": entity, "value": alias}
+        yield from settle(claim, verdict, own[0].added, threshold)

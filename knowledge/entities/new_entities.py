@@ -1,40 +1,45 @@
-"""New entities: the NIL mentions that are names, clustered by name and type."""
+"""New entities: the NIL mentions that are names of things that the KB lacks."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 import xxhash
 
 from tablelink.kb.added import MARK
 from tablelink.kb.lookup.retrieval import exact_names
-from tablelink.knowledge.classifiers import NEW_ENTITIES, probabilities
+from tablelink.knowledge.additions import settle
+from tablelink.knowledge.classifiers import ABSENCE, NAMES, probabilities
 from tablelink.knowledge.columns.column_types import column_type
 from tablelink.knowledge.columns.linked_tables import LinkedTable
+from tablelink.knowledge.entities import row_facts
+from tablelink.knowledge.entities.absence import absence_features
+from tablelink.knowledge.entities.clustering import Cluster, clusters
 from tablelink.knowledge.entities.entity_features import LIKENESS, Peers, entity_features
-from tablelink.knowledge.entities.name_keys import LONGEST_NAME, name_key, spellings
-from tablelink.knowledge.knowledge_records import Record
+from tablelink.knowledge.entities.name_keys import LONGEST_NAME, name_block, name_key, spellings
+from tablelink.knowledge.entities.row_facts import Pending
+from tablelink.knowledge.entities.twins import twin_ratio
+from tablelink.knowledge.knowledge_records import Kind, Record
 from tablelink.knowledge.ontology import Ontology
-from tablelink.knowledge.rejections import Rejections, is_rejected
-from tablelink.knowledge.witnesses import (
-    Claim,
-    Verdict,
-    Witness,
-    best_of_each_page,
-    passes,
-    sketch,
-    weigh,
-)
+from tablelink.knowledge.rejections import Rejections
+from tablelink.knowledge.witnesses import Claim, Verdict, Witness, best_of_each_page, sketch, weigh
 
 # Peers pass their type on if it has this confidence, and rests on this many entities.
 _LEAST_TYPED, _LEAST_LINKED = 0.5, 3
 _UNLIKE = 0.7
+# The trees for names learn from a KB without types. A sure type multiplies their odds by this.
+_TYPED_ODDS = 20
+_HOPELESS = 0.3
 # Letters that were lost in decoding: "Rash?mon".
 _GARBLED = re.compile(r"\?\w|\ufffd")
 # Further pages raise the odds of a name by the square root of their number, up to this many.
 _MOST_SUPPORT = 3
-# The witnesses of one name, by their type.
-Typed = dict[str, list[Witness]]
+# An entity of the ledger is recognised by this many of its cells.
+_REMEMBERED_CELLS = 20
 
 
 def peer_groups(tables: list[LinkedTable], ontology: Ontology) -> list[Peers]:
@@ -44,89 +49,142 @@ def peer_groups(tables: list[LinkedTable], ontology: Ontology) -> list[Peers]:
         for table in tables
         for column in table.columns
         for part in column.parts
-        if any(cell.entity < 0 for cell in part.cells)
+        if part.nils
     ]
 
 
-def entity_witnesses(tables: list[LinkedTable], ontology: Ontology) -> Iterator[Witness]:
+def entity_witnesses(
+    tables: list[LinkedTable], pending: list[Pending], ontology: Ontology
+) -> Iterator[Witness]:
     if not (groups := peer_groups(tables, ontology)):
         return
+    # By identity, since cells of two tables may be equal.
+    rows = defaultdict(list)
+    for one in pending:
+        rows[id(one.cell)].append(one)
     features = entity_features(groups, ontology.index)
     _, like_linked, like_nils, linked_alike = features[:, -len(LIKENESS) :].T
     # Unknown athletes among linked countries resemble each other, and not those. NaN is False here.
     apart = like_linked < _UNLIKE * np.minimum(like_nils, linked_alike)
-    judged = zip(probabilities(NEW_ENTITIES, features), apart.tolist(), strict=True)
+    absent = probabilities(ABSENCE, absence_features(groups, ontology))
+    judged = zip(probabilities(NAMES, features), absent, apart.tolist(), strict=True)
     for group in groups:
         content, kind = sketch(group.part.names), _shared_type(group, ontology)
-        for cell, (score, is_apart) in zip(group.nils, judged, strict=False):
-            key = name_key(cell.mention)
-            if key and not cell.absorbed and len(cell.mention) <= LONGEST_NAME:
-                score = min(score, cell.confidence) * (0.5 if _GARBLED.search(cell.mention) else 1)
-                claim = Claim.NEW_ENTITY, key, "", "" if is_apart else kind, score, 1.0
-                source = group.table.source_of(cell)
-                yield Witness(*claim, False, False, cell.added, content, *source)
+        for cell, (is_name, is_absent, is_apart) in zip(group.part.nils, judged, strict=False):
+            key, facts = name_key(cell.mention), [] if is_apart else rows[id(cell)]
+            if not key or cell.absorbed or len(cell.mention) > LONGEST_NAME:
+                continue
+            if group.type and group.kind is not None:
+                is_name = _times(is_name, _TYPED_ODDS**group.type.confidence)
+                # Below this, no row could make the mention an entity.
+                if facts and min(is_name, is_absent) > _HOPELESS:
+                    twins = twin_ratio(cell, facts, group.part, group.kind, ontology)
+                    is_absent = _times(is_absent, 1 / twins)
+            # A reviewer's NIL, the only one that is certain, settles that the KB lacks it.
+            is_absent = 1 if cell.confidence == 1 and cell.rivals else is_absent
+            is_name *= 0.5 if _GARBLED.search(cell.mention) else 1
+            claim = (
+                Claim.NEW_ENTITY,
+                name_block(key),
+                key,
+                "" if is_apart else kind,
+                is_name,
+                is_absent,
+            )
+            witness = Witness(*claim, content, *group.table.source_of(cell), added=cell.added)
+            yield witness._replace(row_facts=row_facts.encode([one.fact for one in facts]))
+
+
+def _times(probability: float, odds: float) -> float:
+    return probability * odds / (probability * odds + 1 - probability)
 
 
 def _shared_type(group: Peers, ontology: Ontology) -> str:
     """The type that a group's linked mentions pass on to the others, or ""."""
-    if group.type is None or group.type.confidence < _LEAST_TYPED:
+    if group.type is None or group.type.shared is None or group.type.confidence < _LEAST_TYPED:
         return ""
-    named, linked = ontology.type_named(group.part.header), len(group.part.entities)
-    is_headed = named is not None and ontology.type_names[named] == group.type.name
+    linked = len(group.part.entities)
+    is_headed = ontology.type_named(group.part.header) == group.type.number
     is_most = linked > 1 and 2 * linked > len(group.part.names)
-    return group.type.name if is_headed or is_most or linked >= _LEAST_LINKED else ""
+    is_passed_on = is_headed or is_most or linked >= _LEAST_LINKED
+    return ontology.type_names[group.type.shared] if is_passed_on else ""
+
+
+def earlier_witnesses(ledger: Iterable[dict[str, Any]]) -> Iterator[Witness]:
+    for entry in (entry for entry in ledger if entry["kind"] == Kind.ENTITY):
+        for cell in entry["sources"][:_REMEMBERED_CELLS]:
+            key = name_key(cell["mention"])
+            claim = Claim.EARLIER_ENTITY, name_block(key), key, entry["subject"], 1.0, 1.0
+            yield Witness(*claim, b"", **cell)
 
 
 def judge_entities(
-    key: str, types: Typed, ontology: Ontology, threshold: float, rejected: Rejections
-) -> Iterator[Record]:
-    if is_rejected(rejected, key):
-        return
-    clusters = _clusters(types, ontology)
-    ids = {kind: _id(key, kind) for kind in clusters}
-    # An entity keeps its id when more tables change its type.
-    earlier = _added_ids([w for own in types.values() for w in own], ontology)
-    unclaimed = [id for id in earlier if id not in ids.values()]
-    for kind, own in sorted(clusters.items(), key=lambda item: -len(item[1])):
-        id = unclaimed.pop(0) if unclaimed and ids[kind] not in earlier else ids[kind]
-        if any(is_rejected(rejected, one) for one in {id, *(_id(key, w.value) for w in own)}):
+    witnesses: list[Witness], ontology: Ontology, threshold: float, rejected: Rejections
+) -> Iterator[Record | Witness]:
+    """Of one block of names: its entities, and the witnesses for their facts."""
+    found = clusters((w for w in witnesses if w.claim == Claim.NEW_ENTITY), ontology)
+    found.sort(key=lambda cluster: -len(cluster.witnesses))
+    earlier = [witness for witness in witnesses if witness.claim == Claim.EARLIER_ENTITY]
+    added = {cluster: _added_ids(cluster, ontology) for cluster in found}
+    for cluster, id in _ids(found, earlier, added).items():
+        if rejected.entity(id, *cluster.keys):
             continue
-        (name, *aliases), verdict = spellings(w.mention for w in own), _verdict(own)
-        entity = {"id": id, "aliases": aliases}
-        if id not in earlier:
-            proposal = {"name": name, "type": kind or None, **verdict._asdict()}
-            yield "new_entities", entity | proposal
-        if passes(verdict, id in earlier, threshold):
-            yield "additions/entities", entity | {"title": name, "types": [kind] if kind else []}
+        name, *aliases = spellings(witness.mention for witness in cluster.witnesses)
+        claim = {"kind": Kind.ENTITY, "subject": id, "object": cluster.kind or None}
+        verdict = _verdict(cluster.witnesses)
+        yield from settle(
+            claim | {"value": name, "aliases": aliases}, verdict, id in added[cluster], threshold
+        )
+        for fact in (fact.about(id) for own in cluster.facts.values() for fact in own):
+            # No fact is surer than its entity.
+            linked = min(fact.linked, verdict.confidence)
+            trust = min(fact.linked * fact.trust / (linked or 1), 1)
+            yield fact._replace(linked=linked, trust=trust)
 
 
-def _id(key: str, kind: str) -> str:
-    return MARK + xxhash.xxh3_64_hexdigest(f"{key}\t{kind}".encode())
+def _ids(
+    found: list[Cluster], earlier: list[Witness], added: dict[Cluster, list[str]]
+) -> dict[Cluster, str]:
+    """An entity keeps its id while it has a cell that it had, or else its name."""
+    by_cell = {(w.table_id, w.row, w.col, w.property): w.value for w in earlier}
+    by_key = defaultdict(list)
+    for witness in earlier:
+        by_key[witness.property].append(witness.value)
+
+    def of_cells(cluster: Cluster) -> list[str]:
+        ids = (by_cell.get((w.table_id, w.row, w.col, w.property)) for w in cluster.witnesses)
+        return [id for id, _ in Counter(filter(None, ids)).most_common()]
+
+    def of_names(cluster: Cluster) -> list[str]:
+        return [*added[cluster], *(id for key in sorted(cluster.keys) for id in by_key[key])]
+
+    def fresh(cluster: Cluster) -> Iterator[str]:
+        text = f"{cluster.witnesses[0].property}\t{cluster.kind}"
+        return (MARK + xxhash.xxh3_64_hexdigest(text.encode(), seed) for seed in count())
+
+    ids: dict[Cluster, str] = {}
+    taken = set()
+    for choices in (of_cells, of_names, fresh):
+        for cluster in (cluster for cluster in found if cluster not in ids):
+            if id := next((id for id in choices(cluster) if id not in taken), None):
+                ids[cluster] = id
+                taken.add(id)
+    return ids
 
 
-def _added_ids(witnesses: list[Witness], ontology: Ontology) -> list[str]:
-    if not (mentions := sorted({witness.mention for witness in witnesses if witness.added})):
+def _added_ids(cluster: Cluster, ontology: Ontology) -> list[str]:
+    """The entities of its names that the index has from earlier runs."""
+    if not (mentions := sorted({w.mention for w in cluster.witnesses if w.added})):
         return []
     entities = ontology.index.name_entity[exact_names(ontology.index, mentions).values]
     return sorted(id for id in set(map(ontology.id, entities.tolist())) if id.startswith(MARK))
 
 
 def _verdict(witnesses: list[Witness]) -> Verdict:
-    """A mean over pages, not a sum: text such as "First quarter" recurs more than names do."""
-    verdict, scores = weigh(witnesses), [w.linked for w in best_of_each_page(witnesses)]
+    """Means over pages, not sums: text such as "First quarter" recurs more than names do."""
+    verdict, pages = weigh(witnesses), best_of_each_page(witnesses)
     # Each page counts as much as it is sure, since a name also turns up in notes and prose.
-    mean = sum(score**2 for score in scores) / (sum(scores) or 1)
-    raised = mean * min(verdict.support, _MOST_SUPPORT) ** 0.5
-    return verdict._replace(confidence=raised / (raised + 1 - mean))
-
-
-def _clusters(types: Typed, ontology: Ontology) -> Typed:
-    """Mentions of one name are one entity, unless their columns have unrelated types."""
-    typed = [kind for kind in types if kind]
-    narrowest = [k for k in typed if not any(o != k and ontology.is_a(o, k) for o in typed)]
-    narrowest.sort(key=lambda kind: -len(types[kind]))
-    clusters: Typed = {}
-    for kind, own in types.items():
-        home = next((n for n in narrowest if not kind or ontology.is_a(n, kind)), kind)
-        clusters.setdefault(home, []).extend(own)
-    return clusters
+    weights = [page.linked + 1e-9 for page in pages]
+    is_name = fmean([page.linked for page in pages], weights)
+    is_name = _times(is_name, min(verdict.support, _MOST_SUPPORT) ** 0.5)
+    return verdict._replace(confidence=min(is_name, fmean([page.trust for page in pages], weights)))

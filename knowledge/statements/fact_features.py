@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from math import log1p
+from math import log1p, nan
 from typing import NamedTuple
 
 from tablelink.kb.added import MARK
@@ -22,7 +22,6 @@ FACT_FEATURES = {
     "agreeing_for_text": 1,
     "holds_if_alike": 1,
     "header": 1,
-    "best": 1,
     "subject_confidence": 1,
     "object_confidence": 1,
     "subject_whole": 1,
@@ -37,6 +36,7 @@ FACT_FEATURES = {
     "named_by_subject": 1,
 }
 _MOST_NEIGHBOURS = 50
+_BY_THE_WAY = 0.9
 
 
 class Fact(NamedTuple):
@@ -45,21 +45,26 @@ class Fact(NamedTuple):
     object: Cell
     # The probability that both are the right entities.
     linked: float
+    # The probability that the subject has the property at all.
+    applies: float
+    # A subject without the property is like those with it, so its fact is right as often as theirs.
+    at_least: float
     features: tuple[float, ...]
 
 
 def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> Iterator[Fact]:
     """Only those whose subject and object are of types that the KB uses the property with."""
     property, usage = relation.property, usage_of(relation.property, ontology)
-    pairs = _resolved_pairs(relation, ontology)
     # The rows that the KB can check and those that agree: in all, by text, by number of values.
     tried, agreeing = (defaultdict[str | int | None, float](float) for _ in range(2))
-    missing, confirmed = [], []
-    for left, right in pairs:
+    missing, confirmed, lacking = [], [], 0.0
+    for left, right in _resolved_pairs(relation, ontology):
         values = ontology.values(left.entity).get(property, ())
-        for group in (None, right.folded, min(len(values), 3)) if values else ():
-            tried[group] += left.confidence
-            agreeing[group] += left.confidence * (right.entity in values)
+        if min(left.entity, right.entity) >= 0:
+            for group in (None, right.folded, min(len(values), 3)) if values else ():
+                tried[group] += left.confidence
+                agreeing[group] += left.confidence * (right.entity in values)
+            lacking += 0 if values else left.confidence
         if right.entity in values:
             confirmed.append(right.entity)
         else:
@@ -71,19 +76,24 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
         # Entities without types are taken to be like most of the others that the KB lacks.
         if fit is False or (fit is None and fits[False] > fits[True]):
             continue
-        record = left.col if table.across else left.row
+        record, is_known = table.record_of(left), min(left.entity, right.entity) >= 0
         same, alike = agreeing[right.folded], min(others + 1, 3)
-        # A link that the KB bears out in other cells is surer than the linker knew.
-        subject = _borne_out(left.confidence, _row_support(table, record, left, ontology))
-        object = _borne_out(right.confidence, same)
+        # A link that the KB bears out in other cells is surer than the linker knew. Whether a NIL
+        # is an entity is judged elsewhere.
+        support = _row_support(table, record, left, ontology)
+        subject = _borne_out(left.confidence, support) if left.entity >= 0 else 1
+        object = _borne_out(right.confidence, same) if right.entity >= 0 else 1
+        joined = are_joined(left.entity, right.entity, ontology) if is_known else nan
+        named = _names(left.entity, right.folded, ontology) if left.entity >= 0 else nan
+        for_text = (same + holds) / (tried[right.folded] + 1)
+        if_alike = (agreeing[alike] + 2 * holds) / (tried[alike] + 2)
         features = (
             holds,
             log1p(agreeing[None]),
-            (same + holds) / (tried[right.folded] + 1),
+            for_text,
             log1p(same),
-            (agreeing[alike] + 2 * holds) / (tried[alike] + 2),
+            if_alike,
             relation.header,
-            relation.best,
             subject,
             object,
             left.whole,
@@ -91,21 +101,30 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
             others,
             usage.single_share,
             1 if usage.objects.count(right.entity) else once / (len(confirmed) + 1),
-            are_joined(left.entity, right.entity, ontology),
-            _names(left.entity, right.folded, ontology),
+            joined,
+            named,
         )
-        yield Fact(left, right, min(subject, object), features)
+        # Rows that the KB cannot check may differ from those that it can: a player from before the
+        # draft has no draft team. So the pattern alone is worth only the share that it covers.
+        is_borne_out = joined > 0 or named == 1
+        is_told = is_borne_out or (relation.is_key and relation.header > 0)
+        applies = 1 if is_told else (tried[None] + 1) / (tried[None] + lacking + 1)
+        # Two columns may each describe a third, and agree with the KB in most rows by the way.
+        applies *= 1 if is_borne_out or relation.is_key else _BY_THE_WAY
+        at_least = 0 if others else min(holds, for_text, if_alike) * subject * object
+        yield Fact(left, right, min(subject, object), applies, at_least, features)
 
 
 def _resolved_pairs(relation: Relation, ontology: Ontology) -> list[tuple[Cell, Cell]]:
     """Each pair once. If the KB gives the rows that say "Rare" the value Rare Ltd., so do we."""
     pairs = cell_pairs(relation.subject, relation.object)
     ranked = sorted(pairs, key=lambda pair: pair[0].confidence * pair[1].confidence)
-    distinct = {(left.entity, right.folded): (left, right) for left, right in ranked}
+    # NIL subjects may be namesakes, so each stays.
+    distinct = {(left.entity_id or left, right.folded): (left, right) for left, right in ranked}
     given: dict[str, list[set[int]]] = defaultdict(list)
-    for subject, text in distinct:
-        if values := ontology.values(subject).get(relation.property):
-            given[text].append(values)
+    for left, right in distinct.values():
+        if values := ontology.values(left.entity).get(relation.property):
+            given[right.folded].append(values)
     usual = {text: _usual_value(text, values, ontology) for text, values in given.items()}
     resolved = []
     for left, right in distinct.values():
@@ -113,8 +132,7 @@ def _resolved_pairs(relation: Relation, ontology: Ontology) -> list[tuple[Cell, 
         if value not in (-1, right.entity, left.entity) and right.confidence < 1:
             id = ontology.index.entity_id[value].as_py()
             right = right._replace(entity=value, entity_id=id, confidence=0.5, named=False)
-        if right.entity >= 0:
-            resolved.append((left, right))
+        resolved.append((left, right))
     return resolved
 
 

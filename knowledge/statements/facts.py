@@ -1,70 +1,61 @@
-"""Facts that join two entities: each table's witnesses, and the verdict of all of them."""
+"""The verdict of all the witnesses on a subject's property."""
 
-from collections.abc import Iterable, Iterator
-
-import numpy as np
+from collections.abc import Iterator
 
 from tablelink.kb.added import MARK
-from tablelink.knowledge.classifiers import FACTS, probabilities
-from tablelink.knowledge.columns.linked_tables import Column, LinkedTable
-from tablelink.knowledge.columns.relations import Relation
-from tablelink.knowledge.knowledge_records import Record
+from tablelink.kb.datatypes import OUTRANKED
+from tablelink.knowledge.additions import settle
+from tablelink.knowledge.knowledge_records import Kind, Record
 from tablelink.knowledge.ontology import Ontology
-from tablelink.knowledge.statements.fact_features import stated_facts
-from tablelink.knowledge.witnesses import Claim, Verdict, Witness, passes, sketch, weigh
-
-
-def fact_witnesses(table: LinkedTable, relation: Relation, ontology: Ontology) -> Iterator[Witness]:
-    facts = list(stated_facts(table, relation, ontology))
-    if not facts:
-        return
-    name = ontology.property_names[relation.property]
-    content = sketch(_entries(relation.subject, relation.object))
-    scores = probabilities(FACTS, np.array([fact.features for fact in facts], np.float32))
-    for (subject, object, linked, _), score in zip(facts, scores, strict=True):
-        yield Witness(
-            Claim.FACT,
-            subject.entity_id or "",
-            name,
-            object.entity_id or "",
-            linked,
-            # The score already reflects wrong links, so it is not multiplied by their confidence.
-            score / max(score, linked),
-            relation.single,
-            relation.single and relation.property in ontology.values(subject.entity),
-            ontology.was_added(subject.entity, name, object.entity),
-            content,
-            *table.source_of(object),
-        )
-
-
-def _entries(subject: Column, object: Column) -> Iterator[str]:
-    """The texts of two columns' records, which copies share however they were linked."""
-    for record in subject.records.keys() & object.records.keys():
-        yield "\t".join(cell.folded for cell in subject.records[record] + object.records[record])
+from tablelink.knowledge.rejections import Rejections
+from tablelink.knowledge.statements.dates import is_later
+from tablelink.knowledge.statements.literal_values import same_value
+from tablelink.knowledge.witnesses import Claim, Verdict, Witness, weigh
 
 
 def judge_facts(
-    subject: str, property: str, objects: dict[str, list[Witness]], threshold: float
+    values: dict[str, list[Witness]], ontology: Ontology, threshold: float, rejected: Rejections
 ) -> Iterator[Record]:
-    for (object, own), verdict in zip(objects.items(), rivalled(objects.values()), strict=True):
-        added, conflict = own[0].added, own[0].conflict
-        if not added:
-            fact = {"subject": subject, "property": property, "object": object}
-            yield "facts", {**fact, "conflict": conflict, **verdict._asdict()}
-        if not conflict and passes(verdict, added, threshold):
-            ends = {"source": subject, "target": object}
-            yield "additions/links", {**ends, "property": MARK + property}
+    """`values` has the witnesses for each object, or for each literal."""
+    claim, subject, property, *_ = next(iter(values.values()))[0]
+    added = ontology.stated(subject, MARK + property)
+    outranked = ontology.stated(subject, property + OUTRANKED)
+    # Literals that differ only by rounding are one, in the form that was added or else is surest.
+    groups: dict[tuple[str, str, str], list[Witness]] = {}
+    for key, own in sorted(values.items(), key=lambda item: -item[1][0].linked * item[1][0].trust):
+        datatype, unit, value = key.split("\t", 2) if claim == Claim.VALUE else ("", "", key)
+        forms = [*outranked, *added, *(group[2] for group in groups)] if datatype else []
+        form = next((form for form in forms if same_value(datatype, value, form)), value)
+        if form not in outranked and not rejected.statement(subject, property, value, datatype):
+            groups.setdefault((datatype, unit, form), []).extend(own)
+    verdicts = _rivalled(list(groups.values()))
+    for ((datatype, unit, value), own), verdict in zip(groups.items(), verdicts, strict=True):
+        literal = {"kind": Kind.VALUE, "value": value, "unit": unit or None, "datatype": datatype}
+        fact = {"subject": subject, "property": property, "conflict": own[0].conflict}
+        fact |= literal if datatype else {"kind": Kind.FACT, "object": value}
+        yield from settle(fact, verdict, value in added, threshold)
 
 
-def rivalled(groups: Iterable[list[Witness]]) -> list[Verdict]:
-    """Each value's verdict. Where a subject has one value, those that pages give it compete."""
-    judged = [(weigh(own), own[0].single) for own in groups]
-    odds = [
-        single * verdict.confidence / (1.001 - verdict.confidence) for verdict, single in judged
-    ]
-    total, rivals = 1 + sum(odds), sum(single for _, single in judged)
+def _rivalled(groups: list[list[Witness]]) -> list[Verdict]:
+    """Where a subject has one value, a later one supersedes, and those of one time compete."""
+    verdicts = list(map(weigh, groups))
+    rivals = [verdict for verdict, own in zip(verdicts, groups, strict=True) if own[0].single]
+
+    def current(verdict: Verdict) -> float:
+        later = (rival.confidence for rival in rivals if is_later(rival.as_of, verdict.as_of))
+        return verdict.confidence * (1 - max(later, default=0))
+
+    if len(rivals) < 2:
+        return verdicts
+    odds = [(own := current(verdict)) / (1.001 - own) for verdict in verdicts]
+
+    def against(verdict: Verdict) -> float:
+        others = zip(verdicts, groups, odds, strict=True)
+        return sum(
+            o for v, own, o in others if own[0].single and not is_later(verdict.as_of, v.as_of)
+        )
+
     return [
-        verdict._replace(confidence=own / total) if single and rivals > 1 else verdict
-        for (verdict, single), own in zip(judged, odds, strict=True)
+        verdict._replace(confidence=own / (1 + against(verdict))) if group[0].single else verdict
+        for verdict, group, own in zip(verdicts, groups, odds, strict=True)
     ]

@@ -2,13 +2,17 @@
 
 A list of American universities never says "United States", but the KB says it of most of them.
 But a property may be rightly absent, as a stock exchange is from a private firm. So it counts as
-only missing where the KB's other links lead to the value too, as they do through a town.
+only missing where the KB's other links lead to the value too, as they do through a town. And
+an entity that differs from the others in one property gets nothing from them: a peak in Yorkshire,
+among those of Cumbria, is not in the Lake District.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from tablelink.knowledge.columns.linked_tables import Column, LinkedTable
+from tablelink.knowledge.columns.property_usage import usage_of
+from tablelink.knowledge.entities.row_facts import Pending, RowFact
 from tablelink.knowledge.ontology import Ontology
 from tablelink.knowledge.statements.fact_features import are_joined
 from tablelink.knowledge.witnesses import Claim, Witness, sketch
@@ -18,9 +22,14 @@ _LEAST_AGREEING, _LEAST_SHARE = 10, 0.9
 _DOUBT = 1.5
 # The share of the column's entities of those types that must have the property at all.
 _LEAST_COVERAGE = 1 / 3
+# An entity is unlike the others if it has another value than this share of them, and this many.
+_USUAL, _LEAST_USUAL = 0.75, 5
 
 
-def shared_witnesses(table: LinkedTable, column: Column, ontology: Ontology) -> Iterator[Witness]:
+def shared_witnesses(
+    table: LinkedTable, column: Column, stated: set[int], ontology: Ontology
+) -> Iterator[Witness | Pending]:
+    """`stated` are the properties that have a column of their own, which speaks for each row."""
     if len(column.entities) <= _LEAST_AGREEING:
         return
     tried, holders = Counter[int](), defaultdict(list)
@@ -29,8 +38,20 @@ def shared_witnesses(table: LinkedTable, column: Column, ontology: Ontology) -> 
             tried[property] += 1
             for value in values:
                 holders[property, value].append(entity)
+    usual = [
+        pair for pair, own in holders.items() if len(own) >= _USUAL * tried[pair[0]] >= _LEAST_USUAL
+    ]
+
+    def is_outsider(entity: int) -> bool:
+        values = ontology.values(entity)
+        return any(
+            property in values and value not in values[property] for property, value in usual
+        )
+
     for (property, value), agreeing in holders.items():
-        if len(agreeing) < max(_LEAST_AGREEING, _LEAST_SHARE * tried[property]):
+        if property in stated or len(agreeing) < max(
+            _LEAST_AGREEING, _LEAST_SHARE * tried[property]
+        ):
             continue
         # An entity of other types is there for another reason, or is wrongly linked.
         kinds = set(map(ontology.types, agreeing))
@@ -42,21 +63,18 @@ def shared_witnesses(table: LinkedTable, column: Column, ontology: Ontology) -> 
         single = all(len(ontology.values(entity)[property]) == 1 for entity in agreeing)
         holds, name = len(agreeing) / (tried[property] + _DOUBT), ontology.property_names[property]
         content, object = sketch(column.names), ontology.id(value)
-        for entity in lacking:
-            if entity != value:
-                cell = column.surest[entity]
-                applies = 1 if are_joined(entity, value, ontology) else coverage
-                yield Witness(
-                    Claim.FACT,
-                    cell.entity_id or "",
-                    name,
-                    object,
-                    # No page states it, so more pages make it no surer.
-                    holds * applies * cell.confidence,
-                    1.0,
-                    single,
-                    False,
-                    ontology.was_added(entity, name, value),
-                    content,
-                    *table.source_of(cell),
-                )
+        known = (column.surest[e] for e in lacking if e != value and not is_outsider(e))
+        for cell in (*known, *column.nils):
+            if cell.entity < 0:
+                linked = holds * coverage
+            else:
+                applies = 1 if are_joined(cell.entity, value, ontology) else coverage
+                linked = holds * applies * cell.confidence
+            # No page states it, so more pages make it no surer.
+            claim = Claim.FACT, cell.entity_id or "", name, object, linked, 1.0
+            witness = Witness(*claim, content, *table.source_of(cell), single=single)
+            if cell.entity >= 0:
+                yield witness
+            else:
+                others = usage_of(property, ontology).holders.between(value, value)
+                yield Pending(cell, RowFact(witness, holds, 1, single), others, linked)

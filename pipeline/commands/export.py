@@ -2,7 +2,9 @@
 
 import argparse
 import re
+from datetime import UTC, datetime
 
+from tablelink.common.errors import InputError
 from tablelink.pipeline.commands import Subparsers, share
 
 
@@ -28,6 +30,9 @@ def add_parser(subparsers: Subparsers) -> None:
         metavar="CONFIDENCE",
         help="leave out what is less sure (default: 0; for facts, populate's threshold)",
     )
+    recent = parser.add_mutually_exclusive_group().add_argument
+    recent("--new", action="store_true", help="only what the last `populate` added")
+    recent("--since", type=_time, metavar="TIME", help="only what was added after a date or time")
     add(
         "--namespace",
         metavar="IRI",
@@ -50,23 +55,43 @@ def _language(text: str) -> str:
     return text
 
 
+def _time(text: str) -> str:
+    try:
+        time = datetime.fromisoformat(text)
+        return (
+            time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat("T", "milliseconds")
+        )
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(f"{text!r} is no date such as 2026-03-01") from None
+
+
 def run(args: argparse.Namespace) -> None:
     from tablelink.knowledge.iris import Iris
     from tablelink.pipeline.export import ntriples, quickstatements, semtab, spreadsheets
+    from tablelink.pipeline.export.populated import LAST_RUN, Additions, open_populated
     from tablelink.runs.output.results import open_results
 
+    since = LAST_RUN if args.new else args.since
+    if since and args.format not in ("ntriples", "quickstatements"):
+        raise InputError(
+            "--new and --since choose additions; give --format ntriples or quickstatements"
+        )
     results, least = open_results(args.folder), args.min_confidence
     # Refuses a run without tables, or with a file missing, before anything is written.
     results.pairs()
     folder = args.output.rstrip("/") if args.output else f"{args.folder.rstrip('/')}/export"
     iris = Iris.under(args.namespace) if args.namespace else None
+
+    def additions() -> Additions:
+        return Additions(open_populated(results), least, since)
+
     writers = {
         "csv": lambda: spreadsheets.write_csv(results, folder, least or 0),
         "xlsx": lambda: spreadsheets.write_excel(results, folder, least or 0),
         "semtab": lambda: semtab.write_semtab(results, folder, least or 0, iris),
-        "ntriples": lambda: ntriples.write_ntriples(results, folder, least, iris),
+        "ntriples": lambda: ntriples.write_ntriples(results, folder, additions(), iris),
         "quickstatements": lambda: quickstatements.write_quickstatements(
-            results, folder, least, args.language
+            results, folder, additions(), args.language
         ),
     }
     print("Wrote", writers[args.format]())

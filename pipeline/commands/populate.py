@@ -11,7 +11,8 @@ def add_parser(subparsers: Subparsers) -> None:
         "populate",
         help="find column types, relations, facts and new entities in a run's links",
         description="Write columns/, relations/, facts/, new_entities/ and new_aliases/ into a "
-        "finished run's folder, and the surest of them as a KB source, additions/.",
+        "finished run's folder, the surest of them as a KB source, additions/, and their history, "
+        "ledger/.",
     )
     parser.add_argument("folder", metavar="DIR", help="the output folder of `tablelink link`")
     parser.add_argument("--kb", help="an index or a KB source (default: that of the run)")

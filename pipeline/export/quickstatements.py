@@ -11,7 +11,7 @@ from tablelink.kb.sources.dumps.wikidata import INSTANCE_OF
 from tablelink.knowledge.iris import ITEM, PROPERTY, escaped
 from tablelink.knowledge.knowledge_records import AS_CODE, AS_DATE
 from tablelink.pipeline.export.destination import check_exports, open_export
-from tablelink.pipeline.export.populated import Row, found_facts, found_rows, open_populated
+from tablelink.pipeline.export.populated import Additions, Row
 from tablelink.runs.output.results import Results, read_records
 
 Commands = list[list[str]]
@@ -23,9 +23,10 @@ _YEAR = 9
 _UNQUOTABLE = re.compile(r"/\*|\*/|\|")
 
 
-def write_quickstatements(results: Results, folder: str, least: float | None, language: str) -> str:
+def write_quickstatements(
+    results: Results, folder: str, additions: Additions, language: str
+) -> str:
     """Entities have a file of their own: unlike a statement, CREATE must not be run twice."""
-    knowledge = open_populated(results)
     if not _is_wikidata(results):
         raise InputError(
             f"nothing in {results.folder.url} has Wikidata's ids, such as Q42 and P50; "
@@ -33,8 +34,8 @@ def write_quickstatements(results: Results, folder: str, least: float | None, la
         )
     facts, entities = f"{folder}/facts.qs", f"{folder}/new_entities.qs"
     check_exports(results, [facts, entities])
-    stated, others = _write(results, facts, found_facts(knowledge, least), _statement)
-    new = found_rows(knowledge, "new_entities", least)
+    stated, others = _write(results, facts, additions.facts(), _statement)
+    new = additions.entities()
     created, unnamed = _write(results, entities, new, partial(_creation, language=language))
     notes = [f"{stated:,} facts to {facts} and {created:,} new entities to {entities}"]
     if others:

@@ -76,8 +76,8 @@ def _audit(run: Run, receipts: Sequence[Receipt], notes: Counts) -> Findings:
     if run.output.audit is None:
         return Findings()
     folder = run.folder
-    tables = folder.map(lambda r: folder.path(locate(folder, "tables", r.unit.id)), receipts)
-    return run.output.audit(tables, notes)
+    files = folder.map(lambda r: locate(folder, run.output.audited, r.unit.id), receipts)
+    return run.output.audit(list(map(folder.path, files)), notes)
 
 
 def _manifest(

@@ -49,8 +49,9 @@ class Output:
     # or None to retire them only if the inputs were plainly deleted.
     missing: str | None = None
     max_rejects: float | None = None
-    # Takes the URLs of the stored tables and the units' notes, at the job's end. It may raise.
+    # Takes the URLs of the `audited` output and the units' notes, at the job's end. It may raise.
     audit: Callable[[list[str], Counts], Findings] | None = None
+    audited: str = "tables"
     # Whether a unit leaves out the files for which it has no rows.
     sparse: bool = False
 

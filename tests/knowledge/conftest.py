@@ -9,10 +9,12 @@ from tablelink.kb.build.builder import build_index
 from tablelink.kb.index import Index
 from tablelink.kb.sources.source import read_source
 from tablelink.knowledge.knowledge_records import OUTPUTS, as_tables
-from tablelink.knowledge.merging import merge
+from tablelink.knowledge.merging import merge_entities, merge_statements
 from tablelink.knowledge.ontology import ontology_of
+from tablelink.knowledge.rejections import Rejections
 from tablelink.knowledge.table_claims import read_tables
-from tablelink.knowledge.witnesses import combine
+from tablelink.knowledge.witnesses import Witness, combine, from_arrow
+from tablelink.knowledge.witnesses import to_arrow as stored
 from tablelink.model.linking import link_tables, load_method
 
 TAXONOMY = (
@@ -26,6 +28,8 @@ def atlas(tmp_path_factory):
 
     Peak A to T have a height in metres, an area in square metres, a date and a code.
     Ship A to T fly the flag of Land Z, where the port of Ship U lies. No Boat has a flag.
+    Ship A to G have one builder, and W another. Town A to T have mayors, and Boat A to T are
+    steered by their owners.
     """
     folder = tmp_path_factory.mktemp("atlas")
     entities, links = [], ["source,target,property", "Film_A,Person_A,director"]
@@ -57,7 +61,12 @@ def atlas(tmp_path_factory):
             tongues = letter, "Z" if letter < "H" or letter > "P" else "Y"
             links += [f"Land_{letter},Tongue_{tongue},language" for tongue in tongues]
             links.append(f"Ship_{letter},Land_Z,flag")
-    links += ["Ship_U,Town_U,port", "Town_U,Land_Z,"]
+    links += ["Ship_U,Town_U,port", "Town_U,Land_Z,", "Ship_W,Town_V,builder"]
+    links += [f"Ship_{letter},Town_A,builder" for letter in "ABCDEFG"]
+    links += [f"Town_{letter},Person_{letter},mayor" for letter in "ABCDEFGHIJKLMNOPQRST"]
+    links += [
+        f"Boat_{a},Person_{a},{p}" for a in "ABCDEFGHIJKLMNOPQRST" for p in ("owner", "pilot")
+    ]
     (folder / "entities.jsonl").write_text("\n".join(map(json.dumps, entities)))
     (folder / "links.csv").write_text("\n".join(links))
     (folder / "values.csv").write_text("\n".join(values))
@@ -86,15 +95,18 @@ def table():
 def populate(atlas):
     """Every output's rows for some tables, which are linked by lookup at a given confidence."""
 
-    def run(*tables, confidence=0.99, rejected=frozenset()):
+    def run(*tables, confidence=0.99, rejected=Rejections()):  # noqa: B008
         for number, table in enumerate(tables):
             table.source, table.table_id = f"file {number}", f"table {number}"
         arrow = to_arrow(tables)
         links = link_tables(arrow, explode_mentions(arrow), atlas, load_method("prior"))
         sure = pc.add(pc.multiply(links["confidence"], 0.0), confidence)
         links = links.drop_columns("confidence").append_column("confidence", sure)
-        records, witnesses = read_tables(arrow, links, atlas, 0.9)
-        records += merge(combine(witnesses), ontology_of(atlas), 0.9, rejected)
+        records, mentions, witnesses = read_tables(arrow, links, atlas, 0.9, rejected)
+        settings = ontology_of(atlas), 0.9, rejected
+        for one in merge_entities(combine(from_arrow(stored(mentions))), *settings):
+            (witnesses if isinstance(one, Witness) else records).append(one)
+        records += merge_statements(combine(witnesses), *settings)
         found = {name: rows.to_pylist() for name, rows in as_tables(records).items()}
         return {name: found.get(name, []) for name in OUTPUTS}
 

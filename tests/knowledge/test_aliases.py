@@ -47,7 +47,7 @@ def added(form, *entities):
     for page, entity in enumerate(entities):
         claim = Claim.ALIAS, "text", "", entity, 0.99 * form.is_name, form.trust
         place = "", f"https://example.org/{page}", "", 0, 0, "Text"
-        witness = Witness(*claim, False, False, False, sketch([str(page)]), *place)
+        witness = Witness(*claim, sketch([str(page)]), *place)
         witnesses.setdefault(entity, []).append(witness)
     return [row["entity"] for name, row in judge_aliases(witnesses, 0.9) if "additions" in name]
 

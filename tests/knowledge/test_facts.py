@@ -81,3 +81,63 @@ def test_an_object_is_written_as_the_kb_writes_it_for_other_rows(populate, table
     rows = [[land, text.replace("Z", "Tongue")] for land, text in rows]
     found = populate(table("Land Tongue", "", *rows))
     assert list(facts(found)) == [("Land_U", "language", "Tongue_Z")]
+
+
+@pytest.mark.parametrize(("header", "least", "most"), [("", 0.3, 0.5), ("Pilot", 0.9, 1)])
+def test_properties_that_fit_equally_share_the_confidence(populate, table, header, least, most):
+    found = populate(table("Boat Person", KNOWN + "U", header=["", header]))
+    [relation], [fact] = found["relations"], found["facts"]
+    assert fact["property"] == relation["property"]
+    assert least < fact["confidence"] < most
+
+
+def test_a_pattern_that_few_rows_show_gives_no_sure_fact(populate, table):
+    found = populate(table("Land Town", "ABCDEFGHUVWXYZ"))
+    assert len(found["facts"]) == 6
+    assert found["additions/links"] == []
+
+
+@pytest.fixture
+def mayors(table):
+    def make(mayor, letters, **about):
+        made = table("Town Person", letters, ["Town U", mayor], header=["Town", "Mayor"])
+        for name, value in about.items():
+            setattr(made, name, value)
+        return made
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("field", "earlier", "later", "as_of"),
+    [
+        ("title", "Mayors in 2010", "Mayors, 2020", "2020"),
+        ("date", "2020-01-05", "2020-09-01", "2020-09-01"),
+    ],
+)
+def test_a_later_page_supersedes_an_earlier_one(populate, mayors, field, earlier, later, as_of):
+    found = populate(
+        mayors("Person V", KNOWN[:12], **{field: later}),
+        mayors("Person U", KNOWN[8:], **{field: earlier}),
+    )
+    assert facts(found)["Town_U", "mayor", "Person_V"]["as_of"] == as_of
+    assert [link["target"] for link in found["additions/links"]] == ["Person_V"]
+
+
+def test_pages_of_one_crawl_compete(populate, mayors):
+    found = populate(
+        mayors("Person V", KNOWN[:12], date="2020-01-20"),
+        mayors("Person U", KNOWN[8:], date="2020-01-05"),
+    )
+    assert found["additions/links"] == []
+
+
+def test_a_fact_has_the_date_of_its_row(populate, table):
+    rows = [[f"Town {letter}", f"Person {letter}", "2001"] for letter in KNOWN]
+    rows += [["Town U", "Person U", "1998–2004"], ["Town U", "Person V", "5 May 2004"]]
+    found = populate(table("a b c", "", *rows, header=["Town", "Mayor", "Term"]))
+    assert {f["object"]: f["as_of"] for f in found["facts"]} == {
+        "Person_U": "1998",
+        "Person_V": "2004-05-05",
+    }
+    assert [link["target"] for link in found["additions/links"]] == ["Person_V"]

@@ -76,3 +76,67 @@ def test_names_that_are_unlike_the_linked_ones_do_not_take_their_type(populate, 
 def test_a_name_with_lost_letters_is_not_added(populate, table):
     found = named(populate(table("Person", "ABCDEFGHIJKL", ["Tom?s Ferreira"], ["Omar Haddad"])))
     assert found["Tom?s Ferreira"]["confidence"] <= 0.5 < found["Omar Haddad"]["confidence"]
+
+
+@pytest.fixture
+def peaks(table):
+    """Known peaks with their heights and codes, and then further rows."""
+
+    def make(numbers, *rows):
+        known = [
+            [f"Peak {chr(65 + n)}", f"{900 + 137 * n}", f"N{chr(65 + n)}{n:03}"] for n in numbers
+        ]
+        return table("a b c", "", *known, *rows, header=["Name", "Height", "Grid reference"])
+
+    return make
+
+
+def test_a_new_entity_comes_with_its_row(populate, table, peaks):
+    found = populate(
+        peaks(range(20), ["Mount Orvell", "2,750", "NX900"]),
+        table("Town Person", "ABCDEFGHIJKL", ["Town U", "Jane Quill"], header=["Town", "Mayor"]),
+    )
+    peak, mayor = named(found)["Mount Orvell"], named(found)["Jane Quill"]
+    assert {(f["subject"], f["property"], f["object"] or f["value"]) for f in found["facts"]} == {
+        (peak["id"], "height", "2750"),
+        (peak["id"], "gridReference", "NX900"),
+        ("Town_U", "mayor", mayor["id"]),
+    }
+    assert max(f["confidence"] for f in found["facts"]) <= max(
+        peak["confidence"], mayor["confidence"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "entities"),
+    [
+        (["Mount Orvell", "2750", ""], 1),
+        (["Mount Orvell", "1210", "NY100"], 2),
+        (["Mount Orvel", "2750", "NX900"], 1),
+        (["Mount Orvel", "", ""], 2),
+        (["Mount Orvell 2", "2750", "NX900"], 2),
+    ],
+)
+def test_rows_keep_namesakes_apart_and_bring_spellings_together(populate, peaks, row, entities):
+    found = populate(peaks(range(12), ["Mount Orvell", "2750", "NX900"]), peaks(range(8, 20), row))
+    assert len({e["id"] for e in found["new_entities"] if "Orvel" in e["name"]}) == entities
+
+
+def test_a_name_whose_row_is_a_known_entitys_is_no_new_entity(populate, peaks):
+    twin, new = ["Ben Tarsuinn", f"{900 + 137 * 19}", "NT019"], ["Mount Orvell", "2750", "NX900"]
+    found = named(populate(peaks(range(18), twin, new)))
+    assert found["Ben Tarsuinn"]["confidence"] < 0.6 < found["Mount Orvell"]["confidence"]
+
+
+def test_a_new_entity_gets_only_a_type_that_nearly_all_its_peers_have(populate, table):
+    found = populate(table("Town", "ABCDEFGHIJKL", ["Port Orvell"], header=["City"]))
+    assert (found["columns"][0]["type"], named(found)["Port Orvell"]["type"]) == (
+        "City",
+        "Settlement",
+    )
+
+
+def test_a_ditto_mark_is_read_as_the_cell_above(populate, table):
+    rows = [["Land U", "Jane Quill"], ["Land V", "Do."], ["Land W", "Do."]]
+    found = populate(table("Land Person", "ABCDEF", *rows))
+    assert named(found).keys() == {"Jane Quill"}

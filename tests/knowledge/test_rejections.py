@@ -39,6 +39,7 @@ def proposed(found):
         ('"QUILL, Jane"', "Jane Quill"),
         ("Land_U,capital,Town_V\nPeak_U,height,2001\n\nJane Quil", None),
         ("", None),
+        (",site,example.com\n,column 1,table 9", None),
     ],
 )
 def test_a_line_takes_away_just_what_it_names(populate, tables, read, text, gone):
@@ -46,9 +47,18 @@ def test_a_line_takes_away_just_what_it_names(populate, tables, read, text, gone
     assert proposed(populate(*tables, rejected=read(text))) == everything - {gone}
 
 
+@pytest.mark.parametrize(
+    "text", [",capital,", ",site,https://EXAMPLE.org/", ",column 1,table 0", ",Column 0,table 0"]
+)
+def test_a_line_rejects_a_property_a_site_or_a_column(populate, tables, read, text):
+    tables[0].url, tables[1].url = "https://www.example.org/lands", "https://notexample.org/"
+    kept = {"Peak_U", "Peak_V", "Jane Quill", "Omar Haddad"}
+    assert proposed(populate(*tables, rejected=read(text))) == kept
+
+
 @pytest.mark.parametrize("date", ["6 May 1934", "06.05.1934", "5/6/1934"])
 def test_a_date_may_be_saved_as_a_spreadsheet_writes_it(read, date):
-    assert ("Zürich", "founded", "1934-05-06") in read(f"Zu\u0308rich,founded,{date}")
+    assert read(f"Zu\u0308rich,founded,{date}").statement("Zürich", "founded", "1934-05-06")
 
 
 def test_a_new_entity_is_rejected_by_its_id_too(populate, tables, read):

@@ -21,6 +21,10 @@ def test_what_a_column_shares_is_a_fact_of_those_of_its_kind_that_lack_it(popula
     assert {link["source"] for link in found["additions/links"]} == {"Ship_U"}
 
 
+def test_an_entity_that_differs_from_the_others_gets_nothing_from_them(populate, table):
+    assert implied(populate(table("Ship", ascii_uppercase[:23]))).keys() == {"Ship_U", "Ship_V"}
+
+
 def test_a_property_that_most_of_the_column_lack_does_not_spread(populate, table):
     boats = [[f"Boat {letter}"] for letter in ascii_uppercase]
     assert implied(populate(table("Ship", "ABCDEFGHIJKLU", *boats))) == {}

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablelink.knowledge.statements.value_facts import same_value
+from tablelink.knowledge.statements.literal_values import same_value
 
 LETTERS = "ABCDEFGHIJKLMNOPQRSTU"
 

@@ -16,8 +16,8 @@ from tablelink.knowledge.witnesses import (
 
 
 def witness(topic="a", linked=1.0, trust=0.5, content="x", table=0):
-    claim, flags = (0, topic, "p", "v"), (False, False, False)
-    return Witness(*claim, linked, trust, *flags, sketch([content]), "", "", str(table), 0, 0, "m")
+    claim = 0, topic, "p", "v"
+    return Witness(*claim, linked, trust, sketch([content]), "", "", str(table), 0, 0, "m")
 
 
 probabilities = st.sampled_from([0.2, 0.6, 1.0])

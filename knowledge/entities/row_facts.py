@@ -1,0 +1,49 @@
+"""What a row says of a NIL mention, which waits for that mention's entity to be known."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+
+from tablelink.knowledge.columns.linked_tables import Cell
+from tablelink.knowledge.witnesses import Witness
+
+
+class RowFact(NamedTuple):
+    # Its `topic` is empty if the new entity is the subject, and else its `value` is.
+    witness: Witness
+    # How often linked rows agree with the KB, and how often two rows would agree by chance.
+    agrees: float
+    by_chance: float
+    # Whether an entity has only one such fact.
+    is_exclusive: bool
+
+    def about(self, id: str) -> Witness:
+        return (
+            self.witness._replace(value=id)
+            if self.witness.topic
+            else self.witness._replace(topic=id)
+        )
+
+
+class Pending(NamedTuple):
+    cell: Cell
+    fact: RowFact
+    # The entities of which the KB says the same, and the share of linked rows whose entity is one.
+    holders: np.ndarray
+    held_share: float
+    # How many holders there would be by chance, which matters where there is just one.
+    expected: float = 1
+
+
+def encode(facts: Collection[RowFact]) -> bytes:
+    rows = [(*fact.witness[:-1], *fact[1:]) for fact in facts]
+    return orjson.dumps(rows, bytes.hex, orjson.OPT_SERIALIZE_NUMPY) if rows else b""
+
+
+def decode(encoded: bytes) -> Iterable[RowFact]:
+    for *fields, agrees, by_chance, is_exclusive in orjson.loads(encoded or b"[]"):
+        witness = Witness(*fields)
+        witness = witness._replace(sketch=bytes.fromhex(str(witness.sketch)))
+        yield RowFact(witness, agrees, by_chance, is_exclusive)

@@ -1,0 +1,1 @@
+"""The curator's page: what `populate` added, beside its cells, to be read and rejected."""
