@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
     with listen(args.host, args.port) as listener, ExitStack() as stack:
         address = address_of(listener)
         if args.path:
-            routes, linker = _open(args, stack)
+            routes, linker = _open(args, address, stack)
             print(f"Review: {address}/")
         else:
             linker, routes = linker_of(args), [home_route()]
@@ -86,10 +86,13 @@ def run(args: argparse.Namespace) -> None:
         create_server(create_app(routes, access)).run([listener])
 
 
-def _open(args: argparse.Namespace, stack: ExitStack) -> tuple[list["BaseRoute"], "Linker"]:
+def _open(
+    args: argparse.Namespace, address: str, stack: ExitStack
+) -> tuple[list["BaseRoute"], "Linker"]:
     """The review of a run or a file, and a Linker like the one that made it. Completes `args`."""
     from tablelink.common.files import file_system
     from tablelink.pipeline.linker import Linker
+    from tablelink.review.additions.routes import additions_routes
     from tablelink.review.report.given import given_corrections
     from tablelink.review.server.review_routes import review_routes
     from tablelink.runs.finished import run_index
@@ -110,9 +113,10 @@ def _open(args: argparse.Namespace, stack: ExitStack) -> tuple[list["BaseRoute"]
     if not (args.method or args.model):
         args.method, args.model = results.manifest["settings"].get("method"), paths.get("model")
     linker = Linker(index.store.path, args.model, args.method or "jhstabel", args.device)
-    return review_routes(
-        results, linker.index, given_corrections(results, args.corrections)
-    ), linker
+    routes = review_routes(results, linker.index, given_corrections(results, args.corrections))
+    if results.folder.exists("populate.json"):
+        print(f"Additions: {address}/additions")
+    return [*routes, *additions_routes(results, linker.index)], linker
 
 
 def _open_file(args: argparse.Namespace, folder: str) -> tuple[list["BaseRoute"], "Linker"]:
