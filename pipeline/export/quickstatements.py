@@ -1,15 +1,14 @@
 """The facts and new entities that `populate` found, as QuickStatements' version 1 commands."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from itertools import chain
 
 from tablelink.common.errors import InputError
 from tablelink.kb.calendars import JULIAN, usual_calendar
 from tablelink.kb.sources.dumps.literal_values import WIKIDATA_UNITS
 from tablelink.kb.sources.dumps.wikidata import INSTANCE_OF
 from tablelink.knowledge.iris import ITEM, PROPERTY, escaped
-from tablelink.knowledge.knowledge_records import AS_CODE, AS_DATE
+from tablelink.knowledge.knowledge_records import AS_CODE, AS_DATE, AS_NUMBER
 from tablelink.pipeline.export.destination import check_exports, open_export
 from tablelink.pipeline.export.populated import Additions, Row
 from tablelink.runs.output.results import Results, read_records
@@ -19,6 +18,7 @@ Commands = list[list[str]]
 _UNITS = {"": ""} | {unit: f"U{item[1:]}" for item, unit in WIKIDATA_UNITS.items()}
 # Wikidata's precision of a year. A month's is 10 and a day's 11.
 _YEAR = 9
+_POINT_IN_TIME = "P585"
 # The syntax has no escapes, and these would start a comment or, in a URL's commands, a new field.
 _UNQUOTABLE = re.compile(r"/\*|\*/|\|")
 
@@ -34,10 +34,24 @@ def write_quickstatements(
         )
     facts, entities = f"{folder}/facts.qs", f"{folder}/new_entities.qs"
     check_exports(results, [facts, entities])
-    stated, others = _write(results, facts, additions.facts(), _statement)
-    new = additions.entities()
-    created, unnamed = _write(results, entities, new, partial(_creation, language=language))
-    notes = [f"{stated:,} facts to {facts} and {created:,} new entities to {entities}"]
+    created, unnamed, stated, others = {}, 0, 0, 0
+    for entity in additions.entities():
+        if commands := _creation(entity, language):
+            created[entity["id"]] = commands
+        unnamed += not commands
+    with open_export(results, facts) as file:
+        for fact in additions.facts():
+            subject, claim = fact["subject"], _claim(fact)
+            if claim and subject in created:
+                created[subject].append(["LAST", *claim])
+            elif claim and ITEM.fullmatch(subject):
+                file.write(_line([subject, *claim]))
+                stated += 1
+            else:
+                others += 1
+    with open_export(results, entities) as file:
+        file.writelines(map(_line, chain.from_iterable(created.values())))
+    notes = [f"{stated:,} facts to {facts} and {len(created):,} new entities to {entities}"]
     if others:
         notes.append(f"{others:,} without Wikidata's ids, units or syntax are left out")
     if unnamed:
@@ -51,23 +65,18 @@ def _is_wikidata(results: Results) -> bool:
     return any(ITEM.fullmatch(id) for ids in linked for id in ids.unique().to_pylist())
 
 
-def _write(
-    results: Results, path: str, rows: Iterable[Row], commands_of: Callable[[Row], Commands]
-) -> tuple[int, int]:
-    """The numbers of rows written and left out."""
-    written = others = 0
-    with open_export(results, path) as file:
-        for commands in map(commands_of, rows):
-            file.writelines("\t".join(command).encode() + b"\n" for command in commands)
-            written, others = written + bool(commands), others + (not commands)
-    return written, others
+def _line(command: list[str]) -> bytes:
+    return "\t".join(command).encode() + b"\n"
 
 
-def _statement(fact: Row) -> Commands:
-    subject, property, object = fact["subject"], fact["property"], _object(fact)
-    if ITEM.fullmatch(subject) and PROPERTY.fullmatch(property) and object:
-        return [[subject, property, object, *_reference(fact)]]
-    return []
+def _claim(fact: Row) -> list[str]:
+    """A statement after its subject; empty if QuickStatements cannot say it."""
+    if not (PROPERTY.fullmatch(fact["property"]) and (object := _object(fact))):
+        return []
+    # A day may only be when the page was fetched, and a link's date is rarely part of its meaning.
+    is_dated = fact["datatype"] == AS_NUMBER and (fact["as_of"] or "").isdigit()
+    qualifier = [_POINT_IN_TIME, _time(fact["as_of"])] if is_dated else []
+    return [fact["property"], object, *qualifier, *_reference(fact)]
 
 
 def _object(fact: Row) -> str | None:
