@@ -2,8 +2,9 @@
 
 import re
 import string
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -53,13 +54,6 @@ class Cells:
         grids = whole(tables["grid"])
         rows = grids.flatten()
         return cls(tables, rows.flatten(), _starts(grids), _starts(rows))
-
-    def with_own(self, in_body: np.ndarray) -> "Cells":
-        """The same cells, of which just these hold data of their own."""
-        own = lists_of(self.first_cell[self.first_row], pa.array(in_body))
-        cells = replace(self, tables=with_columns(self.tables, **{OWN: own}))
-        vars(cells).update(vars(self), tables=cells.tables, in_body=in_body)
-        return cells
 
     def number(self, table: np.ndarray, row: np.ndarray, col: np.ndarray) -> np.ndarray:
         """The numbers of cells, or -1 for those outside their table."""
@@ -183,6 +177,13 @@ class Cells:
         return is_data
 
     @cached_property
+    def last_rows(self) -> np.ndarray:
+        """For each table, the row of its body that was written last, or -1."""
+        body = whole(self.tables["body"])
+        starts = _starts(body)
+        return np.where(_steps(starts), np.append(body.flatten(), -1)[starts[1:] - 1], -1)
+
+    @cached_property
     def in_body(self) -> np.ndarray:
         """Which cells hold data of their own: not headers, labels, repeats of a span or layout."""
         if OWN in self.tables.schema.names:
@@ -225,14 +226,15 @@ def lists_of(offsets: np.ndarray | list[int], items: pa.Array) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.asarray(offsets, np.int32), items)
 
 
-def with_columns(table: pa.Table, /, **columns: pa.Array | np.ndarray) -> pa.Table:
+def with_columns(table: pa.Table, /, **columns: Any) -> pa.Table:
     """With these columns in place of its own, or after them."""
     for name, values in columns.items():
         if (at := table.schema.get_field_index(name)) < 0:
             table = table.append_column(name, [values])
         else:
             field = table.schema.field(at)
-            table = table.set_column(at, field, pa.array(values, field.type))
+            array = values if isinstance(values, pa.Array) else pa.array(values, field.type)
+            table = table.set_column(at, field, array)
     return table
 
 

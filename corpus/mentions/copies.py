@@ -9,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
-from tablelink.common.ragged import batches, numbers, whole
+from tablelink.common.ragged import numbers, whole
 from tablelink.corpus.cells import Cells, positions, with_columns
 
 # The links of `row` are those of each row `copy` of the written table.
 COPIES = pa.schema([(key, pa.int32()) for key in ("table", "row", "copy")])
-NO_COPIES = COPIES.empty_table()
 
 _BATCH_ROWS = 16_384
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -81,14 +80,16 @@ def _hashed(columns: Sequence[pa.Array]) -> np.ndarray:
 
 
 def copied(links: pa.Table, copies: pa.Table) -> Iterator[pa.Table]:
-    """Links with `table`, for each of their row's copies, in order. Other rows stay as they are."""
-    keys, listed = _row_keys(links, "row"), _row_keys(copies, "row")
-    others = np.setdiff1d(keys, listed)
-    new = np.append(_row_keys(copies, "copy"), others)
-    order = new.argsort(kind="stable")
-    new, old = new[order], np.append(listed, others)[order]
-    yield links[:0]
-    for part in batches(len(old), _BATCH_ROWS):
+    """Links with `table`, for each of their row's copies, in order.
+
+    Targets below their tables have no copies, and stay as they are.
+    """
+    keys, old, new = _row_keys(links, "row"), _row_keys(copies, "row"), _row_keys(copies, "copy")
+    if links["start"].null_count and len(others := np.setdiff1d(keys, old)):
+        order = np.append(new, others).argsort()
+        old, new = np.append(old, others)[order], np.append(new, others)[order]
+    for start in range(0, max(len(old), 1), _BATCH_ROWS):
+        part = slice(start, start + _BATCH_ROWS)
         first = keys.searchsorted(old[part])
         counts = keys.searchsorted(old[part], "right") - first
         found = links.take(first.repeat(counts) + positions(counts))

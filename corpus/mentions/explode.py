@@ -46,7 +46,7 @@ def explode_mentions(
 
 def targets_in(cells: Cells, targets: Targets, columns: Sequence[Column] | None) -> pa.Table:
     """The `table`, `row`, `col` and `mention` of the tables' targets, in `columns` if given."""
-    wanted = targets.select(starmap(targets.name_of, _names(cells.tables)))
+    wanted = targets.select(starmap(targets.name_of, ids_and_sources(cells.tables)))
     if columns:
         wanted = wanted.filter(np.append(in_columns(cells, columns), False)[cells.at(wanted)])
     return wanted.select([*_CELL, "mention"])
@@ -113,7 +113,7 @@ def recorded_mentions(tables: pa.Table, records: pa.Table) -> pa.Table:
     return records.append_column("href", href).select(MENTIONS.names).cast(MENTIONS)
 
 
-def _names(tables: pa.Table) -> list[tuple[str, str]]:
+def ids_and_sources(tables: pa.Table) -> list[tuple[str, str]]:
     return list(zip(tables["table_id"].to_pylist(), tables["source"].to_pylist(), strict=True))
 
 
@@ -181,7 +181,7 @@ def _hrefs(
 
 def pinned_mentions(tables: pa.Table, corrections: Corrections) -> pa.Table:
     """A mention for each pin. Within a cell the strongest comes first."""
-    named = enumerate(_names(tables))
+    named = enumerate(ids_and_sources(tables))
     numbers = [n for n, name in named if corrections.by_value or corrections.of_table(*name)]
     found = from_arrow(tables.select(TABLES.names).take(pa.array(numbers, pa.int32())), pack=True)
     rows = [

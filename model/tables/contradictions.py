@@ -90,11 +90,11 @@ def facts_of(entities: np.ndarray, index: Index) -> Facts:
 def _usual_properties(
     records: list[dict[int, int]], agreed: list[dict[int, set[str]]]
 ) -> dict[int, set[str]]:
-    """For each field, the properties by which at least half of its cells agree."""
+    """For each field, the properties by which most of its cells agree."""
     sizes = Counter(field for record in records for field in record)
     counts = Counter((f, p) for row in agreed for f, properties in row.items() for p in properties)
     usual = defaultdict(set)
     for (field, property), count in counts.items():
-        if 2 * count >= sizes[field]:
+        if 2 * count > sizes[field]:
             usual[field].add(property)
     return usual

@@ -35,7 +35,7 @@ class IndexNames:
         return _is_encyclopedia(self.index)
 
     def knows(self, texts: Sequence[str]) -> np.ndarray:
-        return knows(self.index, texts)
+        return knows(self.index, texts) if texts else np.zeros(0, bool)
 
     def namesakes(self, texts: Sequence[str]) -> list[list[Namesake]]:
         found: list[list[Namesake]] = [[] for _ in texts]
@@ -44,6 +44,8 @@ class IndexNames:
         index = self.index
         names = exact_names(index, texts)
         names = names.where(index.name_origin[names.values] & (TITLE | SHORT_TITLE | ALIAS) > 0)
+        if not len(names.values):
+            return found
         names = names.take(np.arange(len(texts)), _NAMESAKES)
         entities = index.name_entity[names.values]
         kinds = index.kind_words.take(entities)
@@ -51,7 +53,9 @@ class IndexNames:
         titles = index.entity_title.take(entities).to_pylist()
         for at, (text, title) in enumerate(zip(names.rows.tolist(), titles, strict=True)):
             short = split_title(title)[0] or title
-            is_title = _written(texts[text]) in (_written(title), _written(short))
+            is_title = texts[text] == short or _written(texts[text]) in map(
+                _written, (title, short)
+            )
             kind = frozenset(words[bounds[at] : bounds[at + 1]])
             found[text].append(Namesake(is_title, not is_common(short), kind))
         return found

@@ -1,13 +1,16 @@
 """What is settled before lookup: the mentions' spans, and the answers that are already known."""
 
+from itertools import compress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.errors import InputError
-from tablelink.common.ragged import numbers
-from tablelink.corpus.cells import Cells
+from tablelink.common.ragged import numbers, whole
+from tablelink.corpus.cells import Cells, matching, with_columns
 from tablelink.corpus.mentions.explode import choose_spans
+from tablelink.corpus.mentions.reading.amounts import AMOUNT, in_other_units
 from tablelink.kb.index import Index
 from tablelink.model.records import NIL
 from tablelink.model.tables.identified import identified_answers, identified_cells
@@ -22,7 +25,8 @@ from tablelink.model.tables.known_answers import (
 def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Table:
     """The mentions with their spans, which depend on the KB, and the `answer`s already known.
 
-    `hyperlinked` is the entity that a mention's hyperlink points to, or -1.
+    `hyperlinked` is the entity that a mention's hyperlink points to, or -1. If any `mention` is
+    respelled, the column `written` has the texts for the output.
     """
     if not len(tables):
         none = pa.nulls(0, pa.int32())
@@ -31,13 +35,30 @@ def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Ta
     wanted = np.zeros(0, int) if "anchors" in mentions.column_names else cells.at(mentions)
     identified = identified_cells(cells, wanted, index)
     mentions = without_shifted_pins(tables, mentions, index)
-    mentions = choose_spans(cells, mentions, IndexNames(index), list(identified.cells))
+    names = IndexNames(index)
+    mentions = choose_spans(cells, mentions, names, list(identified.cells))
     mentions = without_refuted_pins(tables, mentions, index)
     answers = identified_answers(cells, mentions, identified, index)
     if mentions["pinned"].null_count < len(mentions):
         answers = pc.coalesce(_pinned_entities(mentions, index), answers)
     mentions = mentions.append_column("hyperlinked", pa.array(hyperlinked(mentions, index)))
-    return mentions.append_column("answer", answers)
+    mentions = mentions.append_column("answer", answers)
+    return mentions if names.is_encyclopedia else _in_known_units(mentions, names)
+
+
+def _in_known_units(mentions: pa.Table, kb: IndexNames) -> pa.Table:
+    """A name that the KB has only with its amount in another unit is linked in that spelling."""
+    texts = whole(mentions["mention"]).dictionary_encode()
+    at = matching(texts.dictionary, AMOUNT).nonzero()[0]
+    if not len(at):
+        return mentions
+    names = texts.dictionary.to_pylist()
+    unknown = at[~kb.knows([names[n] for n in at])].tolist()
+    forms = [(n, form) for n in unknown for form in in_other_units(names[n])]
+    if not (known := dict(compress(forms, kb.knows([form for _, form in forms])))):
+        return mentions
+    read = pa.array([known.get(n, name) for n, name in enumerate(names)]).take(texts.indices)
+    return with_columns(mentions, mention=read, written=whole(mentions["mention"]))
 
 
 def _pinned_entities(mentions: pa.Table, index: Index) -> pa.Array:

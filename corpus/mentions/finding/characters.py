@@ -70,8 +70,8 @@ class Characters:
         wanted = np.array(list(map(ord, characters)), np.uint32)
         return np.asarray((self._codes[positions] == wanted[:, None]).any(0))
 
-    def matches(self, pattern: re.Pattern[str], group: int = 0) -> np.ndarray:
-        found = [match.span(group) for match in pattern.finditer(self.text)]
+    def matches(self, pattern: re.Pattern[str]) -> np.ndarray:
+        found = map(re.Match.span, pattern.finditer(self.text))
         return np.fromiter(chain.from_iterable(found), np.int64).reshape(-1, 2).T
 
     def trimmed(self, spans: np.ndarray, flag: int) -> np.ndarray:

@@ -13,6 +13,8 @@ import numpy as np
 
 from tablelink.common.ragged import kernel
 from tablelink.corpus.mentions.finding.characters import (
+    IDEOGRAPH,
+    SIGN,
     SPACE,
     Characters,
     as_spans,
@@ -33,12 +35,12 @@ _MAX_LINE_CHARACTERS = 100_000
 # Several pieces that the KB knows as one; pieces that belong together; known spans; other pieces.
 _STRETCH, _JOINED, _KNOWN, _UNKNOWN = range(4)
 # Most lines: one word or a few capitalised ones, which need no look at the KB.
-_PLAIN = re.compile(
-    r"[^\W\u3040-\u9fff]{1,40}|(?![a-z])[\w.]{1,20}(?: (?!AND |Feat)[A-Z][\w'’]{0,20}){1,3}"
-)
+_LONGEST_WORD = 40
+_CAPITALISED = re.compile(r"(?![a-z])[\w.]{1,20}+(?: (?!AND |Feat)[A-Z][\w'’]{0,20}+){1,3}+")
 # "Sweden (SWE)" and "Saskatoon Blades (WHL)" are a name and a code, whatever aliases the KB has.
 _WITH_CODE = re.compile(r" \([A-Z]{1,5}\)$")
 _SMALL_WORD = re.compile(r"(?<!\S)[a-zß-ÿ]")
+_SIGNED = re.compile("['’.!?…]")
 _QUOTED = re.compile(r'["“«]([^"“”«»]+)["”»]')
 
 
@@ -61,13 +63,19 @@ def find_names(texts: list[str], kb: KbNames) -> tuple[Found, np.ndarray]:
     classes = text.classes_in(text.lines)
     is_none, is_doubtful = find_values(texts, classes)
     is_value = is_none | is_doubtful
-    is_plain = ~is_value & np.fromiter(map(_PLAIN.fullmatch, texts), bool, len(texts))
+    is_word = (classes & (SPACE | SIGN | IDEOGRAPH) == 0) & (
+        lengths_of(text.lines) <= _LONGEST_WORD
+    )
+    is_plain, asked = ~is_value & is_word, ~is_value & (classes & SPACE > 0)
+    is_plain[asked] = list(map(_CAPITALISED.fullmatch, compress(texts, asked.tolist())))
     plain, rest = np.flatnonzero(is_plain), np.flatnonzero(~is_plain & ~is_none)
     spans = text.lines - text.lines[0]
     is_quoted = text.is_at(text.lines[0, rest], '"“«')
     is_quoted[is_quoted] = [bool(_QUOTED.fullmatch(texts[n])) for n in rest[is_quoted].tolist()]
     spans[:, rest[is_quoted]] += [[1], [-1]]
-    bare = text.strings(spans[:, rest] + text.lines[0, rest])
+    bare = [texts[n] for n in rest.tolist()]
+    for at in is_quoted.nonzero()[0].tolist():
+        bare[at] = bare[at][1:-1]
     is_known = _among(bare, _known(bare, kb))
     if kb.is_encyclopedia:
         # "15 minutes" is not the film "15 Minutes".
@@ -102,9 +110,14 @@ def _names_inside(texts: list[str], kb: KbNames) -> Found:
     pieces, names = pieces[:, kept], list(compress(names, kept.tolist()))
     line = text.line_of(pieces)
     pairs = _pairs(text, pieces, line)
+    # The KB has been asked about each whole line.
+    stretches, guesses = (
+        spans[:, lengths_of(spans) < lengths_of(text.lines)[text.line_of(spans)]]
+        for spans in (stretches, guesses)
+    )
     others = [text.strings(spans) for spans in (stretches, guesses, halves)]
     inverted = [f"{names[n + 1]} {names[n]}" for n, _, alone in pairs if alone]
-    known = _known([*names, *others[0], *others[1], *others[2], *inverted], kb)
+    known = _known(list({*names, *others[0], *others[1], *others[2], *inverted}), kb)
     known -= {name for name in known.difference(names) if is_not_name(name)}
 
     is_known = _among(names, known)
@@ -163,11 +176,15 @@ def _among(texts: list[str], wanted: set[str]) -> np.ndarray:
 
 
 def _known(texts: list[str], kb: KbNames) -> set[str]:
-    asked = [text for text in set(texts) if len(text) <= MAX_NAME_CHARACTERS]
-    found = compress(asked, kb.knows(asked).tolist()) if asked else ()
-    known = {name for name in found if name[-1] != ")" or not _WITH_CODE.search(name)}
+    found = compress(texts, kb.knows(texts).tolist())
+    known = {
+        name
+        for name in found
+        if len(name) <= MAX_NAME_CHARACTERS and (name[-1] != ")" or not _WITH_CODE.search(name))
+    }
     # But for its apostrophe "We'll" is "Well", and an encyclopedia has a song for many a phrase.
-    unsure = [t for t in known if is_contraction(t) or (is_sentence(t) and kb.is_encyclopedia)]
+    signed = list(filter(_SIGNED.search, known))
+    unsure = [t for t in signed if is_contraction(t) or (is_sentence(t) and kb.is_encyclopedia)]
     titles = (any(namesake.is_title for namesake in each) for each in kb.namesakes(unsure))
     return known - {text for text, is_title in zip(unsure, titles, strict=True) if not is_title}
 

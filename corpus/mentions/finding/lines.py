@@ -129,7 +129,7 @@ def _standings(
     """
     size = len(entries.text)
     is_last, is_whole = np.zeros((2, size), bool)
-    last = np.flatnonzero(row == np.diff(cells.first_row)[table] - 1)
+    last = np.flatnonzero(row == cells.last_rows[table])
     is_last[entry[last]] = True
     is_new = np.diff(cell, prepend=-1, append=-1) != 0
     is_whole[entry[is_new[:-1] & is_new[1:]]] = True

@@ -63,8 +63,8 @@ def _is_total(cells: Cells, label: int) -> bool:
     """Whether the row of a cell, the last of its table, has the sums of the rows above."""
     last = int(cells.first_cell.searchsorted(label, "right")) - 1
     table = int(cells.first_row.searchsorted(last, "right")) - 1
-    top = cells.first_row[table]
-    starts = cells.first_cell[top + cells.is_data[top:last].nonzero()[0]]
+    rows = np.arange(*cells.first_row[table : table + 2])
+    starts = cells.first_cell[rows[cells.is_data[rows] & (rows != last)]]
     if len(starts) < 3:
         return False
     sums, row = 0, cells.text[cells.first_cell[last] : cells.first_cell[last + 1]].to_pylist()

@@ -37,13 +37,17 @@ _MAX_PHRASE_WORDS = 6
 _MAX_TITLE_WORDS = 14
 _MAX_PIECES_IN_NAME = 4
 
-# One character class comes first, so that the regex engine skips quickly over letters.
+# One character class comes first, so that the regex engine skips quickly over letters. Spaces are
+# the most frequent of those, and most are given up at the next character.
 _CUT = re.compile(
-    r"""[ ,/:–.\-!?…\n;|•*†‡#@→—()\[\]{}"“”«»，、；：。！？（）《》「」『』【】／](?:
+    r"""[ ,/:–.\-!?…\n;|•*†‡#@→—()\[\]{}"“”«»，、；：。！？（）《》「」『』【】／]
+    (?:(?<!\ )|(?=[abfovwAF&+·\d]))(?:
       (?<![ ,/:–.!?-])
-    | (?<=\ )(?:and|AND|[&+·]|or|vs?\.?|[Ff]eat\.?|[Ff]eaturing|ft\.|with|by|at|via|aka)(?=\ )
-    | (?<=\ )\d+(?:\+\d+)?['′](?!\w)  # the minute of a goal
-    | (?<=\ )\d{1,2}\ ?[-–:]\ ?\d{1,2}(?=\ [A-Z])  # the score between two teams
+    | (?<=\ )(?:
+          (?:and|AND|[&+·]|or|vs?\.?|[Ff]eat\.?|[Ff]eaturing|ft\.|with|by|at|via|aka)(?=\ )
+        | \d+(?:\+\d+)?['′](?!\w)  # the minute of a goal
+        | \d{1,2}\ ?[-–:]\ ?\d{1,2}(?=\ [A-Z])  # the score between two teams
+      )
     | (?<=,)(?!\d|\ ?(?:Jr|Sr|Inc|Ltd)\b)
     | (?<=/)(?!\d)
     | (?:(?<=[:–-])|(?<=[a-z]{4}\.))(?=[\ \n])
@@ -237,7 +241,9 @@ def _without_first_words(
     text: Characters, prose_lines: np.ndarray, *groups: np.ndarray
 ) -> list[np.ndarray]:
     """A sentence's first word has a capital, whatever it is."""
-    start, end = text.matches(_FIRST_WORD, 1)
+    lines = text.lines[:, prose_lines].T.tolist()
+    found = (m for first, last in lines for m in _FIRST_WORD.finditer(text.text, first - 1, last))
+    start, end = as_spans([match.span(1) for match in found])
     ends = np.zeros(len(text.classes), np.int32)
     ends[start] = end
     return [

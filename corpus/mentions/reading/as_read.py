@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tablelink.common.mapped import mapped_if_large
 from tablelink.common.ragged import batches, offsets_of, whole
-from tablelink.corpus.cells import WIDE, Cells, lists_of, with_columns
+from tablelink.corpus.cells import OWN, WIDE, Cells, lists_of, with_columns
 from tablelink.corpus.mentions.reading.coordinates import coordinate_columns
 from tablelink.corpus.mentions.reading.dittos import find_dittos
 from tablelink.corpus.mentions.reading.groups import Added, inherited_columns
@@ -104,5 +104,6 @@ def _widened(cells: Cells, added: dict[int, list[Added]]) -> pa.Table:
         widths[table], done = width + count, last
     first_cell = offsets_of(widths.repeat(cells.heights))
     rows = lists_of(first_cell, pa.concat_arrays([*texts, cells.text[done:]]))
-    tables = with_columns(cells.tables, grid=lists_of(cells.first_row, rows), header=headers)
-    return Cells.of(tables).with_own(np.concatenate([*owns, cells.in_body[done:]])).tables
+    in_body = pa.array(np.concatenate([*owns, cells.in_body[done:]]))
+    lists = {OWN: lists_of(first_cell[cells.first_row], in_body), "header": headers}
+    return with_columns(cells.tables, grid=lists_of(cells.first_row, rows), **lists)

@@ -8,10 +8,11 @@ from rapidfuzz.distance import Levenshtein
 
 from tablelink.corpus.cells import with_columns
 
+_CELL = ("table", "row", "col")
 # The cells that are read otherwise than they are written, in order.
 REWRITTEN = pa.schema(
     [
-        *((key, pa.int32()) for key in ("table", "row", "col")),
+        *((key, pa.int32()) for key in _CELL),
         ("written", pa.string()),
         ("read", pa.string()),
         ("is_ditto", pa.bool_()),
@@ -22,10 +23,10 @@ NOT_REWRITTEN = REWRITTEN.empty_table()
 
 def rewritten_at(records: pa.Table, rewritten: pa.Table) -> np.ndarray:
     """The position in `rewritten` of each record's cell, or -1."""
-    keys, wanted = (
-        np.rec.fromarrays([part[key].to_numpy() for key in ("table", "row", "col")])
-        for part in (rewritten, records)
-    )
+    places = [[part[key].to_numpy() for key in _CELL] for part in (rewritten, records)]
+    # What lies past the last rewritten table, row or column is clipped to one that has no cell.
+    shape = [int(side.max()) + 2 for side in places[0]]
+    keys, wanted = (np.ravel_multi_index(place, shape, mode="clip") for place in places)
     at = keys.searchsorted(wanted).clip(max=len(keys) - 1)
     return np.where(keys[at] == wanted, at, -1)
 

@@ -70,7 +70,7 @@ def rows_of_windows(names):
     return [window.mentions["mention"].to_pylist() for window in cut]
 
 
-@given(st.lists(st.integers(1, 30), min_size=4, max_size=20, unique=True), st.data())
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=20, unique=True), st.data())
 def test_a_row_is_in_the_same_window_wherever_and_however_often_it_stands(names, data):
     again = data.draw(st.permutations(names + data.draw(st.lists(st.sampled_from(names)))))
     assert rows_of_windows(again) == rows_of_windows(names)

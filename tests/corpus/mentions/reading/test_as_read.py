@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tablelink.corpus.cells import Cells
 from tablelink.corpus.html.page import read_page
+from tablelink.corpus.mentions.reading.amounts import in_other_units
 from tablelink.corpus.mentions.reading.as_read import as_read
 from tablelink.corpus.mentions.reading.coordinates import read_pair
 from tablelink.corpus.mentions.reading.rewriting import REWRITTEN, respanned
@@ -140,3 +141,17 @@ def test_a_word_is_found_again_in_the_garbled_cell(words, data):
     written = respanned(record, rewritten, "written")
     assert written["mention"].to_pylist() == [garbled[at]]
     assert respanned(written, rewritten, "read") == record
+
+
+@pytest.mark.parametrize(
+    ("name", "same", "other"),
+    [
+        ("Metformin 1 g tablet", "Metformin 1000 mg tablet", "Metformin 1 mg tablet"),
+        ("Metformin 1,000mg", "Metformin 1 g", "Metformin 1 mg"),
+        ("Cola 0,33 L", "Cola 330 ml", "Cola 330 g"),
+        ("B12 400 μg", "B12 400 mcg", "B12 400 mg"),
+        ("Syrup 0.25 g/5 ml", "Syrup 250 mg/5 ml", "Syrup 250 mg/5 l"),
+    ],
+)
+def test_an_amount_is_the_same_in_other_units(name, same, other):
+    assert same in in_other_units(name) and other not in in_other_units(name)
