@@ -33,7 +33,7 @@ from tablelink.corpus.mentions.explode import (
     targets_in,
     with_pins,
 )
-from tablelink.corpus.mentions.reading.as_read import as_read
+from tablelink.corpus.mentions.reading.as_read import Reading, as_read
 from tablelink.corpus.mentions.reading.rewriting import respanned, rewritten_at
 from tablelink.corpus.mentions.targets import Targets
 
@@ -104,23 +104,20 @@ def row_cuts(tables: pa.Table) -> list[list[int]]:
     ]
 
 
-def window_of(table: pa.Table, row: int) -> tuple[pa.Table, int]:
-    """The run of one table's rows that has this row, and its first row."""
-    [cuts], cells = row_cuts(table), Cells.of(table)
-    end = min(bisect_right(cuts, row), len(cuts) - 1)
+def window_of(table: pa.Table, reading: Reading, links: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The run of one table's rows that has these links, and the links there, both as read."""
+    [cuts], (cells, rewritten, _) = row_cuts(table), reading
+    end = min(bisect_right(cuts, links["row"][0].as_py()), len(cuts) - 1)
     [some] = Deal(cells, [np.arange(*cuts[end - 1 : end + 1])]).tables(cells)
-    return some.tables, cuts[end - 1]
+    placed = with_columns(links, table=np.zeros(len(links), np.int32))
+    links = respanned(placed, rewritten, "read").drop_columns("table")
+    return some.tables, with_columns(links, row=links["row"].to_numpy() - cuts[end - 1])
 
 
 def correction_row_keys(tables: pa.Table, mentions: pa.Table) -> dict[int, str]:
     """The line of each correction that pins a mention, with the key of a row that it met."""
     applied = applied_corrections(tables, mentions)
     return dict(zip(applied["line"].to_pylist(), applied["row_key"].to_pylist(), strict=True))
-
-
-def shift_rows(records: pa.Table, rows: int | np.ndarray) -> pa.Table:
-    """With so much added to the column `row`."""
-    return with_columns(records, row=records["row"].to_numpy() + rows)
 
 
 def _cuts(height: int, width: int) -> list[int]:

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from tablelink.common.errors import TablelinkError
 from tablelink.common.ragged import Ragged, numbers
-from tablelink.corpus.mentions.windows import shift_rows, window_of
 from tablelink.kb.index import Index
 from tablelink.kb.words import fold
 from tablelink.model.answers import TOP_K
@@ -34,6 +33,7 @@ from tablelink.sheets.annotated import SURE
 Json = dict[str, Any]
 # Beside a sure answer, a second rival is shown only if it has the name or this probability.
 _RIVAL = 0.02
+_LONGEST_READ = 200
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,8 @@ class Choices:
         Their answers are those of the run, or with `relink` those that the next run would give.
         """
         index, sizes = self.index, [len(part.links) for part in parts]
-        windows = [window_of(part.whole.arrow, part.links["row"][0].as_py()) for part in parts]
-        tables = pa.concat_tables(table for table, _ in windows).combine_chunks()
-        offsets = np.repeat([offset for _, offset in windows], sizes)
-        links = shift_rows(
-            pa.concat_tables(part.links for part in parts).combine_chunks(), -offsets
-        )
+        windows = zip(*(part.whole.window(part.links) for part in parts), strict=True)
+        tables, links = (pa.concat_tables(own).combine_chunks() for own in windows)
         pinned = [own.get(at) for own, n in zip(pins, sizes, strict=True) for at in range(n)]
         mentions, candidates = join_candidates(
             tables,
@@ -123,7 +119,23 @@ class Choices:
                     "given_by": given_by.get(answers[at], ""),
                 }
             )
+        _place_as_written(shown, tables, mentions)
         return shown
+
+
+def _place_as_written(shown: list[Json], tables: pa.Table, mentions: pa.Table) -> None:
+    """Moves facts to the columns that the page shows. `read` has what their cells were read as."""
+    sources, headers = (tables[name].to_pylist() for name in ("sources", "header"))
+    places = zip(*mentions.select(["table", "row"]).to_pydict().values(), strict=True)
+    for mention, (table, row) in zip(shown, places, strict=True):
+        facts = [fact for card in mention["candidates"] for fact in card[-1]]
+        if facts and sources[table]:
+            texts, mention["read"] = tables["grid"][table][row].as_py(), {}
+            for fact in facts:
+                place, fact[0] = fact[0], sources[table][fact[0]]
+                # Half of a pair of coordinates has a header, and is shown with the other half.
+                if place == fact[0] or not headers[table][place]:
+                    mention["read"][str(fact[0])] = texts[place][:_LONGEST_READ]
 
 
 def _listed(records: list[Json], candidates: pa.Table, index: Index) -> list[dict[str, float]]:

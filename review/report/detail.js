@@ -22,11 +22,11 @@ const AGREEMENTS = [
 ];
 
 // The header and text of another cell of a mention's row, or of its column if entities run across.
-function cellBeside({ row, col }, place) {
+function cellBeside({ row, col, read }, place) {
   const { across, rows, cols, texts, header } = view.part;
   const cells = texts[rows.indexOf(across ? place : row)];
   if (across) return [cells[0], cells[cols.indexOf(col)]];
-  return [header[cols.indexOf(place)], cells[cols.indexOf(place)]];
+  return [header[cols.indexOf(place)], read?.[place] ?? cells[cols.indexOf(place)]];
 }
 
 // NaN unless the text is a number, perhaps with a unit, that reads in only one way.

@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged, numbers
+from tablelink.corpus.cells import Cells
 from tablelink.corpus.mentions.answers.corrections import Correction, Corrections
 from tablelink.corpus.mentions.answers.phrases import Phrase, phrase
 from tablelink.corpus.mentions.answers.pins import Basis, Pin, find_pins, row_keys
 from tablelink.corpus.mentions.explode import recorded_mentions
-from tablelink.corpus.mentions.windows import row_cuts, shift_rows, window_of
+from tablelink.corpus.mentions.reading.as_read import Reading, as_read
+from tablelink.corpus.mentions.windows import row_cuts, window_of
 from tablelink.corpus.schemas import PINNING
 from tablelink.corpus.table import Table, from_arrow
 from tablelink.kb.index import Index
@@ -44,6 +46,22 @@ class LinkedTable:
     @cached_property
     def row_keys(self) -> list[str]:
         return row_keys(self.table.grid)
+
+    @cached_property
+    def _reading(self) -> Reading:
+        return as_read(Cells.of(self.arrow))
+
+    def window(self, links: pa.Table) -> tuple[pa.Table, pa.Table]:
+        """The rows around some of its links, and those links, as the model read them.
+
+        Unless that is as they are written, `sources` has the written column of each of theirs.
+        """
+        window, links = window_of(self.arrow, self._reading, links)
+        _, rewritten, added = self._reading
+        sources = None
+        if (added or len(rewritten)) and not self.table.across:
+            sources = [*range(len(self.table.grid[0])), *added.get(0, ())]
+        return window.append_column("sources", pa.array([sources], pa.list_(pa.int32()))), links
 
     def pins(self, corrections: Corrections) -> Pins:
         lines = corrections.of_table(self.table.table_id, self.table.source)
@@ -84,11 +102,10 @@ class LinkedTable:
         self, top: int, bottom: int, pins: frozenset[tuple[int, str, Basis]]
     ) -> list[int]:
         """Those of a window's pins that linking would drop, since the KB speaks against them."""
-        window, offset = window_of(self.arrow, top)
         rows, given = numbers(self.links["row"]), {at: rest for at, *rest in pins}
         places = np.flatnonzero((top <= rows) & (rows < bottom)).tolist()
         pinned, basis = zip(*(given.get(at, (None, None)) for at in places), strict=True)
-        links = shift_rows(self.links.take(places), -offset)
+        window, links = self.window(self.links.take(places))
         mentions = recorded(window, links, [len(links)], pinned)
         for field, values in zip(PINNING, (places, basis), strict=True):
             mentions = mentions.append_column(field, pa.array(values, field.type))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 from hypothesis import given
@@ -51,6 +52,20 @@ def test_by_default_it_names_no_entity_but_the_candidates(run_link, report, tmp_
     assert "Ridley" not in (folder / "report.html").read_text("utf-8")
     report(folder, "--entities", 1000)
     assert "Ridley" in (folder / "report.html").read_text("utf-8")
+
+
+def test_evidence_from_a_blank_or_a_ditto_mark_shows_what_it_stands_for(report, tmp_path):
+    towns, output = str(Path(__file__).parents[2] / "towns"), tmp_path / "out"
+    for name, above in {"blank": "", "ditto": "〃"}.items():
+        rows = f"Oregon,Salem\n{above},Portland\nMaine,Portland\nHawaii,Tucson\n{above},Kahaluʻu\n"
+        (tmp_path / f"{name}.csv").write_text(f"State,Town\n{rows}", "utf-8")
+    options = "--kb", towns, "--columns", "Town", "--header-rows", "1", "--workers", "1"
+    assert main(["link", str(tmp_path / "*.csv"), *options, "--output", str(output)]) == 0
+    report(output)
+    parts = data_of(output / "report.html")["parts"]
+    assert [part["cols"] for part in parts] == [[0, 1]] * 2
+    for portland in (part["mentions"][1] for part in parts):
+        assert (portland["answer"], portland["read"]) == ("T3", {"0": "Oregon"})
 
 
 def test_every_piece_of_evidence_can_be_checked_on_the_page(run_link, report, pages, example_index):
