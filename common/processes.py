@@ -1,10 +1,12 @@
-"""Setting up a process that links: its threads, its memory and its imports."""
+"""Setting up a process that links: its threads, its memory, its log and its imports."""
 
 import atexit
 import ctypes
 import gc
+import logging
 import os
 import sys
+import warnings
 from importlib import import_module
 
 # Beam and Arrow import these if they are installed. A local job uses none of them.
@@ -38,6 +40,20 @@ def tune_memory() -> None:
         # The values that glibc itself reaches once it has freed a large block.
         mallopt(-3, 32 << 20)  # M_MMAP_THRESHOLD
         mallopt(-1, 64 << 20)  # M_TRIM_THRESHOLD
+
+
+def configure_logging() -> None:
+    """Shows tablelink's own messages and no library's, unless TABLELINK_DEBUG is set."""
+    if os.environ.get("TABLELINK_DEBUG"):
+        logging.basicConfig(level=logging.INFO)
+        return
+    warnings.simplefilter("ignore")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    logging.getLogger().addHandler(logging.NullHandler())
+    own = logging.getLogger("tablelink")
+    own.setLevel(logging.INFO)
+    own.handlers = [logging.StreamHandler()]
 
 
 def import_arrow_alone() -> None:

@@ -3,17 +3,15 @@
 import argparse
 import atexit
 import importlib
-import logging
 import os
 import pkgutil
 import sys
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from tablelink.common.errors import TablelinkError
-from tablelink.common.processes import tune_memory, use_one_thread
+from tablelink.common.processes import configure_logging, tune_memory, use_one_thread
 from tablelink.common.retries import storage_error
 from tablelink.pipeline import commands
 from tablelink.pipeline.startup import start_lean
@@ -58,20 +56,6 @@ def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
     elif unknown:
         parser.error(f"unknown option {unknown[0]}")
     return args
-
-
-def configure_logging() -> None:
-    """Shows tablelink's own messages and no library's, unless TABLELINK_DEBUG is set."""
-    if os.environ.get("TABLELINK_DEBUG"):
-        logging.basicConfig(level=logging.INFO)
-        return
-    warnings.simplefilter("ignore")
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    logging.getLogger().addHandler(logging.NullHandler())
-    own = logging.getLogger("tablelink")
-    own.setLevel(logging.INFO)
-    own.handlers = [logging.StreamHandler()]
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

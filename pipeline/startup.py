@@ -16,7 +16,7 @@ from tablelink.common.workers import fork_workers
 _SMALL_BYTES = 250_000
 _BEAM_COMMANDS = ("link", "link-text", "populate")
 # Torch takes 0.3 GB and over a second to import.
-_JHSTABEL = "tablelink.model.tables.jhstabel.networks"
+_JHSTABEL = ["torch", "tablelink.model.tables.jhstabel.jhstabel"]
 
 
 def expected_workers(inputs: Sequence[str]) -> int:
@@ -50,7 +50,7 @@ def start_lean(args: argparse.Namespace) -> None:
     # On macOS the system's libraries do not survive a fork.
     if count > 1 and sys.platform == "linux":
         uses_jhstabel = getattr(args, "method", "") in ("jhstabel", None)
-        for module in shared + [_JHSTABEL] * uses_jhstabel:
+        for module in shared + _JHSTABEL * uses_jhstabel:
             import_module(module)
         # `match` links in its own process too.
         fork_workers(count - (args.command == "match"))

@@ -7,7 +7,7 @@ import threading
 from queue import SimpleQueue
 from typing import NoReturn
 
-from tablelink.pipeline.cli import configure_logging
+from tablelink.common.processes import configure_logging
 
 
 class _Failures(logging.Handler):

@@ -200,7 +200,7 @@ def test_one_workers_error_ends_the_job_at_once_and_in_one_line(tmp_path):
     (tmp_path / "job.py").write_text(
         """
 import sys, time
-from tablelink.pipeline.cli import configure_logging
+from tablelink.common.processes import configure_logging
 configure_logging()
 import apache_beam as beam
 from tablelink.common.errors import InputError

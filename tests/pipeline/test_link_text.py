@@ -97,15 +97,15 @@ def test_a_new_file_of_a_users_posts_relinks_that_user(link_text, tmp_path):
     folder = write(
         tmp_path / "in" / "1.jsonl", post("ann", "Mercury"), post("bob", "Mercury")
     ).parent
-    write(folder / "2.jsonl", *(post("ann", name) for name in METALS))
+    write(folder / "2.jsonl", *(post("ann", name) for name in PLANETS))
     before, _ = link_text(folder, "--method", "kauri")
     unchanged, manifest = link_text(folder, "--method", "kauri")
     assert (unchanged, manifest["this_run"]["units"]) == (before, 0)
 
-    write(folder / "3.jsonl", *(post("bob", name) for name in PLANETS))
+    write(folder / "3.jsonl", *(post("bob", name) for name in METALS))
     after, manifest = link_text(folder, "--method", "kauri")
     assert len(after) == manifest["totals"]["mentions"] == 8
-    assert answers(before)["bob Mercury"] != answers(after)["bob Mercury"] == "Mercury_(planet)"
+    assert answers(before)["bob Mercury"] != answers(after)["bob Mercury"] == "Mercury_(element)"
     assert after[:4] == before[:4]
 
     (folder / "3.jsonl").unlink()
