@@ -46,10 +46,10 @@ def first_copies(cells: Cells, hashes: np.ndarray, marks: Iterable[pa.Table]) ->
     rows = rows[np.isin(keys[rows], repeated)]
     is_repeated = np.zeros(len(firsts) + 1, bool)
     is_repeated[rows] = True
-    for line, columns in _marks(cells, marks):
+    for kind, (line, columns) in enumerate(_marks(cells, marks)):
         kept = is_repeated[line]
         if kept.any():
-            np.add.at(keys, line[kept], _hashed([column.filter(kept) for column in columns]))
+            np.add.at(keys, line[kept], _hashed(kind, [column.filter(kept) for column in columns]))
     _, first, same = np.unique(keys[rows], return_index=True, return_inverse=True)
     firsts[rows] = rows[first][same]
     return firsts
@@ -70,8 +70,9 @@ def _marks(cells: Cells, given: Iterable[pa.Table]) -> Iterator[tuple[np.ndarray
         yield line, records.drop_columns(["table", "row"]).columns
 
 
-def _hashed(columns: Sequence[pa.Array]) -> np.ndarray:
-    hashes = np.ones(len(columns[0]), np.uint64)
+def _hashed(kind: int, columns: Sequence[pa.Array]) -> np.ndarray:
+    """Each kind of mark numbers its values from 0, so each has a seed of its own."""
+    hashes = np.full(len(columns[0]), xxh3_64_intdigest(bytes([kind])), np.uint64)
     for column in columns:
         codes = whole(column).dictionary_encode("encode").indices.to_numpy()
         hashes = (hashes + codes.astype(np.uint64)) * _ODD

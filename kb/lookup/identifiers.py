@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tablelink.kb.datatypes import Datatype
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.holders import holders
 from tablelink.kb.lookup.retrieval import knows
@@ -27,7 +28,9 @@ CODE = (
 )
 _CODE = re.compile(CODE)
 _NUMBER = re.compile(r"[\d +/-]+")
-_DATE = re.compile(r"(?:1[5-9]|20)\d\d[-/]?[01]\d[-/]?[0-3]\d|\d\d?[-/]\d\d?[-/]\d{2,4}|\d{4}-\d\d")
+_DATE = re.compile(
+    r"\d{4}-[01]\d-[0-3]\d|(?:1[5-9]|20)\d\d[-/]?[01]\d[-/]?[0-3]\d|\d\d?[-/]\d\d?[-/]\d{2,4}|\d{4}-\d\d"
+)
 _AMOUNT = re.compile(
     rf"\+?\d{{1,4}}(?:[a-z]{{1,2}})?|\d\d?[ /-]\d\d?|\d{{4}}[/-]\d{{4}}|{_DATE.pattern}"
 )
@@ -161,6 +164,8 @@ def _are_consecutive(codes: list[str]) -> bool:
 
 def _are_amounts(index: Index, scheme: int, codes: Iterable[str]) -> bool:
     """Populations and birthdays tell entities apart too, but are not what they are called."""
+    if scheme != _ID and index.value_datatypes[scheme] in (Datatype.DATE, Datatype.YEAR):
+        return True
     if scheme == _ID or _CODE_NAME.search(_name(index, scheme)):
         return False
     lengths = [len(code) for code in codes]

@@ -43,19 +43,26 @@ def settle_mentions(tables: pa.Table, mentions: pa.Table, index: Index) -> pa.Ta
         answers = pc.coalesce(_pinned_entities(mentions, index), answers)
     mentions = mentions.append_column("hyperlinked", pa.array(hyperlinked(mentions, index)))
     mentions = mentions.append_column("answer", answers)
-    return mentions if names.is_encyclopedia else _in_known_units(mentions, names)
+    return mentions if names.is_encyclopedia else _as_kb_spells(mentions, names)
 
 
-def _in_known_units(mentions: pa.Table, kb: IndexNames) -> pa.Table:
-    """A name that the KB has only with its amount in another unit is linked in that spelling."""
+def _as_kb_spells(mentions: pa.Table, kb: IndexNames) -> pa.Table:
+    """A name that the KB has only in another unit, or only garbled, is linked in that spelling."""
     texts = whole(mentions["mention"]).dictionary_encode()
-    at = matching(texts.dictionary, AMOUNT).nonzero()[0]
+    at = matching(texts.dictionary, rf"{AMOUNT}|[^\x00-\x7f]").nonzero()[0]
     if not len(at):
         return mentions
     names = texts.dictionary.to_pylist()
     unknown = at[~kb.knows([names[n] for n in at])].tolist()
     forms = [(n, form) for n in unknown for form in in_other_units(names[n])]
-    if not (known := dict(compress(forms, kb.knows([form for _, form in forms])))):
+    known = dict(compress(forms, kb.knows([form for _, form in forms])))
+    wide = [n for n in unknown if not names[n].isascii()]
+    garbled = [names[n].encode().decode("cp1252", "ignore") for n in wide]
+    # "MalmÃ¶" and Malma are alike once they are folded, so only the very title will do.
+    for n, form, namesakes in zip(wide, garbled, kb.namesakes(garbled), strict=True):
+        if any(namesake.is_title for namesake in namesakes):
+            known[n] = form
+    if not known:
         return mentions
     read = pa.array([known.get(n, name) for n, name in enumerate(names)]).take(texts.indices)
     return with_columns(mentions, mention=read, written=whole(mentions["mention"]))

@@ -59,6 +59,28 @@ def test_windows_hold_the_mentions_of_the_whole_tables(heights, columns, data):
     assert without_anchors(rejoined(tables, None, None, columns)) == without_anchors(whole)
 
 
+CELLS = ["", "", "Ayr", "Bo Li", '"', "idem", "MalmÃ¶, Lund", "7", "42.11,-72.55"]
+
+
+@given(
+    grid=st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=3), max_size=9),
+    across=st.booleans(),
+    is_targeted=st.booleans(),
+)
+def test_however_a_table_is_read_its_records_are_of_the_written_cells(grid, across, is_targeted):
+    tables = to_arrow([Table("s", "", "t", grid=grid, body=list(range(len(grid))), across=across)])
+    rows = [{"table_id": "t", "row": row, "col": col} for row in range(10) for col in range(4)]
+    options = (Targets.of(pa.Table.from_pylist(rows, TARGETS)), None, None)
+    options = options if is_targeted else (None, None, [0, 2, 3])
+    assert rejoined(tables, *options) == explode_mentions(tables, *options).to_pylist()
+
+
+def test_a_ditto_mark_is_no_copy_of_a_row_with_a_hyperlink():
+    anchors = [(0, 0, 0, 3, "https://a.example")]
+    tables = to_arrow([Table(grid=[["Ayr"], ["〃"]], body=[0, 1], anchors=anchors)])
+    assert [m["mention"] for m in rejoined(tables, None, None, [0])] == ["Ayr", "〃"]
+
+
 def test_each_target_is_in_one_window_even_below_the_table():
     rows = [{"table_id": "t", "row": row, "col": 0} for row in (0, 2, 3, 4, 9, 50)]
     tables, targets = to_arrow([table(10)]), Targets.of(pa.Table.from_pylist(rows, TARGETS))

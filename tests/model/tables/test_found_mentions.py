@@ -61,6 +61,7 @@ def catalogue(index_of):
         [
             {"id": n, **entity, "barcode": 4006381300000 + 137 * n, "sku": f"TB-{55400 + 7 * n}"}
             | {"ticker": ascii_uppercase[n % 26] * 2 + "QX"[n // 26], "year": 1980 + n}
+            | {"founded": f"{1300 + n}-03-14"}
             | {"population": 91_234 + 5_431 * n, "capital": f"Town{ascii_uppercase[n % 26]}"}
             for n, entity in enumerate(named, 1)
         ]
@@ -224,8 +225,9 @@ def test_a_common_word_means_what_its_hyperlink_leads_to(site, expected, wiki):
         ("12|3|30|7|3|21", []),
         ("1981|1982|1990", []),
         ("96665|102096|107527", []),
+        ("1301-03-14|1302-03-14|1303-03-14", []),
     ],
-    ids=["barcodes", "skus", "tickers", "ranks", "quantities", "years", "populations"],
+    ids=["barcodes", "skus", "tickers", "ranks", "quantities", "years", "populations", "dates"],
 )
 def test_only_a_column_of_identifiers_is_linked_by_them(cells, expected, catalogue):
     records = link(catalogue, cells)

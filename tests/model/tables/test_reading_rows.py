@@ -72,3 +72,8 @@ def test_an_amount_in_another_unit_is_the_same_name():
         "mention": names,
         "entity_id": ["b", "a", "c"],
     }
+
+
+def test_a_catalogue_may_be_as_garbled_as_the_table():
+    linker = Linker(frame("id|title", "a|VÃ¤xjÃ¶", "b|Ã–rebro", "c|Lund"))
+    assert linker.link(["VÃ¤xjÃ¶", "Örebro"])["entity_id"].to_pylist() == ["a", "b"]
