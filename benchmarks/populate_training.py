@@ -32,8 +32,8 @@ CELL = ["table_id", "row", "col", "mention"]
 THRESHOLD = 0.9
 FOLDS = 3
 # Added to the logits. Editors leave many real names unlinked, so the trees are too doubtful of
-# them. Facts are held back a little, since several pages together raise them again.
-NAME_SHIFT, ABSENCE_SHIFT, FACT_SHIFT = 0.65, -0.15, -0.1
+# them. The other two are chosen on t2d-dev, for a precision of 0.95 at the default threshold.
+NAME_SHIFT, ABSENCE_SHIFT, FACT_SHIFT = 0.65, -0.25, 0.1
 
 
 def tables_of(work: Path, kb: Path, tables: Path) -> Iterator[tuple[list[LinkedTable], Ontology]]:

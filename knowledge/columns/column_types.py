@@ -1,6 +1,7 @@
 """The most specific type that fits a column."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 
 from tablelink.knowledge.columns.linked_tables import Column
@@ -14,6 +15,8 @@ _UNKNOWN = 0.1
 # With less confidence than this, a column holds words that only happen to be names.
 _LEAST = 0.2
 _NEARLY_ALL = 0.85
+# A property is usual if this share of a type's members have it, of whom this many are counted.
+_USUAL, _SAMPLE = 0.4, 200
 
 
 class ColumnType(NamedTuple):
@@ -61,6 +64,27 @@ def column_type(column: Column, ontology: Ontology) -> ColumnType | None:
     shared = max(above, key=lambda kind: _specificity(kind, shares, ontology), default=None)
     found = ColumnType(best, ontology.type_names[best], confidence, shared)
     return found if confidence >= _LEAST else None
+
+
+def borne_out(kind: int, column: Column, ontology: Ontology) -> int:
+    """The type, or the one above it if the column's entities mostly lack its usual properties.
+
+    A KB may call racing teams soccer clubs, but it gives them no ground or league.
+    """
+    usual = _usual_properties(kind, ontology)
+    found = sum(property in ontology.values(e) for e in column.entities for property in usual)
+    if 3 * found >= len(column.entities) * sum(usual.values()):
+        return kind
+    above = sorted(ontology.ancestors(kind) - {kind})
+    return max(above, key=lambda other: len(ontology.ancestors(other)), default=kind)
+
+
+@lru_cache(maxsize=512)
+def _usual_properties(kind: int, ontology: Ontology) -> dict[int, float]:
+    members = ontology.members(kind)
+    sample = members[:: len(members) // _SAMPLE + 1].tolist()
+    counts = Counter(property for entity in sample for property in ontology.values(entity))
+    return {p: count / len(sample) for p, count in counts.items() if count >= _USUAL * len(sample)}
 
 
 def _specificity(kind: int, shares: dict[int, float], ontology: Ontology) -> tuple[float, ...]:

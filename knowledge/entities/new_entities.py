@@ -14,8 +14,9 @@ from tablelink.kb.added import MARK
 from tablelink.kb.lookup.retrieval import exact_names
 from tablelink.knowledge.additions import settle
 from tablelink.knowledge.classifiers import ABSENCE, NAMES, probabilities
-from tablelink.knowledge.columns.column_types import column_type
+from tablelink.knowledge.columns.column_types import borne_out, column_type
 from tablelink.knowledge.columns.linked_tables import LinkedTable
+from tablelink.knowledge.columns.relations import MOST_SUBJECTS
 from tablelink.knowledge.entities import row_facts
 from tablelink.knowledge.entities.absence import absence_features
 from tablelink.knowledge.entities.clustering import Cluster, clusters
@@ -31,12 +32,13 @@ from tablelink.knowledge.witnesses import Claim, Verdict, Witness, best_of_each_
 # Peers pass their type on if it has this confidence, and rests on this many entities.
 _LEAST_TYPED, _LEAST_LINKED = 0.5, 3
 _UNLIKE = 0.7
-# The trees for names learn from a KB without types. A sure type multiplies their odds by this.
+# The trees for names learn from a KB whose types are only guessed from its abstracts. A sure type
+# that lies in a taxonomy multiplies their odds by this.
 _TYPED_ODDS = 20
 _HOPELESS = 0.3
 # Letters that were lost in decoding: "Rash?mon".
 _GARBLED = re.compile(r"\?\w|\ufffd")
-# Further pages raise the odds of a name by the square root of their number, up to this many.
+# Further pages raise an entity's odds by the square root of their number, up to this many.
 _MOST_SUPPORT = 3
 # An entity of the ledger is recognised by this many of its cells.
 _REMEMBERED_CELLS = 20
@@ -70,12 +72,15 @@ def entity_witnesses(
     judged = zip(probabilities(NAMES, features), absent, apart.tolist(), strict=True)
     for group in groups:
         content, kind = sketch(group.part.names), _shared_type(group, ontology)
+        named_beside = _named_beside(group)
         for cell, (is_name, is_absent, is_apart) in zip(group.part.nils, judged, strict=False):
             key, facts = name_key(cell.mention), [] if is_apart else rows[id(cell)]
-            if not key or cell.absorbed or len(cell.mention) > LONGEST_NAME:
+            is_repeat = cell.absorbed or group.table.record_of(cell) in named_beside
+            if not key or is_repeat or len(cell.mention) > LONGEST_NAME:
                 continue
             if group.type and group.kind is not None:
-                is_name = _times(is_name, _TYPED_ODDS**group.type.confidence)
+                if len(ontology.ancestors(group.type.number)) > 1:
+                    is_name = _times(is_name, _TYPED_ODDS**group.type.confidence)
                 # Below this, no row could make the mention an entity.
                 if facts and min(is_name, is_absent) > _HOPELESS:
                     twins = twin_ratio(cell, facts, group.part, group.kind, ontology)
@@ -95,6 +100,24 @@ def entity_witnesses(
             yield witness._replace(row_facts=row_facts.encode([one.fact for one in facts]))
 
 
+def _named_beside(group: Peers) -> set[int]:
+    """Where two columns name the same entities, as names and codes do, the records in which the
+    other one speaks for the entity: it is linked there, or it comes first."""
+    part, found = group.part, set()
+    own = {
+        (record, c.entity) for record, cells in part.records.items() for c in cells if c.entity >= 0
+    }
+    for other in group.table.columns[:MOST_SUBJECTS] if own else ():
+        same = sum(
+            any(c.entity == entity for c in other.records.get(record, ())) for record, entity in own
+        )
+        if other.number != part.number and 2 * same > max(len(own), 2):
+            for record, cells in other.records.items():
+                if other.number < part.number or any(cell.entity >= 0 for cell in cells):
+                    found.add(record)
+    return found
+
+
 def _times(probability: float, odds: float) -> float:
     return probability * odds / (probability * odds + 1 - probability)
 
@@ -107,7 +130,8 @@ def _shared_type(group: Peers, ontology: Ontology) -> str:
     is_headed = ontology.type_named(group.part.header) == group.type.number
     is_most = linked > 1 and 2 * linked > len(group.part.names)
     is_passed_on = is_headed or is_most or linked >= _LEAST_LINKED
-    return ontology.type_names[group.type.shared] if is_passed_on else ""
+    kind = group.type.shared if is_headed else borne_out(group.type.shared, group.part, ontology)
+    return ontology.type_names[kind] if is_passed_on else ""
 
 
 def earlier_witnesses(ledger: Iterable[dict[str, Any]]) -> Iterator[Witness]:
@@ -186,5 +210,5 @@ def _verdict(witnesses: list[Witness]) -> Verdict:
     # Each page counts as much as it is sure, since a name also turns up in notes and prose.
     weights = [page.linked + 1e-9 for page in pages]
     is_name = fmean([page.linked for page in pages], weights)
-    is_name = _times(is_name, min(verdict.support, _MOST_SUPPORT) ** 0.5)
-    return verdict._replace(confidence=min(is_name, fmean([page.trust for page in pages], weights)))
+    least = min(is_name, fmean([page.trust for page in pages], weights))
+    return verdict._replace(confidence=_times(least, min(verdict.support, _MOST_SUPPORT) ** 0.5))

@@ -57,7 +57,7 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
     property, usage = relation.property, usage_of(relation.property, ontology)
     # The rows that the KB can check and those that agree: in all, by text, by number of values.
     tried, agreeing = (defaultdict[str | int | None, float](float) for _ in range(2))
-    missing, confirmed, lacking = [], [], 0.0
+    missing, confirmed, places, lacking = [], [], set(), 0.0
     for left, right in _resolved_pairs(relation, ontology):
         values = ontology.values(left.entity).get(property, ())
         if min(left.entity, right.entity) >= 0:
@@ -67,6 +67,7 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
             lacking += 0 if values else left.confidence
         if right.entity in values:
             confirmed.append(right.entity)
+            places.add(bool(left.before))
         else:
             missing.append((left, right, len(values), usage.fits(left.entity, right.entity)))
     holds = (agreeing[None] + relation.holds) / (tried[None] + 1)
@@ -75,6 +76,9 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
     for left, right, others, fit in missing:
         # Entities without types are taken to be like most of the others that the KB lacks.
         if fit is False or (fit is None and fits[False] > fits[True]):
+            continue
+        # In "Cam Neely, Boston Bruins" only the first name has a position.
+        if left.before and places == {False}:
             continue
         record, is_known = table.record_of(left), min(left.entity, right.entity) >= 0
         same, alike = agreeing[right.folded], min(others + 1, 3)

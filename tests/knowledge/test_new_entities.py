@@ -123,7 +123,7 @@ def test_rows_keep_namesakes_apart_and_bring_spellings_together(populate, peaks,
 
 
 def test_a_name_whose_row_is_a_known_entitys_is_no_new_entity(populate, peaks):
-    twin, new = ["Ben Tarsuinn", f"{900 + 137 * 19}", "NT019"], ["Mount Orvell", "2750", "NX900"]
+    twin, new = ["Ben Tarsuinn", f"{900 + 137 * 19}", ""], ["Mount Orvell", "2750", "NX900"]
     found = named(populate(peaks(range(18), twin, new)))
     assert found["Ben Tarsuinn"]["confidence"] < 0.6 < found["Mount Orvell"]["confidence"]
 
@@ -140,3 +140,12 @@ def test_a_ditto_mark_is_read_as_the_cell_above(populate, table):
     rows = [["Land U", "Jane Quill"], ["Land V", "Do."], ["Land W", "Do."]]
     found = populate(table("Land Person", "ABCDEF", *rows))
     assert named(found).keys() == {"Jane Quill"}
+
+
+def test_a_second_column_of_the_rows_own_names_gives_no_entity(populate, table):
+    rows = ["Town U", "Uppsala"], ["Port Orvell", "Orvellhamn"]
+    assert named(populate(table("Town Town", "ABCDEF", *rows))).keys() == {"Port Orvell"}
+
+
+def test_a_type_whose_usual_properties_the_peers_lack_is_not_passed_on(populate, table):
+    assert named(populate(table("Land", "UVWXYZ", ["Ruritania"])))["Ruritania"]["type"] == "Place"
