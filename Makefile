@@ -7,7 +7,11 @@ FOLDERS := common corpus kb model knowledge runs sheets review transforms pipeli
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 CPU_TORCH = $(BIN)/pip install --quiet --retries 1 torch --index-url $(TORCH_INDEX)
 
-.PHONY: demo test lint src
+# The data sets that the shipped weights learn from: docs/training.md says what they are.
+TABLELINK_DATA ?= ../shared/data
+export TABLELINK_DATA
+
+.PHONY: demo test lint models src
 
 demo: .installed
 	$(BIN)/tablelink link examples/pages --kb examples/kb --output out/demo
@@ -20,6 +24,9 @@ lint: .installed-dev src
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+models: .installed-dev
+	PATH="$(abspath $(BIN)):$$PATH" model/shipped/train-all
 
 # Links that show the folders as the package `tablelink`, for mypy and editors.
 src:

@@ -1,123 +1,168 @@
-"""What the hybrid matcher and the global model add to a model's trees, and what they cost.
+"""What each part of JHSTabEL is worth: its accuracy and its time, with and without the part.
 
-    python benchmarks/ablations.py [MODEL] [--every N]
+    python benchmarks/ablations.py [PART...] [--rows N] [--rebuild] [--save DIR] [--model DIR]
 
-Every row shares one run of lookup and trees, and the model's regression for absence. The intervals
-are 95%, from resampling sets. A thinned catalogue has a third of its right entities hidden.
+A part is a group of features, one feature, a training set, a kind of generated table, or
+`networks`; join several by commas. `all` tries each in turn, and `--list` names them.
+The joined examples stay in the cache, so a run only trains: about two minutes with the default
+--rows. Give --rebuild after a change to lookup or to the generated tables.
 """
 
 import argparse
+import cProfile
+import pstats
+import shutil
 import time
-import zlib
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
-from accuracy import SETS
+from shipped_sets import GENERATE_FROM, dev_examples, train_sets
 
-from common import DATA, index, labelled
+from common import index
+from tablelink.common.cache import cache_folder
+from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
-from tablelink.kb.resolve import resolve_kb
-from tablelink.model.answers import answer_columns
-from tablelink.model.tables.jhstabel.jhstabel import Jhstabel
-from tablelink.model.tables.jhstabel.model import Model, decision
-from tablelink.model.training.sets import Labelled, LabelledSet, batch_of, grouped, read_labelled
+from tablelink.model.tables.jhstabel.features.matrix import GROUPS
+from tablelink.model.tables.jhstabel.jhstabel import decision
+from tablelink.model.tables.jhstabel.model_folder import Model, ModelFolder, read_edits, write_model
+from tablelink.model.tables.jhstabel.networks.networks import Networks
+from tablelink.model.tables.jhstabel.networks.pairs import Pairs
+from tablelink.model.tables.jhstabel.settings import Settings
+from tablelink.model.training.examples import Example, Shelf
+from tablelink.model.training.table_model import all_examples, fit_rest
+from tablelink.model.training.trees import fit_pruner
 
-TRAINED_ON = ("amazon-google", "dblp-acm", "febrl", "patent-applicants")
-Part = tuple[list[Labelled], Index]
-
-
-def sets() -> Iterator[tuple[str, str, list[Part]]]:
-    """Each set's kind, its name, and the parts whose mean is its figure."""
-    for name, kb in SETS.items():
-        opened = Index.open(index(kb))
-        tables = read_labelled(LabelledSet(*map(str, labelled(name)), opened))
-        yield "tables", name, [(tables, opened)]
-    for folder in sorted(path for path in (DATA / "catalogues").iterdir() if path.is_dir()):
-        whole, thinned = [], []
-        for gold in sorted(folder.rglob("gold.csv.gz")):
-            opened = Index.open(resolve_kb(str(gold.parent / "kb")))
-            given = LabelledSet(str(gold.parent / "tables.jsonl.gz"), str(gold), opened)
-            tables = read_labelled(given)
-            ids = {label.entity for table in tables for label in table.labels}
-            gone = opened.find([id for id in ids if zlib.crc32(id.encode()) % 3 == 0])
-            whole.append((tables, opened))
-            thinned.append((tables, opened.without(np.isin(np.arange(len(opened)), gone))))
-        if folder.name in TRAINED_ON:
-            yield "catalogues trained on", folder.name, whole
-        else:
-            yield "catalogues", folder.name, whole
-            yield "thinned", f"{folder.name}, thinned", thinned
+# The functions that compute each part.
+FUNCTIONS = {
+    "screen": ["screen.py:screen_features"],
+    "lookup": ["_add_lookup", "_add_held_words"],
+    "spelling": ["add_spelling"],
+    "coverage": ["_add_coverage"],
+    "context and terms": ["add_overlaps"],
+    "topics and header kind": ["add_topics"],
+    "table": ["_add_table"],
+    "coherence": ["_add_coherence", "_row_links"],
+    "facts": ["field_matching.py:of", "add_facts"],
+    "word edits": ["add_word_edits"],
+    "rivals": ["_add_rivals"],
+    "column means": ["joint.py:of"],
+    "trees": ["margins"],
+    "networks": ["pairs.py:of", "networks.py:match", "networks.py:decide"],
+}
 
 
-def outcomes(model: Model, group: list[Labelled], kb: Index, spent: Counter) -> np.ndarray:
-    """[stage, whether right or the confidence, mention]: trees, matcher, global model."""
-    started = time.process_time()
-    batch = batch_of(group, kb)
-    [(_, context, top, _)] = model.shortlists(batch.tables, batch.mentions, batch.candidates, kb)
-    pruned, unsettled = time.process_time(), top.unsettled(model.settings)
-    local, hybrid = model.match(context, top, unsettled, kb)
-    decided = model.decide_columns(
-        context.layout, top.groups, local, hybrid, top.likeness, kb, unsettled
+def shelf(name: str, make: Callable[[], Iterable[Example]], rebuild: bool) -> Shelf[Example]:
+    folder = cache_folder() / "benchmarks" / "examples" / name
+    if rebuild or not (folder / "complete").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        Shelf(folder, make())
+        (folder / "complete").touch()
+    return Shelf(folder)
+
+
+@dataclass(frozen=True)
+class Without:
+    examples: Iterable[Example]
+    sources: list[str]
+
+    def __iter__(self) -> Iterator[Example]:
+        return (example for example in self.examples if example.source not in self.sources)
+
+
+def accuracies(model: Model, examples: Iterable[Example]) -> dict[str, dict[str, float]]:
+    """By kind of set, and by set. A family of sets counts once."""
+    settings, right, count = model.settings, Counter[str](), Counter[str]()
+    networks = (
+        Networks(settings, len(model.joint.names), model.networks) if model.networks else None
     )
-    spent.update(networks=time.process_time() - pruned, all=time.process_time() - started)
-    # With no mention to judge, the global model does not run.
-    none = np.zeros_like(unsettled)
-    stages = [
-        model.decide_columns(context.layout, top.groups, logits, hybrid, top.likeness, kb, none)
-        for logits in (top.logits, local)
-    ]
-    results = []
-    for stage in (*stages, decided):
-        likely, nil = decision(top.groups, *stage)
-        answers = answer_columns(kb, top.groups, likely, nil=nil)
-        right = kb.find(answers["entity_id"].to_pylist()) == batch.gold
-        results.append([right, answers["confidence"].to_numpy()])
-    return np.array(results)
+    for e in examples:
+        top = e.screened(model.screen, settings).scored(model.first).joined(model.edits, settings)
+        top = top.scored(model.joint).pruned(settings.top_k, settings.hopeless)
+        logits, layout = top.logits, e.part.encoded.layout
+        chosen = top.contenders(settings.settled, settings.contending)
+        if networks and len(at := chosen.values):
+            hybrid = np.zeros((len(logits), settings.hybrid_size), np.float32)
+            logits[at], hybrid[at] = networks.match(
+                Pairs.of(top, chosen, model.joint.names, settings)
+            )
+            logits = networks.decide(layout.column, chosen, logits, hybrid)
+        groups = Ragged(top.groups.offsets, logits)
+        likely, nil = decision(model, layout, groups, top.likeness, top.records.kb)
+        wins = (groups.ranks(1) == 0) & (likely > nil[groups.rows])
+        answers = np.full(groups.size, -1)
+        answers[groups.rows[wins]] = top.entities[wins]
+        right[e.source] += int((answers == e.gold).sum())
+        count[e.source] += len(answers)
+    members: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for source in count:
+        kind, name, *_ = source.split("/")
+        members[kind][name].append(right[source] / count[source])
+    return {kind: {n: fmean(own) for n, own in sets.items()} for kind, sets in members.items()}
 
 
-def figures(model: Model, part: Part, every: int, spent: Counter) -> list[float]:
-    """The accuracy after each stage, then the calibration error of the first and the last."""
-    groups = list(grouped(part[0]))[::every]
-    stages = np.concatenate([outcomes(model, group, part[1], spent) for group in groups], axis=2)
-    errors = [
-        np.abs(np.bincount((sure * 10).astype(int).clip(max=9), sure - right)).sum() / len(right)
-        for right, sure in stages[::2]
-    ]
-    return [*stages[:, 0].mean(axis=1), *errors]
+def report(title: str, model: Model, dev: Iterable[Example], timed: bool = False) -> None:
+    print(f"\n{title}")
+    for kind, sets in accuracies(model, dev).items():
+        each = " ".join(f"{name[:10]} {value:.3f}" for name, value in sets.items())
+        print(f"  {kind} {fmean(sets.values()):.4f}: {each}", flush=True)
+    if timed:
+        (profile := cProfile.Profile(time.thread_time)).runcall(accuracies, model, dev)
+        stats, mentions = pstats.Stats(profile).stats, sum(len(e.gold) for e in dev)
+        spent = {f"{file.rpartition('/')[2]}:{name}": 0.0 for file, _, name in stats}
+        for (file, _, name), own in stats.items():
+            spent[f"{file.rpartition('/')[2]}:{name}"] += 1e6 * own[3] / mentions
+        costs = (
+            f"{part} {sum(t for key, t in spent.items() if key.endswith(tuple(names))):.1f}"
+            for part, names in FUNCTIONS.items()
+        )
+        print("  µs a mention:", ", ".join(costs))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth batch of a set")
-    args = parser.parse_args()
-    model = Jhstabel(args.model).model
-    if model.absence is None:
-        parser.error("this model's global model also judges absence, so it cannot be left out")
-    print("| Set | Trees | Matcher | Global | Calibration error: trees; all | Networks' time |")
-    print("|---" * 6 + "|")
-    kinds, gains = [], []
-    for kind, name, parts in sets():
-        if not kinds:
-            outcomes(model, next(grouped(parts[0][0])), parts[0][1], Counter())  # loads torch
-        spent: Counter = Counter()
-        row = np.mean([figures(model, part, args.every, spent) for part in parts], axis=0)
-        kinds.append(kind)
-        gains.append(row[1:3] - row[0])
-        print(
-            f"| `{name}` | {row[0]:.4f} | {row[1] - row[0]:+.4f} | {row[2] - row[0]:+.4f} | "
-            f"{row[3]:.3f}; {row[4]:.3f} | {spent['networks'] / spent['all']:.0%} |",
-            flush=True,
-        )
-    print("\n| Mean of | Sets | Matcher | Matcher and global model |\n" + "|---" * 4 + "|")
-    groups = {kind: np.equal(kinds, kind) for kind in kinds}
-    for name, chosen in (groups | {"all but thinned": ~groups["thinned"]}).items():
-        own = np.array(gains)[chosen]
-        draws = np.random.default_rng(0).integers(len(own), size=(4000, len(own)))
-        cells = zip(own.mean(0), *np.percentile(own[draws].mean(1), [2.5, 97.5], 0), strict=True)
-        shown = (f"{mean:+.4f} ({low:+.4f} to {high:+.4f})" for mean, low, high in cells)
-        print(f"| {name} | {len(own)} | {' | '.join(shown)} |")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--rows", type=int, default=700_000, help="the candidates to learn from")
+    parser.add_argument("--rebuild", action="store_true")
+    parser.add_argument("--list", action="store_true")
+    parser.add_argument("--save", metavar="DIR", help="for the model with all parts")
+    parser.add_argument("--model", metavar="DIR", help="score this, in place of one with all parts")
+    args, settings = parser.parse_args(), Settings()
+    dev = shelf("dev", dev_examples, args.rebuild)
+    if args.model:
+        report(args.model, model := ModelFolder(args.model).model(), dev, timed=True)
+        if model.networks:
+            report("without its networks", replace(model, networks=b""), dev)
+        if not args.parts:
+            return
+    kbs = [Index.open(index(name)) for name in GENERATE_FROM]
+    train = shelf("train", lambda: all_examples(train_sets(), kbs, settings), args.rebuild)
+    parts = args.parts
+    if args.list or parts == ["all"]:
+        parts = [*GROUPS, *dict.fromkeys(example.source for example in train)]
+    if args.list:
+        print("\n".join(parts))
+        return
+    has_networks = bool(args.save) or "networks" in parts
+
+    def trained(left_out: list[str]) -> Model:
+        started, examples = time.process_time(), Without(train, left_out)
+        without = [name for part in left_out for name in GROUPS.get(part, [part])]
+        is_whole = has_networks and "networks" not in left_out
+        own = replace(settings, representation=is_whole, interaction=is_whole)
+        options = {"without": without, "hold_out": is_whole, "most_rows": args.rows}
+        model = fit_rest(fit_pruner(examples, read_edits(), own, **options), examples)
+        print(f"\nTrained in {time.process_time() - started:.0f} CPU s", end="")
+        return model
+
+    if not args.model:
+        report("with all parts", model := trained([]), dev, timed=True)
+        if args.save:
+            write_model(args.save, model, kbs[0].info)
+    for part in parts:
+        report(f"without {part}", trained(part.split(",")), dev)
 
 
 if __name__ == "__main__":

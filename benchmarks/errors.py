@@ -32,14 +32,14 @@ def outcomes(batch: Batch, method: Method) -> np.ndarray:
         right = numbers(candidates["entity"]) == batch.gold[mention]
         return np.bincount(mention, right, len(batch.gold)) > 0
 
-    kept = score_candidates(batch.tables, batch.mentions, batch.candidates, batch.index, method)
-    links = decide_columns(batch.tables, batch.mentions, kept, batch.index, method)
+    kept = score_candidates(batch.joined, batch.index, method)
+    links = decide_columns(kept, batch.index, method)
     answer = batch.index.find(links["entity_id"].to_pylist())
     tests = {
         "right": answer == batch.gold,
         "wrongly linked": batch.gold < 0,
-        "never retrieved": ~holds_gold(batch.candidates),
-        "pruned": ~holds_gold(kept),
+        "never retrieved": ~holds_gold(batch.joined.candidates),
+        "pruned": ~holds_gold(kept.candidates),
         "wrongly NIL": answer < 0,
     }
     return np.select(list(tests.values()), list(tests), "ranked wrong")

@@ -14,20 +14,19 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-import torch
 
 from common import index, labelled
 from tablelink.kb.index import Index
-from tablelink.model.tables.jhstabel.absence import UNTRAINED
 from tablelink.model.tables.jhstabel.jhstabel import Jhstabel
-from tablelink.model.tables.jhstabel.model import Model
-from tablelink.model.tables.jhstabel.networks import Networks
-from tablelink.model.tables.jhstabel.paper_decision import PaperDecision
-from tablelink.model.tables.jhstabel.settings import PRESETS
+from tablelink.model.tables.jhstabel.model_folder import Model
+from tablelink.model.tables.jhstabel.networks.global_decision import GlobalDecision
+from tablelink.model.tables.jhstabel.settings import PRESETS, Settings
 from tablelink.model.training.examples import FOLDS, Example
 from tablelink.model.training.sets import LabelledSet, batch_of, grouped, read_labelled
-from tablelink.model.training.table_model import global_examples, train_decider, train_matcher
+from tablelink.model.training.table_model import Doubts, fit_global_model, fit_networks
 
+# The mentions that have candidates; the table of each; and that of every mention.
+Scored = tuple[Doubts, np.ndarray, np.ndarray]
 MATCHERS = {
     "Hybrid": {},
     "Representation only": {"interaction": False},
@@ -35,7 +34,7 @@ MATCHERS = {
 }
 
 
-def examples(name: str, most: int, pruner: Model) -> list[Example]:
+def examples(name: str, most: int, pruner: Model, settings: Settings) -> list[Scored]:
     """About `most` mentions, in whole tables, each with the pruner's top K."""
     kb = Index.open(index("wikipedia"))
     tables = read_labelled(LabelledSet(*map(str, labelled(f"wikitables/{name}")), kb))
@@ -47,24 +46,33 @@ def examples(name: str, most: int, pruner: Model) -> list[Example]:
     made = []
     for fold in range(FOLDS):
         for group in grouped(tables[fold::FOLDS]):
-            b = batch_of(group, kb)
-            [(_, context, top, _)] = pruner.shortlists(b.tables, b.mentions, b.candidates, kb)
+            e = Example.of(batch_of(group, kb), fold=fold)
+            e = replace(e, weights=np.ones_like(e.weights))
+            top = (
+                e.screened(pruner.screen, settings)
+                .scored(pruner.first)
+                .joined(pruner.edits, pruner.settings)
+            )
+            top = replace(top.scored(pruner.joint), is_open=np.ones_like(top.is_open)).pruned(
+                settings.top_k, 0
+            )
+            table = e.part.encoded.layout.table
             # The networks read no features, which would be most of the memory.
-            top = top.selected(top.names[:1])
-            made.append(Example(fold, kb, b.gold, np.ones(len(b.gold), "f4"), context, top))
+            made.append(
+                (Doubts.of(e, top, ["prior"], settings), table[top.groups.lengths > 0], table)
+            )
     return made
 
 
 def report(
-    name: str, dev: list[Example], scores: list[np.ndarray], before: np.ndarray | None = None
+    name: str, dev: list[Scored], scores: list[np.ndarray], before: np.ndarray | None = None
 ) -> np.ndarray:
     """Returns each table's number of right answers. `before` is that of a model to compare with."""
     tables = []
-    for e, logits in zip(dev, scores, strict=True):
-        groups, table = e.shortlist.groups, e.context.layout.table
-        best = groups._replace(values=logits).ranks(1) == 0
-        right = np.bincount(groups.rows, best & e.right, groups.size)
-        tables.append(np.stack([np.bincount(table, right), np.bincount(table)]))
+    for (doubts, table, every), logits in zip(dev, scores, strict=True):
+        groups, sizes = doubts.pairs.groups(), np.bincount(every)
+        is_right = (groups.mapped(logits).ranks(1) == 0) & doubts.truth.right
+        tables.append(np.stack([np.bincount(table[groups.rows], is_right, len(sizes)), sizes]))
     right, sizes = np.hstack(tables)
     draws = np.random.default_rng(0).integers(len(sizes), size=(2000, len(sizes)))
 
@@ -87,34 +95,26 @@ def main() -> None:
     args = parser.parse_args()
     epochs = {"matcher_epochs": args.epochs, "global_epochs": args.global_epochs}
     settings = replace(PRESETS["paper"], learning_rate=args.rate, **epochs)
-    pruner = replace(Jhstabel().model, settings=settings)
-    train, dev = examples("train", args.train, pruner), examples("dev", args.dev, pruner)
-    seen, unseen = ([e for e in train if (e.fold < FOLDS - 2) == own] for own in (True, False))
-    print("Mentions:", *(sum(len(e.gold) for e in part) for part in (seen, unseen, dev)))
+    pruner = Jhstabel().model
+    train = [doubts for doubts, _, _ in examples("train", args.train, pruner, settings)]
+    dev = examples("dev", args.dev, pruner, settings)
+    pairs = [doubts.pairs for doubts, _, _ in dev]
 
     print("| Model | Micro | Macro | Gain |\n|---|---|---|---|")
     rng = np.random.default_rng(0)
-    report("Any of the five", dev, [rng.random(len(e.right)) for e in dev])
-    report("The pruner's best", dev, [e.shortlist.logits for e in dev])
+    report("Any of the five", dev, [rng.random(len(own.logits)) for own in pairs])
+    report("The pruner's best", dev, [own.logits for own in pairs])
     for name, changes in MATCHERS.items():
-        torch.manual_seed(0)
-        own = replace(settings, **changes)
-        networks = Networks(own, 1)
-        model = replace(pruner, settings=own, networks=lambda n=networks: n, absence=UNTRAINED)
-        train_matcher(model, seen)
-        local = [
-            model.match(e.context, e.shortlist, e.shortlist.unsettled(own), e.index) for e in dev
-        ]
+        networks = fit_networks(train, own := replace(settings, **changes))
+        local = list(map(networks.match, pairs))
         alone = report(name, dev, [logits for logits, _ in local])
-        scored = list(global_examples(model, unseen))
         for order in ("ranked",) if changes else ("ranked", "unranked", "both ways"):
-            networks.decider = PaperDecision(replace(own, order=order))
-            train_decider(model, scored)
+            if order != own.order:
+                networks.decider = GlobalDecision(replace(own, order=order))
+                fit_global_model(networks, [d for d in train if d.fold >= FOLDS - 2], own)
             decided = [
-                networks.decide(
-                    e.context.layout, e.shortlist.groups, *m, e.index, e.shortlist.unsettled(own)
-                )[0]
-                for e, m in zip(dev, local, strict=True)
+                networks.decide(doubts.column, doubts.pairs.groups(), *matched)
+                for (doubts, _, _), matched in zip(dev, local, strict=True)
             ]
             report(f"… and the global model, {order}", dev, decided, alone)
 

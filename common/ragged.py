@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from tablelink.common.kernels import bare_kernel as bare_kernel
 from tablelink.common.kernels import kernel as kernel
+from tablelink.common.kernels import subroutine as subroutine
 
 _STRINGS = pa.large_string()
 # NumPy sorts so few keys sooner than they can be packed.
@@ -63,9 +64,7 @@ class Ragged(NamedTuple):
     @property
     def rows(self) -> np.ndarray:
         """The row of each value."""
-        rows = np.zeros(self.offsets[-1] - self.offsets[0] + 1, np.int32)
-        _number_rows(self.offsets.astype(np.int64), rows)
-        return rows[:-1]
+        return np.arange(self.size, dtype=np.int32).repeat(self.lengths)
 
     def row(self, number: int | np.integer) -> np.ndarray:
         return self.values[self.offsets[number] : self.offsets[number + 1]]
@@ -80,8 +79,12 @@ class Ragged(NamedTuple):
 
     def places(self, rows: np.ndarray, limit: int | None = None) -> "Ragged":
         """The positions in `values` of these rows."""
-        starts, ends = self.offsets.take(rows), self.offsets[1:].take(rows)
-        return Ragged(*_runs(starts, ends, len(self.values) if limit is None else int(limit)))
+        starts = self.offsets.take(rows).astype(np.int64, copy=False)
+        lengths = self.offsets[1:].take(rows) - starts
+        offsets = offsets_of(lengths if limit is None else np.minimum(lengths, limit))
+        places = np.empty(offsets[-1], np.int64)
+        _count_from(starts, offsets, places)
+        return Ragged(offsets, places)
 
     def find(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The position of each value in its row, which is sorted; or -1."""
@@ -95,26 +98,34 @@ class Ragged(NamedTuple):
     def then(self, *others: "Ragged") -> "Ragged":
         """Each row followed by the same row of the others."""
         parts = [self, *others]
-        offsets, places = _interleaved(np.array([part.offsets for part in parts], np.int64))
-        return Ragged(offsets, np.concatenate([part.values for part in parts]).take(places))
+        order = np.arange(self.size)[:, None] + self.size * np.arange(len(parts))
+        offsets, values = Ragged.stacked(parts).take(order.ravel())
+        return Ragged(offsets[:: len(parts)].copy(), values)
 
     def where(self, keep: np.ndarray) -> "Ragged":
         if len(keep) != len(self.values):
             raise IndexError(f"{len(keep)} marks for {len(self.values)} values")
-        counts, places = np.empty((2, len(keep) + 1), np.int64)
-        _count_kept(keep.astype(bool), counts, places)
-        return Ragged(counts.take(self.offsets), self.values.take(places[: counts[-1]], axis=0))
+        places = np.flatnonzero(keep)
+        return Ragged(offsets_of(keep.astype(bool)).take(self.offsets), self.values.take(places, 0))
 
     def mapped(self, table: np.ndarray) -> "Ragged":
         return Ragged(self.offsets, table.take(self.values, axis=0))
 
     def distinct(self, limit: int) -> "Ragged":
         """The first `limit` different values of each row."""
-        return Ragged(*_distinct(self.offsets, self.values, limit))
+        ends, kept = np.zeros(len(self.offsets), np.int64), np.empty(len(self.values), np.int64)
+        _distinct(self._widened(), limit, ends, kept)
+        return Ragged(ends, kept[: ends[-1]].astype(self.values.dtype))
 
     def without(self, others: "Ragged") -> "Ragged":
         """Each row less the values in the same row of `others`, which are few."""
-        return self.where(_absent(self, others))
+        absent = np.ones(len(self.values), bool)
+        _strike(self._widened(), others._widened(), absent)
+        return self.where(absent)
+
+    def _widened(self) -> "Ragged":
+        """A kernel is compiled once more for every other type of integer."""
+        return Ragged(*(np.ascontiguousarray(part, np.int64) for part in self))
 
     def as_sets(self) -> "Ragged":
         """Each row sorted and without repeats. Values are 32-bit and not negative."""
@@ -131,7 +142,10 @@ class Ragged(NamedTuple):
 
     def ranks(self, limit: int) -> np.ndarray:
         """Each value's place in its row from the largest, up to `limit`; the earlier wins ties."""
-        return _ranks(self.offsets, self.values.astype(np.float32, copy=False), limit)
+        ranks = np.full(len(self.values), limit, np.int32)
+        scores = np.ascontiguousarray(self.values, np.float32)
+        _rank(self.offsets, scores, np.empty(limit + 1, np.int64), ranks)
+        return ranks
 
     def strings(self) -> pa.Array:
         """Rows of UTF-8 bytes as Arrow strings, without a copy."""
@@ -154,6 +168,18 @@ def stable_order(keys: np.ndarray) -> np.ndarray:
     packed = keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))
     packed.sort()
     return packed & (1 << bits) - 1
+
+
+def number_groups(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number distinct keys, or pairs of keys, in sorted order: (the numbers, first of each)."""
+    merged = keys[0].astype(np.int64)
+    if len(keys) > 1:
+        merged = merged << 32 | keys[1].astype(np.uint32)
+    order = stable_order(merged)
+    merged, is_first = merged.take(order), np.ones(len(order), bool)
+    np.not_equal(merged[1:], merged[:-1], out=is_first[1:])
+    merged[order] = is_first.cumsum() - 1
+    return merged, order[is_first]
 
 
 def batches(size: int, step: int = 100_000) -> Iterator[np.ndarray]:
@@ -183,85 +209,35 @@ def run_starts(rows: pa.Table) -> np.ndarray:
 
 
 @bare_kernel
-def _number_rows(offsets: np.ndarray, rows: np.ndarray) -> None:
-    """Marks where rows start, and adds the marks up: short loops would be mispredicted."""
-    for row in range(1, len(offsets)):
-        rows[offsets[row] - offsets[0]] += 1
-    row = 0
-    for at in range(len(rows)):
-        row += rows[at]
-        rows[at] = row
-
-
-@bare_kernel
-def _count_kept(keep: np.ndarray, counts: np.ndarray, places: np.ndarray) -> None:
-    """How many are kept before each position, and the positions of those."""
-    count = np.uint64(0)
-    for at in range(len(keep)):
-        counts[at], places[count] = count, at
-        count += np.uint64(keep[at])
-    counts[len(keep)] = count
-
-
-@kernel
-def _runs(starts: np.ndarray, ends: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
-    offsets = np.zeros(len(starts) + 1, np.int64)
-    for row in range(len(starts)):
-        offsets[row + 1] = offsets[row] + min(ends[row] - starts[row], limit)
-    positions = np.empty(offsets[-1], np.int64)
+def _count_from(starts: np.ndarray, offsets: np.ndarray, places: np.ndarray) -> None:
     for row in range(len(starts)):
         for at in range(offsets[row], offsets[row + 1]):
-            positions[at] = starts[row] + at - offsets[row]
-    return offsets, positions
-
-
-@kernel
-def _interleaved(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From the offsets of each part: their rows side by side, as positions in all their values."""
-    offsets, size = np.zeros(parts.shape[1], np.int64), 0
-    for part in range(len(parts)):
-        size += parts[part, -1]
-    positions, count = np.empty(size, np.int64), 0
-    for row in range(len(offsets) - 1):
-        before = 0
-        for part in range(len(parts)):
-            for at in range(parts[part, row], parts[part, row + 1]):
-                positions[count] = before + at
-                count += 1
-            before += parts[part, -1]
-        offsets[row + 1] = count
-    return offsets, positions[:count]
-
-
-@kernel
-def _distinct(offsets: np.ndarray, values: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
-    ends = np.zeros(len(offsets), np.int64)
-    kept = np.empty(len(values), values.dtype)
-    count = 0
-    for row in range(len(offsets) - 1):
-        for value in values[offsets[row] : offsets[row + 1]]:
-            if count - ends[row] == limit:
-                break
-            seen = False
-            for earlier in range(ends[row], count):
-                seen |= kept[earlier] == value
-            kept[count] = value
-            count += not seen
-        ends[row + 1] = count
-    return ends, kept[:count].copy()
-
-
-@kernel
-def _absent(texts: Ragged, others: Ragged) -> np.ndarray:
-    absent = np.ones(len(texts.values), np.bool_)
-    for row in range(len(texts.offsets) - 1):
-        for other in others.values[others.offsets[row] : others.offsets[row + 1]]:
-            for at in range(texts.offsets[row], texts.offsets[row + 1]):
-                absent[at] &= texts.values[at] != other
-    return absent
+            places[at] = starts[row] + at - offsets[row]
 
 
 @bare_kernel
+def _distinct(lists: Ragged, limit: int, ends: np.ndarray, kept: np.ndarray) -> None:
+    count = 0
+    for row in range(len(ends) - 1):
+        for at in range(lists.offsets[row], lists.offsets[row + 1]):
+            if count - ends[row] == limit:
+                break
+            kept[count], earlier = lists.values[at], ends[row]
+            while kept[earlier] != kept[count]:
+                earlier += 1
+            count += earlier == count
+        ends[row + 1] = count
+
+
+@bare_kernel
+def _strike(lists: Ragged, others: Ragged, absent: np.ndarray) -> None:
+    for row in range(len(lists.offsets) - 1):
+        for other in range(others.offsets[row], others.offsets[row + 1]):
+            for at in range(lists.offsets[row], lists.offsets[row + 1]):
+                absent[at] &= lists.values[at] != others.values[other]
+
+
+@subroutine
 def position(lists: Ragged, row: int, value: int) -> int:
     """Where a value is in a sorted row, or -1."""
     low, high = lists.offsets[row], lists.offsets[row + 1]
@@ -282,7 +258,7 @@ def _positions(lists: Ragged, rows: np.ndarray, values: np.ndarray) -> np.ndarra
     return found
 
 
-@bare_kernel
+@subroutine
 def slot(table: np.ndarray, value: int) -> int:
     """Where `value` is or belongs in a hash table of a power of two slots, -1 in the free ones."""
     mask = len(table) - 1
@@ -292,7 +268,7 @@ def slot(table: np.ndarray, value: int) -> int:
     return at
 
 
-@kernel
+@subroutine
 def slots_for(count: int) -> int:
     size = 16
     while size < 3 * count:
@@ -300,10 +276,9 @@ def slots_for(count: int) -> int:
     return size
 
 
-@kernel
-def _ranks(offsets: np.ndarray, scores: np.ndarray, limit: int) -> np.ndarray:
-    ranks = np.full(len(scores), limit, np.int32)
-    best = np.empty(limit + 1, np.int64)
+@bare_kernel
+def _rank(offsets: np.ndarray, scores: np.ndarray, best: np.ndarray, ranks: np.ndarray) -> None:
+    """An insertion sort of each row into `best`, whose last place takes what falls off."""
     for row in range(len(offsets) - 1):
         count = 0
         for item in range(offsets[row], offsets[row + 1]):
@@ -312,7 +287,6 @@ def _ranks(offsets: np.ndarray, scores: np.ndarray, limit: int) -> np.ndarray:
                 best[at] = best[at - 1]
                 at -= 1
             best[at] = item
-            count = min(count + 1, limit)
+            count += count + 1 < len(best)
         for rank in range(count):
             ranks[best[rank]] = rank
-    return ranks

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of, whole
+from tablelink.common.ragged import Ragged, kernel, numbers, offsets_of, subroutine, whole
 from tablelink.kb.calendars import GREGORIAN, JULIAN, in_other_calendar
 from tablelink.kb.words import fold_all
 
@@ -63,7 +63,6 @@ _WRITTEN_DATE = (
     r"(?:\d{1,2}(?:[a-z]{2}|\.)?[ -])?[a-zA-Z]{3,9}\.?,?[ -](?:\d{1,2}(?:[a-z]{2})?,? )?\d{4})"
     r"\s*(?:$|[(\[]|\d\d?:)"
 )
-_BARE = r"^(-?\d+(\.\d+)?|\d{4}-[01]\d-[0-3]\d)$"
 _HEADER_UNIT = re.compile(r"[(\[](?:in )?([^\W\d][\w/ °]{0,20})[)\]]|(?:, | in )([^\W\d][\w/]*)$")
 _DATES = parser.parserinfo()
 # Pint defines prefixed units as it meets them, and a build reads values in several threads.
@@ -87,28 +86,32 @@ class Literals(NamedTuple):
     def take(self, rows: np.ndarray) -> "Literals":
         return Literals(*(column[rows] for column in self))
 
+    def then(self, *others: "Literals") -> "Literals":
+        return Literals(*map(np.concatenate, zip(self, *others, strict=True)))
 
-def read_literals(texts: pa.Array, units: pa.Array | None = None, quick: bool = False) -> Literals:
-    """`units` holds the unit of each text that names none itself, or "".
+    @classmethod
+    def of_texts(cls, size: int) -> "Literals":
+        """For so many texts that are no literals."""
+        kind, dimension = np.zeros(size, np.uint8), np.zeros(size, np.int32)
+        number, other, step = np.zeros((3, size))
+        return cls(kind, number, other, step, np.ones(size), dimension)
 
-    `quick` reads only bare numbers and ISO dates, which needs no library.
-    """
-    size = len(texts)
-    number, other, step = np.zeros((3, size))
-    kind, dimension = np.zeros(size, np.uint8), np.zeros(size, np.int32)
-    found = Literals(kind, number, other, step, np.ones(size), dimension)
+
+def read_literals(texts: pa.Array, units: pa.Array | None = None) -> Literals:
+    """`units` holds the unit of each text that names none itself, or ""."""
+    found = Literals.of_texts(len(texts))
     short = pc.less_equal(pc.binary_length(texts), _LONGEST)
-    wanted = pc.match_substring_regex(texts, _BARE if quick else r"\d")
+    wanted = pc.match_substring_regex(texts, r"\d")
     rows = np.flatnonzero(pc.and_(short, wanted))
     if not len(rows):
         return found
     trimmed = pc.utf8_trim_whitespace(whole(texts).take(rows)).cast(pa.string())
-    if not quick and (odd := pc.match_substring_regex(trimmed, _MAY_NEED_RESPELLING)).true_count:
+    if (odd := pc.match_substring_regex(trimmed, _MAY_NEED_RESPELLING)).true_count:
         respelled = trimmed.filter(odd)
         for pattern, spelling in _RESPELLINGS.items():
             respelled = pc.replace_substring_regex(respelled, pattern, spelling)
         trimmed = pc.replace_with_mask(trimmed, odd, _in_inches(respelled))
-    given = pa.repeat("", len(rows)) if units is None or quick else whole(units).take(rows)
+    given = pa.repeat("", len(rows)) if units is None else whole(units).take(rows)
     _read_numbers(trimmed, given.cast(pa.string()), rows, found)
     if (rest := found.kind[rows] == TEXT).any():
         _read_dates(trimmed.filter(rest), rows[rest], found)
@@ -272,7 +275,7 @@ def _three_digits(values: np.ndarray) -> np.ndarray:
     return np.round(values / step) * step
 
 
-@bare_kernel
+@subroutine
 def agreement_level(left: Literals, i: int, right: Literals, j: int, spread: float) -> int:
     """How closely two numbers or dates agree. `spread` is how far apart their column's lie."""
     if left.kind[i] == DATE or right.kind[j] == DATE:
@@ -312,7 +315,7 @@ def are_equal(left: Literals, rows: np.ndarray, right: Literals, others: np.ndar
     return equal
 
 
-@kernel
+@subroutine
 def _number_level(first: float, second: float, rounding: float, spread: float) -> int:
     gap, size = abs(first - second), max(abs(first), abs(second))
     if gap <= 1e-15 * size or gap <= min(rounding, 0.05 * size):
@@ -333,7 +336,7 @@ def _number_level(first: float, second: float, rounding: float, spread: float) -
     return level
 
 
-@kernel
+@subroutine
 def _date_level(first: float, second: float) -> int:
     """Either may be a bare year."""
     one, other = (

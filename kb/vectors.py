@@ -16,7 +16,7 @@ from tokenizers import CompiledTokenizer, Tokenizer, models
 from tablelink.common.cache import cached_folder
 from tablelink.common.errors import KbError
 from tablelink.common.files import expand, open_input
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel
 from tablelink.kb.store import Store
 from tablelink.kb.words import fold
 
@@ -161,21 +161,47 @@ def _reduce(table: np.ndarray) -> np.ndarray:
     return np.rint(np.clip(reduced * 25 / reduced.std(), -127, 127)).astype(np.int8, order="C")
 
 
-@kernel
 def pool(bags: Ragged, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted sum of each bag's vectors, as a stored unit vector; zero for an empty bag."""
-    pooled = np.zeros((len(bags.offsets) - 1, DIMENSIONS), np.int8)
-    total = np.empty(DIMENSIONS, np.float32)
+    pooled, total = np.empty((bags.size, DIMENSIONS), np.int8), np.empty(DIMENSIONS, np.float32)
+    _pool(Ragged(bags.offsets, bags.values.astype(np.int32)), vectors, weights, total, pooled)
+    return pooled
+
+
+@bare_kernel
+def _pool(
+    bags: Ragged, vectors: np.ndarray, weights: np.ndarray, total: np.ndarray, pooled: np.ndarray
+) -> None:
     for row in range(len(pooled)):
         total[:] = 0
-        for item in bags.values[bags.offsets[row] : bags.offsets[row + 1]]:
-            weight = weights[item]
-            for axis in range(DIMENSIONS):
-                total[axis] += weight * np.float32(vectors[item, axis])
+        for at in range(bags.offsets[row], bags.offsets[row + 1]):
+            weight, vector = weights[bags.values[at]], vectors[bags.values[at]]
+            for axis in range(len(total)):
+                total[axis] += weight * np.float32(vector[axis])
         square = np.float32(1e-12)
-        for axis in range(DIMENSIONS):
+        for axis in range(len(total)):
             square += total[axis] * total[axis]
         factor = np.float32(SCALE) / np.sqrt(square)
-        for axis in range(DIMENSIONS):
-            pooled[row, axis] = min(max(np.rint(total[axis] * factor), -127), 127)
-    return pooled
+        for axis in range(len(total)):
+            value = np.rint(total[axis] * factor)
+            pooled[row, axis] = 127 if value > 127 else -127 if value < -127 else np.int32(value)
+
+
+def cosines(
+    left: np.ndarray, rows: np.ndarray, right: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """Between left[rows] and right[others], which are stored unit vectors."""
+    products = np.empty(len(rows), np.float32)
+    _multiply(left, rows.astype(np.int64), right, others.astype(np.int64), products)
+    return products / np.float32(SCALE**2)
+
+
+@bare_kernel
+def _multiply(
+    left: np.ndarray, rows: np.ndarray, right: np.ndarray, others: np.ndarray, products: np.ndarray
+) -> None:
+    for pair in range(len(rows)):
+        first, second, total = left[rows[pair]], right[others[pair]], np.int32(0)
+        for axis in range(len(first)):
+            total = np.int32(total + np.int32(first[axis]) * np.int32(second[axis]))
+        products[pair] = total

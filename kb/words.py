@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from anyascii import anyascii
 from opencc import OpenCC
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of
+from tablelink.common.ragged import Ragged, bare_kernel, numbers, offsets_of, subroutine
 
 _STOP_WORDS = """a also an and are as at be been by for from had has he her his in is it its of on
 or she that the to was were which who with"""
@@ -194,7 +194,7 @@ def _respelled_words() -> np.ndarray:
     return table
 
 
-@bare_kernel
+@subroutine
 def _slot_of(hashed: np.uint64, table: np.ndarray) -> int:
     """Where a hash is or belongs."""
     slot = int(np.int64(hashed * _SPREAD >> _SLOT_SHIFT))
@@ -203,7 +203,7 @@ def _slot_of(hashed: np.uint64, table: np.ndarray) -> int:
     return slot
 
 
-@bare_kernel
+@subroutine
 def _unpack(packed: np.uint64, text: np.ndarray, at: int) -> int:
     while packed != 0:
         text[at] = packed & np.uint64(0xFF)
@@ -241,7 +241,7 @@ def _fold_plain(
                     word, hashed = size + 1, np.uint64(0)
                 folded.values[size] = byte
                 size += 1
-        size = start if special[row] else max(start, size - 1)
+        size = start if special[row] or size == start else size - 1
         folded.offsets[row + 1] = size
 
 
@@ -282,7 +282,7 @@ def _split(texts: Ragged, slots: np.ndarray, split: Ragged, words: Ragged) -> in
     return count
 
 
-@bare_kernel
+@subroutine
 def _is_word(words: Ragged, word: int, start: int, length: int) -> bool:
     """Whether the bytes from `start` are those of a word."""
     first = words.offsets[word]
@@ -337,22 +337,27 @@ def _known_hashes() -> tuple[np.ndarray, np.ndarray]:
     return np.unique(hashes, return_index=True)
 
 
-@kernel
+@subroutine
 def append_byte(hashed: np.uint64, byte: int | np.integer) -> np.uint64:
     return hashed * _BASE + np.uint64(byte)
 
 
-@kernel
 def _hash_bytes(text: Ragged) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each word's hash, shift and prefix, and whether it has a digit."""
-    hashes = np.zeros(len(text.offsets) - 1, np.uint64)
-    shifts = np.ones(len(hashes), np.uint64)
-    prefixes = np.zeros(len(hashes), np.uint32)
-    digits = np.zeros(len(hashes), np.bool_)
+    hashes, shifts = np.zeros(text.size, np.uint64), np.ones(text.size, np.uint64)
+    prefixes, digits = np.zeros(text.size, np.uint32), np.zeros(text.size, bool)
+    _hash_words(text, hashes, shifts, prefixes, digits)
+    return hashes, shifts, prefixes, digits
+
+
+@bare_kernel
+def _hash_words(
+    text: Ragged, hashes: np.ndarray, shifts: np.ndarray, prefixes: np.ndarray, digits: np.ndarray
+) -> None:
     for word in range(len(hashes)):
-        for at, byte in enumerate(text.values[text.offsets[word] : text.offsets[word + 1]]):
+        for at in range(text.offsets[word + 1] - text.offsets[word]):
+            byte = np.int64(text.values[text.offsets[word] + at])
             hashes[word] = append_byte(hashes[word], byte)
             shifts[word] *= _BASE
-            prefixes[word] |= np.int64(byte) << 8 * at if at < 4 else 0
+            prefixes[word] |= byte << 8 * at if at < 4 else 0
             digits[word] |= 48 <= byte <= 57
-    return hashes, shifts, prefixes, digits

@@ -1,12 +1,11 @@
 """From the probabilities of candidates to one answer for each mention."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, kernel
-from tablelink.kb.index import Index
+from tablelink.common.ragged import Ragged
 from tablelink.model.records import ANSWER
 
 TOP_K = 5
@@ -19,22 +18,24 @@ class Decision(NamedTuple):
     nil: np.ndarray | None = None
 
 
-@kernel
+class Labels(Protocol):
+    """Entities' ids and titles by number, as an index has them."""
+
+    @property
+    def entity_id(self) -> pa.Array: ...
+
+    @property
+    def entity_title(self) -> pa.Array: ...
+
+
 def probabilities(logits: Ragged) -> np.ndarray:
     """The softmax of each row, in which NIL competes with a logit of 0."""
-    result = np.empty(len(logits.values), np.float32)
-    for row in range(len(logits.offsets) - 1):
-        total = 1.0
-        for at in range(logits.offsets[row], logits.offsets[row + 1]):
-            result[at] = np.exp(np.float32(min(logits.values[at], 30)))
-            total += result[at]
-        for at in range(logits.offsets[row], logits.offsets[row + 1]):
-            result[at] /= total
-    return result
+    powers, rows = np.exp(np.minimum(logits.values, 30), dtype=np.float32), logits.rows
+    return (powers / (1 + np.bincount(rows, powers))[rows]).astype(np.float32)
 
 
 def answer_columns(
-    index: Index,
+    index: Labels,
     entities: Ragged,
     scores: np.ndarray,
     linked: np.ndarray | None = None,

@@ -11,11 +11,10 @@ from tablelink.common.errors import InputError, ModelError
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.retrieval import CANDIDATES
 from tablelink.model.answers import Decision, answer_columns
 from tablelink.model.records import LINKS
 from tablelink.model.records import NIL as NIL
-from tablelink.model.tables.candidates import by_mention, table_candidates
+from tablelink.model.tables.candidates import Joined, by_mention
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.settling import settle_mentions
 
@@ -24,11 +23,7 @@ _IDENTIFIED = 0.99
 
 
 class Method(Protocol):
-    """A way to link tables. Candidates come and go sorted by `mention`, then `entity`.
-
-    A reviewer's or an identifier's answer is in the mentions' `answer`: an entity, -1 for NIL, null
-    for none. The steps here enforce it; a method may let it inform other mentions.
-    """
+    """A way to link tables. The steps here enforce known answers; it may let them inform others."""
 
     @property
     def fingerprint(self) -> str: ...
@@ -36,14 +31,10 @@ class Method(Protocol):
     def check_fits(self, index: Index) -> None:
         """Raise ModelError if the method cannot work with this index."""
 
-    def score(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> pa.Table:
-        """The candidates worth keeping, with whatever `decide` needs."""
+    def score(self, joined: Joined, index: Index) -> Joined:
+        """With the candidates worth keeping, and whatever `decide` needs of them."""
 
-    def decide(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> Decision:
+    def decide(self, joined: Joined, index: Index) -> Decision:
         """How likely each answer is, given the rest of its column."""
 
 
@@ -56,15 +47,12 @@ class Prior:
     def check_fits(self, index: Index) -> None:
         pass
 
-    def score(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> pa.Table:
-        return candidates.filter(pc.greater(candidates["prior"], 0))
+    def score(self, joined: Joined, index: Index) -> Joined:
+        found = joined.candidates
+        return joined._replace(candidates=found.filter(pc.greater(found["prior"], 0)))
 
-    def decide(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> Decision:
-        return Decision(numbers(candidates["prior"]))
+    def decide(self, joined: Joined, index: Index) -> Decision:
+        return Decision(numbers(joined.candidates["prior"]))
 
 
 def searches(method: Method | None) -> bool:
@@ -93,10 +81,15 @@ def join_candidates(
     index: Index,
     constraints: Constraints | None = None,
     search: bool = True,
-) -> tuple[pa.Table, pa.Table]:
-    """The mentions, their spans settled by the KB's names, and their candidates."""
-    mentions = settle_mentions(tables, mentions, index)
-    return mentions, table_candidates(tables, mentions, index, constraints, search)
+) -> Joined:
+    """The mentions, their spans settled by the KB's names, with their candidates."""
+    return Joined.of(tables, settle_mentions(tables, mentions, index), index, constraints, search)
+
+
+def fetch_records(joined: Joined, index: Index, method: Method) -> Joined:
+    """The last step of the join, for a method that reads nothing from the index afterwards."""
+    fetch = getattr(method, "fetch", None)
+    return fetch(joined, index) if fetch else joined
 
 
 def check_corrections(corrections: Corrections, index: Index) -> None:
@@ -111,21 +104,16 @@ def check_corrections(corrections: Corrections, index: Index) -> None:
         raise InputError(f"{corrections.source}: the KB lacks {listed}; give an id or {NIL}")
 
 
-def score_candidates(
-    tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index, method: Method
-) -> pa.Table:
-    if not len(mentions):
-        return CANDIDATES.empty_table()
-    return method.score(tables, mentions, candidates, index)
+def score_candidates(joined: Joined, index: Index, method: Method) -> Joined:
+    return method.score(joined, index) if len(joined.mentions) else joined
 
 
-def decide_columns(
-    tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index, method: Method
-) -> pa.Table:
+def decide_columns(joined: Joined, index: Index, method: Method) -> pa.Table:
     """One LINKS record for each mention."""
+    tables, mentions, candidates, _, labels, _ = joined
     if not len(mentions):
         return LINKS.empty_table()
-    scores, nil = method.decide(tables, mentions, candidates, index)
+    scores, nil = method.decide(joined, index)
     groups = by_mention(candidates, len(mentions))
     groups = groups.where(numbers(mentions["answer"].is_null())[groups.rows])
     answer = numbers(mentions["answer"].fill_null(-1))
@@ -135,10 +123,11 @@ def decide_columns(
     nil = np.where(mentions["answer"].is_null(), nil, np.where(answer < 0, sure, 1 - sure))
     pins = Ragged.of_lengths(answer >= 0, answer[answer >= 0])
     entities = groups.mapped(numbers(candidates["entity"])).then(pins)
+    entities = Ragged(entities.offsets, labels.number.searchsorted(entities.values))
     scores = groups.mapped(scores).then(Ragged(pins.offsets, sure[answer >= 0])).values
     columns = {name: tables[name].take(mentions["table"]) for name in ("source", "url", "table_id")}
     columns |= {name: mentions[name] for name in ("row", "col", "mention", "start", "end")}
-    return pa.table(columns | answer_columns(index, entities, scores, nil=nil), schema=LINKS)
+    return pa.table(columns | answer_columns(labels, entities, scores, nil=nil), schema=LINKS)
 
 
 def link_tables(
@@ -149,6 +138,5 @@ def link_tables(
     constraints: Constraints | None = None,
 ) -> pa.Table:
     """All three steps."""
-    mentions, candidates = join_candidates(tables, mentions, index, constraints, searches(method))
-    candidates = score_candidates(tables, mentions, candidates, index, method)
-    return decide_columns(tables, mentions, candidates, index, method)
+    joined = join_candidates(tables, mentions, index, constraints, searches(method))
+    return decide_columns(score_candidates(joined, index, method), index, method)

@@ -95,7 +95,9 @@ def link_job(settings: LinkSettings) -> Job:
             | ExtractTables(options=options, folder=folder)
             | ExplodeMentions(targets, corrections, settings.columns)
             | ShareBlocks(run)
-            | JoinCandidates(visible, settings.require, settings.types, searches(model.get()))
+            | JoinCandidates(
+                visible, settings.require, settings.types, searches(model.get()), model
+            )
             | ScoreCandidates(visible, model)
             | DecideColumns(visible, model)
             | WriteLinks(run)

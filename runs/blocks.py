@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -50,6 +50,8 @@ class Block:
     window: int = 0
     windows: int = 1
     position: int = -1
+    # From the join until the decision: what it took from the index. It is never written to a file.
+    records: tuple[Any, ...] = ()
 
     @property
     def is_final(self) -> bool:
@@ -91,7 +93,7 @@ class Block:
     def write(self, sink: IO[bytes]) -> None:
         """A JSON header, then an Arrow IPC stream for each part."""
         header = json.dumps(
-            vars(self) | {"unit": self.unit.to_json(), "parts": list(self.parts)}
+            vars(self) | {"unit": self.unit.to_json(), "parts": list(self.parts), "records": ()}
         ).encode()
         # Padding keeps the streams' buffers aligned.
         header += b" " * (-len(header) % _LENGTH_BYTES)

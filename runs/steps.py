@@ -14,8 +14,14 @@ from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.mentions.windows import Window, as_written, explode_windows
 from tablelink.corpus.schemas import TABLES
 from tablelink.kb.index import Index
-from tablelink.model.linking import Method, decide_columns, join_candidates, score_candidates
-from tablelink.model.tables.candidates import matched_columns
+from tablelink.model.linking import (
+    Method,
+    decide_columns,
+    fetch_records,
+    join_candidates,
+    score_candidates,
+)
+from tablelink.model.tables.candidates import Joined
 from tablelink.model.tables.constraints import Constraints
 from tablelink.runs.blocks import APPLIED, MATCHES, Block
 from tablelink.runs.resources import Resource
@@ -74,25 +80,41 @@ def _parts(window: Window) -> dict[str, pa.Table]:
     return {name: getattr(window, name) for name in names} | {"row_keys": keys}
 
 
-def join(block: Block, kb: Resource[Index], constraints: Constraints, search: bool) -> Block:
-    tables = block["tables"]
-    mentions, candidates = join_candidates(tables, block["mentions"], kb.get(), constraints, search)
+def join(
+    block: Block,
+    kb: Resource[Index],
+    constraints: Constraints,
+    search: bool,
+    model: Resource[Method] | None = None,
+) -> Block:
+    joined = join_candidates(block["tables"], block["mentions"], kb.get(), constraints, search)
+    joined, mentions = (
+        fetch_records(joined, kb.get(), model.get()) if model else joined,
+        joined.mentions,
+    )
     keys = {row["line"]: row["key"] for row in block["row_keys"].to_pylist()}
     met = set(mentions["line"].drop_null().to_pylist()) if "line" in mentions.column_names else ()
     notes = (f"{line} {keys.get(line) or ''}" for line in sorted(met))
-    return block.with_parts(mentions=mentions, candidates=candidates).with_notes(APPLIED, notes)
+    return _with_candidates(block, joined).with_notes(APPLIED, notes)
+
+
+def _with_candidates(block: Block, joined: Joined) -> Block:
+    block = block.with_parts(mentions=joined.mentions, candidates=joined.candidates)
+    return replace(block, records=(joined.slices, joined.labels))
+
+
+def _joined(block: Block) -> Joined:
+    return Joined(block["tables"], block["mentions"], block["candidates"], *block.records)
 
 
 def score(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
-    parts = block["tables"], block["mentions"], block["candidates"]
-    scored = score_candidates(*parts, kb.get(), model.get())
-    notes = (f"{header[:40]} = {name}" for header, name in matched_columns(scored) if header)
-    return block.with_parts(candidates=scored).with_notes(MATCHES, notes)
+    scored = score_candidates(_joined(block), kb.get(), model.get())
+    notes = (f"{header[:40]} = {name}" for header, name in scored.matched if header)
+    return _with_candidates(block, scored).with_notes(MATCHES, notes)
 
 
 def decide(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
-    parts = block["tables"], block["mentions"], block["candidates"]
-    links = decide_columns(*parts, kb.get(), model.get())
+    links = decide_columns(_joined(block), kb.get(), model.get())
     links = as_written(links, block["mentions"], block["copies"], block["rewritten"])
     written = TABLES.empty_table() if block.window else block["written"]
     block = _with_links(block, links.drop_columns("table"), "tables", links["table"].to_numpy())
@@ -125,4 +147,6 @@ def _with_links(block: Block, links: pa.Table, part: str, rows: np.ndarray) -> B
     """`rows` has, for each link, a row of `part` that came from the same input."""
     nil = links["entity_id"].is_null().to_numpy()
     block = block.with_counts(part, mentions=rows, linked=rows[~nil], nil=rows[nil])
-    return replace(block, parts={part: block[part], "rejects": block["rejects"], "links": links})
+    return replace(
+        block, records=(), parts={part: block[part], "rejects": block["rejects"], "links": links}
+    )

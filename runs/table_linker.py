@@ -29,7 +29,6 @@ from tablelink.model.linking import (
     searches,
 )
 from tablelink.model.records import LINKS
-from tablelink.model.tables.candidates import matched_columns
 from tablelink.model.tables.constraints import Constraints
 
 # A helper takes about as long to start as this many windows take to link.
@@ -73,14 +72,12 @@ class TableLinker:
 
 def link_window(linker: TableLinker, window: Window, constraints: Constraints) -> Linked:
     index, method, tables = linker.index, linker.method, window.tables
-    mentions, candidates = join_candidates(
-        tables, window.mentions, index, constraints, searches(method)
-    )
-    candidates = score_candidates(tables, mentions, candidates, index, method)
-    links = decide_columns(tables, mentions, candidates, index, method)
+    joined = join_candidates(tables, window.mentions, index, constraints, searches(method))
+    joined = score_candidates(joined, index, method)
+    links, mentions = decide_columns(joined, index, method), joined.mentions
     lines = mentions["line"].drop_null().to_pylist() if "line" in mentions.column_names else []
     links = as_written(links, mentions, window.copies, window.rewritten).drop_columns("table")
-    return Linked(links, set(lines), matched_columns(candidates))
+    return Linked(links, set(lines), list(joined.matched))
 
 
 def link_windows(

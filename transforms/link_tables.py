@@ -86,6 +86,8 @@ class JoinCandidates(beam.PTransform):
     types: Sequence[tuple[str | int, str]] = ()
     # Whether to search for similar names, which only the method jhstabel can judge.
     search: bool = True
+    # The job's method. With it, JHSTabEL's records are fetched here, and not when it scores.
+    method: Resource | None = None
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
         kb, constraints = (
@@ -93,7 +95,7 @@ class JoinCandidates(beam.PTransform):
             Constraints(tuple(self.require), tuple(self.types)),
         )
         constraints.check(kb.get())
-        return blocks | MapBlocks("join", steps.join, kb, constraints, self.search)
+        return blocks | MapBlocks("join", steps.join, kb, constraints, self.search, self.method)
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """The steps that every job is wired from: its units, their blocks, and functions of blocks."""
 
+import pickle
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -25,10 +26,11 @@ _ONE_AT_A_TIME = threading.Lock()
 
 class BlockCoder(beam.coders.Coder):
     def encode(self, value: Block) -> bytes:
-        return value.encode()
+        return pickle.dumps((value.encode(), value.records))
 
     def decode(self, encoded: bytes) -> Block:
-        return Block.decode(encoded)
+        block, records = pickle.loads(encoded)
+        return replace(Block.decode(block), records=records)
 
     def estimate_size(self, value: Block) -> int:
         return sum(part.get_total_buffer_size() for part in value.parts.values())

@@ -110,8 +110,8 @@ def _write_lookups(build: Build, vocabulary: Vocabulary, spellings: Spellings) -
 
     def alike(shard: int) -> Entries:
         rows = spelled[shard_rows(shard, len(spelled))]
-        squeezed = Ragged(*keys.squeeze(Ragged.of_strings(vocabulary.words.take(rows))))
-        found = Ragged(*keys.spelling_keys(squeezed))
+        squeezed = keys.squeezed(Ragged.of_strings(vocabulary.words.take(rows)))
+        found = keys.spelling_keys(squeezed)
         return (
             found.values,
             rows[found.rows],

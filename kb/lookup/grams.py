@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, number_groups, subroutine
 from tablelink.kb.words import append_byte
 
 _SPACE = 32
@@ -15,55 +15,60 @@ _WIDE = 0xE3
 
 def trigrams(folded: pa.Array) -> Ragged:
     """Each text's 3-grams, spaces included, as sorted hashes."""
-    return Ragged(*_grams(Ragged.of_strings(folded), 3, True)).as_sets()
+    return _grams(folded, 3, True).as_sets()
 
 
 def joined_grams(folded: pa.Array) -> Ragged:
     """Each text's 4-grams without its spaces, which "SD-P71S" and "SDP71S" have in common."""
-    return Ragged(*_grams(Ragged.of_strings(folded), 4, False)).as_sets()
+    return _grams(folded, 4, False).as_sets()
 
 
-@kernel
-def _grams(text: Ragged, size: int, spaced: bool) -> tuple[np.ndarray, np.ndarray]:
-    offsets = np.zeros(len(text.offsets), np.int64)
-    grams = np.empty(len(text.values) + len(offsets), np.int32)
-    padded = np.empty(len(text.values) + 2, np.uint8)
+def _grams(folded: pa.Array, size: int, spaced: bool) -> Ragged:
+    text = Ragged.of_strings(folded)
+    offsets, room = np.zeros(text.size + 1, np.int64), len(text.values) + text.size + 2
+    grams = Ragged(offsets, np.empty(room, np.int32))
+    _cut(text, size, spaced, np.empty(room, np.uint8), grams)
+    return Ragged(offsets, grams.values[: offsets[-1]])
+
+
+@bare_kernel
+def _cut(text: Ragged, size: int, spaced: bool, padded: np.ndarray, grams: Ragged) -> None:
     count = 0
-    for row in range(len(offsets) - 1):
+    for row in range(len(text.offsets) - 1):
         # A space at each end marks a text's first and last grams.
         padded[0], length = _SPACE, 1
-        for byte in text.values[text.offsets[row] : text.offsets[row + 1]]:
-            padded[length] = byte
-            length += spaced or byte != _SPACE
+        for at in range(text.offsets[row], text.offsets[row + 1]):
+            padded[length] = text.values[at]
+            length += spaced | (text.values[at] != _SPACE)
         padded[length] = _SPACE
         for start in range(length - 1):
             if padded[start] & 0xC0 == 0x80:
                 continue
             hashed, width, at = np.uint64(size), 0, start
             while at <= length and (width < size or padded[at] & 0xC0 == 0x80):
-                hashed = append_byte(hashed, padded[at])
-                width += (padded[at] & 0xC0 != 0x80) + (not spaced and padded[at] >= _WIDE)
+                hashed = append_byte(hashed, np.int64(padded[at]))
+                width += (padded[at] & 0xC0 != 0x80) + ((padded[at] >= _WIDE) > spaced)
                 at += 1
-            grams[count] = (hashed * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)
+            grams.values[count] = (hashed * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)
             count += width >= size
-        offsets[row + 1] = count
-    return offsets, grams[:count]
+        grams.offsets[row + 1] = count
 
 
 class Vectors(NamedTuple):
     """Sparse vectors: grams as places in `new_marks()`, each one's IDF², and each row's sum."""
 
-    grams: Ragged
+    offsets: np.ndarray
+    places: np.ndarray
     weights: np.ndarray
     totals: np.ndarray
 
     @classmethod
     def of(cls, folded: pa.Array, idf: np.ndarray, joined: bool = False) -> Self:
         """Of `trigrams` or `joined_grams`. `idf` has a power of two slots, by a gram's low bits."""
-        grams = Ragged(*_grams(Ragged.of_strings(folded), 3 + joined, not joined))
-        offsets, places = np.zeros_like(grams.offsets), np.empty(len(grams.values), np.uint16)
-        vectors = cls(Ragged(offsets, places), np.empty(len(places), "f4"), np.empty(grams.size))
-        _weigh(grams, idf, new_marks(), vectors)
+        offsets, grams = _grams(folded, 3 + joined, not joined)
+        weights, totals = np.square(idf.take(grams & len(idf) - 1)), np.empty(len(folded), "f4")
+        vectors = cls(offsets, (grams >> 15).astype(np.uint16), weights, totals)
+        _sum_distinct(vectors, new_marks())
         return vectors
 
 
@@ -73,33 +78,29 @@ def new_marks() -> np.ndarray:
 
 
 @bare_kernel
-def _weigh(grams: Ragged, idf: np.ndarray, marks: np.ndarray, vectors: Vectors) -> None:
-    count = 0
+def _sum_distinct(vectors: Vectors, marks: np.ndarray) -> None:
+    """Takes the weight from each gram that its row has had before, and fills in the totals."""
     for row in range(len(vectors.totals)):
         total = 1e-9
-        for gram in grams.values[grams.offsets[row] : grams.offsets[row + 1]]:
-            place = np.uint16(gram >> 15)
-            if not marks[place]:
-                marks[place], vectors.grams.values[count] = 1, place
-                vectors.weights[count] = idf[gram & len(idf) - 1] ** 2
-                total += vectors.weights[count]
-                count += 1
-        vectors.grams.offsets[row + 1], vectors.totals[row] = count, total
-        mark(vectors, row, marks, 0)
+        for at in range(vectors.offsets[row], vectors.offsets[row + 1]):
+            vectors.weights[at] *= marks[vectors.places[at]] == 0
+            marks[vectors.places[at]], total = 1, total + vectors.weights[at]
+        vectors.totals[row] = total
+        mark(vectors, row, marks, False)
 
 
-@bare_kernel
-def mark(vectors: Vectors, row: int, marks: np.ndarray, value: int) -> None:
-    for place in vectors.grams.values[vectors.grams.offsets[row] : vectors.grams.offsets[row + 1]]:
-        marks[place] = value
+@subroutine
+def mark(vectors: Vectors, row: int, marks: np.ndarray, value: bool) -> None:
+    for at in range(vectors.offsets[row], vectors.offsets[row + 1]):
+        marks[vectors.places[at]] = value
 
 
-@bare_kernel
+@subroutine
 def marked_weight(vectors: Vectors, row: int, marks: np.ndarray) -> float:
-    """The dot product of a row with the text whose grams are marked with 1."""
+    """The dot product of a row with the text whose grams are marked."""
     total = 0.0
-    for at in range(vectors.grams.offsets[row], vectors.grams.offsets[row + 1]):
-        total += vectors.weights[np.uint64(at)] * marks[vectors.grams.values[np.uint64(at)]]
+    for at in range(np.uint64(vectors.offsets[row]), np.uint64(vectors.offsets[row + 1])):
+        total += vectors.weights[at] * marks[vectors.places[at]]
     return total
 
 
@@ -111,25 +112,25 @@ def gram_shares(
     The result is [trigrams or joined grams, left or right, pair].
     """
     shares = np.empty((2, 2, len(rows)), np.float32)
-    for joined in (False, True):
-        own, theirs = (Vectors.of(side, idf, joined) for side in (left, right))
-        _shares(own, rows.astype(np.int64), theirs, others, new_marks(), shares[int(joined)])
+    if len(rows):
+        (own, used), (theirs, listed) = number_groups(rows), number_groups(others)
+        texts = pa.concat_arrays([left.take(rows[used]), right.take(others[listed])])
+        for joined in (False, True):
+            vectors = Vectors.of(texts, idf, joined)
+            _shares(vectors, own, theirs + len(used), new_marks(), shares[int(joined)])
     return shares
 
 
 @bare_kernel
 def _shares(
-    left: Vectors,
-    rows: np.ndarray,
-    right: Vectors,
-    others: np.ndarray,
-    marks: np.ndarray,
-    shares: np.ndarray,
+    vectors: Vectors, rows: np.ndarray, others: np.ndarray, marks: np.ndarray, shares: np.ndarray
 ) -> None:
-    for pair, row in enumerate(rows):
-        if pair == 0 or rows[pair - 1] != row:
-            mark(left, rows[max(pair - 1, 0)], marks, 0)
-            mark(left, row, marks, 1)
-        shared = marked_weight(right, others[pair], marks)
-        shares[0, pair] = min(shared / left.totals[row], 1)
-        shares[1, pair] = shared / right.totals[others[pair]]
+    marked = -1
+    for pair in range(len(rows)):
+        if rows[pair] != marked:
+            mark(vectors, marked if pair else rows[pair], marks, False)
+            marked = rows[pair]
+            mark(vectors, marked, marks, True)
+        shared = marked_weight(vectors, others[pair], marks)
+        shares[0, pair] = shared / vectors.totals[marked] if shared < vectors.totals[marked] else 1
+        shares[1, pair] = shared / vectors.totals[others[pair]]

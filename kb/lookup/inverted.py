@@ -4,15 +4,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tablelink.common.kernels import prefetch
 from tablelink.common.ragged import (
     Ragged,
     bare_kernel,
-    kernel,
     offsets_of,
     slot,
     slots_for,
     stable_order,
+    subroutine,
 )
 from tablelink.kb.store import Store
 
@@ -88,8 +87,31 @@ class InvertedIndex(NamedTuple):
 
         `hidden` marks items to pass over, or is empty.
         """
-        offsets, items, scores = _search(self.items, self.norms, query, most, cosine, hidden)
-        return Hits(Ragged(offsets, items), scores[:, 0].copy(), scores[:, 1].copy())
+        size = int(query.budget.max(initial=0)) + 1
+        offsets = np.zeros(len(query.budget) + 1, np.int64)
+        items = np.empty(most * len(query.budget), np.int32)
+        hits = Hits(Ragged(offsets, items), *np.empty((2, len(items)), np.float32))
+        room = _Room(
+            *np.empty((2, 6 * size + 16), np.int32),
+            *np.empty((2, size), np.int32),
+            *np.empty((3, max(size, _LIVE)), np.float32),
+        )
+        _search(self.items, self.norms[: None if cosine else 0], query, most, hidden, room, hits)
+        count = offsets[-1]
+        return Hits(Ragged(offsets, items[:count]), hits.scores[:count], hits.decisive[:count])
+
+
+class _Room(NamedTuple):
+    """What one query needs: a hash table of its items, and the items with their scores."""
+
+    table: np.ndarray
+    places: np.ndarray
+    items: np.ndarray
+    # Where each item's binary search stands.
+    lows: np.ndarray
+    scores: np.ndarray
+    decisive: np.ndarray
+    best: np.ndarray
 
 
 class Hits(NamedTuple):
@@ -115,124 +137,100 @@ def _find(
             at[n] -= 1
         while at[n] < last and terms[at[n]] < hashes[n]:
             at[n] += 1
-        prefetch(offsets, at[n])
     for n in range(len(hashes)):
         counts[n] = (offsets[at[n] + 1] - offsets[at[n]]) * (terms[at[n]] == hashes[n])
 
 
-@kernel
+@bare_kernel
 def _search(
-    lists: Ragged, norms: np.ndarray, query: Query, most: int, cosine: bool, hidden: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    offsets = np.zeros(len(query.budget) + 1, np.int64)
-    found = np.empty(most * len(query.budget), np.int32)
-    found_scores = np.empty((len(found), 2), np.float32)
+    lists: Ragged,
+    norms: np.ndarray,
+    query: Query,
+    most: int,
+    hidden: np.ndarray,
+    room: _Room,
+    hits: Hits,
+) -> None:
+    """Reads each query's rarest lists whole, and probes the others. `norms` may be empty."""
+    terms, (offsets, found) = query.terms.values, hits.items
     for row in range(len(query.budget)):
         first, last = query.terms.offsets[row], query.terms.offsets[row + 1]
         unread, size = first, 0
         while unread < last:
-            term = query.terms.values[unread]
-            length = lists.offsets[term + 1] - lists.offsets[term]
+            length = lists.offsets[terms[unread] + 1] - lists.offsets[terms[unread]]
             if size + length > query.budget[row]:
                 break
             unread, size = unread + 1, size + length
-            prefetch(lists.values, lists.offsets[term])
-        items, scores = np.empty(size, np.int32), np.zeros((size, 2), np.float32)
-        count = _read_lists(lists, query, first, unread, hidden, items, scores)
-        lows = np.empty(count, np.uint32)
+        table, count = room.table[: slots_for(size)], 0
+        table[:] = -1
+        for at in range(first, unread):
+            for entry in range(lists.offsets[terms[at]], lists.offsets[terms[at] + 1]):
+                item = lists.values[entry]
+                if len(hidden) and hidden[item]:
+                    continue
+                free = slot(table, item)
+                if table[free] < 0:
+                    table[free], room.places[free], room.items[count] = item, count, item
+                    room.scores[count] = room.decisive[count] = 0
+                    count += 1
+                room.scores[room.places[free]] += query.weights[at]
+                room.decisive[room.places[free]] += query.weights[at] * query.decisive[at]
         for decisive in (True, False):
             for at in range(unread, last):
                 if query.decisive[at] == decisive:
-                    if not decisive or count > 32 * _LIVE:
-                        count = _keep_best(items, scores, count)
-                    _probe(lists, query, at, items[:count], scores, lows)
-        for at in range(count * cosine):
-            prefetch(norms, items[at])
+                    if count > (32 * _LIVE if decisive else _LIVE):
+                        count = _keep_best(room, count)
+                    listed = lists.values[lists.offsets[terms[at]] : lists.offsets[terms[at] + 1]]
+                    _probe(listed, query.weights[at], decisive, room, count)
         start = end = offsets[row]
         for at in range(count):
-            score = scores[at, 0] / np.sqrt(norms[items[at]]) if cosine else scores[at, 0]
-            if end - start == most and score <= found_scores[end - 1, 0]:
+            score = room.scores[at] / np.sqrt(norms[room.items[at]] if len(norms) else 1.0)
+            if end - start == most and score <= hits.scores[end - 1]:
                 continue
-            end = min(end + 1, start + most)
+            end += end - start < most
             place = end - 1
-            while place > start and score > found_scores[place - 1, 0]:
-                found[place] = found[place - 1]
-                for part in range(2):
-                    found_scores[place, part] = found_scores[place - 1, part]
+            while place > start and score > hits.scores[place - 1]:
+                found[place], hits.scores[place] = found[place - 1], hits.scores[place - 1]
+                hits.decisive[place] = hits.decisive[place - 1]
                 place -= 1
-            found[place] = items[at]
-            found_scores[place, 0], found_scores[place, 1] = score, scores[at, 1]
+            found[place], hits.scores[place] = room.items[at], score
+            hits.decisive[place] = room.decisive[at]
         offsets[row + 1] = end
-    return offsets, found[: offsets[-1]], found_scores[: offsets[-1]]
 
 
-@kernel
-def _read_lists(
-    lists: Ragged,
-    query: Query,
-    first: int,
-    last: int,
-    hidden: np.ndarray,
-    items: np.ndarray,
-    scores: np.ndarray,
-) -> int:
-    """Add up these terms' lists into `items` and `scores`, and count the items."""
-    table = np.full(slots_for(len(items)), -1, np.int32)
-    places = np.empty(len(table), np.int32)
-    count = 0
-    for at in range(first, last):
-        term, weight = query.terms.values[at], query.weights[at]
-        for item in lists.values[lists.offsets[term] : lists.offsets[term + 1]]:
-            if len(hidden) and hidden[item]:
-                continue
-            free = slot(table, item)
-            if table[free] < 0:
-                table[free], places[free], items[count] = item, count, item
-                count += 1
-            scores[places[free], 0] += weight
-            scores[places[free], 1] += weight * query.decisive[at]
-    return count
-
-
-@bare_kernel
-def _probe(
-    lists: Ragged, query: Query, at: int, items: np.ndarray, scores: np.ndarray, lows: np.ndarray
-) -> None:
-    """Add a term's weight for the items that binary search finds in its list.
+@subroutine
+def _probe(listed: np.ndarray, weight: float, decisive: bool, room: _Room, count: int) -> None:
+    """Adds a term's weight for the items that binary search finds in its list.
 
     All the searches take each step together, so that their waits for memory overlap.
     """
-    term, weight = query.terms.values[at], query.weights[at]
-    listed = lists.values[lists.offsets[term] : lists.offsets[term + 1]]
-    length = len(listed)
-    lows[: len(items)] = 0
+    items, lows, length = room.items, room.lows, len(listed)
+    lows[:count] = 0
     while length > 1:
-        half = np.uint32(length // 2)
-        for place in range(len(items)):
-            lows[place] += half * np.uint32(listed[np.uint32(lows[place] + half)] <= items[place])
-        length -= length // 2
-    for place in range(len(items)):
-        if listed[lows[place]] == items[place]:
-            scores[place, 0] += weight
-            scores[place, 1] += weight * query.decisive[at]
+        half = length // 2
+        for at in range(count):
+            lows[at] += half * (listed[np.uint32(lows[at] + half)] <= items[at])
+        length -= half
+    for at in range(count):
+        if listed[lows[at]] == items[at]:
+            room.scores[at] += weight
+            room.decisive[at] += weight * decisive
 
 
-@kernel
-def _keep_best(items: np.ndarray, scores: np.ndarray, count: int) -> int:
-    """Move the best to the front, with all that tie, so that no item is lost for its number."""
-    if count <= _LIVE:
-        return count
-    best = np.zeros(_LIVE, np.float32)
-    for score in scores[:count, 0]:
-        at = _LIVE - 1
+@subroutine
+def _keep_best(room: _Room, count: int) -> int:
+    """Moves the best to the front, with all that tie, so that no item is lost for its number."""
+    best, kept = room.best, 0
+    best[:_LIVE] = 0
+    for item in range(count):
+        at, score = _LIVE - 1, room.scores[item]
         if score > best[at]:
             while at and score > best[at - 1]:
                 best[at] = best[at - 1]
                 at -= 1
             best[at] = score
-    kept = 0
-    for at in range(count):
-        score = scores[at, 0]
-        items[kept], scores[kept, 0], scores[kept, 1] = items[at], score, scores[at, 1]
-        kept += score >= best[-1]
+    for item in range(count):
+        room.items[kept], room.scores[kept] = room.items[item], room.scores[item]
+        room.decisive[kept] = room.decisive[item]
+        kept += room.scores[kept] >= best[_LIVE - 1]
     return kept

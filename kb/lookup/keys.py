@@ -7,7 +7,7 @@ and PAIR find names that contain n-grams of the mention, and WHOLE those that ar
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, subroutine
 from tablelink.kb.words import Spellings, append_byte
 
 WHOLE, WORD, PAIR, INITIAL, ACRONYM, SPELLING = range(6)
@@ -19,7 +19,7 @@ _LONGEST_WORD = 24
 _PREFIX = 5
 
 
-@kernel
+@subroutine
 def key(kind: int, hashed: np.uint64) -> np.uint64:
     """SplitMix64's finaliser, which spreads a polynomial hash over all 64 bits."""
     mixed = hashed + np.uint64(kind + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -28,28 +28,33 @@ def key(kind: int, hashed: np.uint64) -> np.uint64:
     return mixed ^ (mixed >> np.uint64(31))
 
 
-@kernel
 def word_keys(hashes: np.ndarray) -> np.ndarray:
     keys = np.empty(len(hashes), np.uint64)
-    for word in range(len(hashes)):
-        keys[word] = key(WORD, hashes[word])
+    _word_keys(hashes, keys)
     return keys
 
 
 @bare_kernel
+def _word_keys(hashes: np.ndarray, keys: np.ndarray) -> None:
+    for word in range(len(hashes)):
+        keys[word] = key(WORD, hashes[word])
+
+
+@subroutine
 def _pair_key(first: int, second: int, words: Spellings) -> np.uint64:
     return key(PAIR, key(WORD, words.hash[first]) + key(WORD, words.hash[second]))
 
 
-@bare_kernel
+@subroutine
 def _initial_key(text: np.ndarray, words: Spellings) -> np.uint64:
     return key(INITIAL, append_byte(words.hash[text[-1]], words.prefix[text[0]] & 0xFF))
 
 
-@bare_kernel
+@subroutine
 def _run_together(text: np.ndarray, words: Spellings) -> np.uint64:
     hashed = np.uint64(0)
-    for at, word in enumerate(text):
+    for at in range(len(text)):
+        word = text[at]
         # "M1.6" is not "M16".
         if at and words.numeral[text[at - 1]] and 48 <= words.prefix[word] & 0xFF <= 57:
             hashed = append_byte(hashed, 32)
@@ -57,24 +62,28 @@ def _run_together(text: np.ndarray, words: Spellings) -> np.uint64:
     return hashed
 
 
-@kernel
 def whole_keys(texts: Ragged, words: Spellings, kind: int) -> np.ndarray:
     """Spaces don't count, so "Mc Laurin" is "McLaurin" and "U.S.A." is "USA"."""
-    keys = np.empty(len(texts.offsets) - 1, np.uint64)
-    for row in range(len(keys)):
-        text = texts.values[texts.offsets[row] : texts.offsets[row + 1]]
-        keys[row] = key(kind, _run_together(text, words))
+    keys = np.empty(texts.size, np.uint64)
+    _whole_keys(Ragged(texts.offsets, texts.values.astype(np.int32, copy=False)), words, kind, keys)
     return keys
 
 
 @bare_kernel
+def _whole_keys(texts: Ragged, words: Spellings, kind: int, keys: np.ndarray) -> None:
+    for row in range(len(keys)):
+        text = texts.values[texts.offsets[row] : texts.offsets[row + 1]]
+        keys[row] = key(kind, _run_together(text, words))
+
+
+@subroutine
 def _rarest(text: np.ndarray, idf: np.ndarray, words: Spellings, best: np.ndarray) -> int:
     """Fill `best` with the rarest words that aren't stop words, and count them."""
     count = 0
     for word in text:
         if words.stop[word] or (count == len(best) and idf[word] <= idf[best[-1]]):
             continue
-        count = min(count + 1, len(best))
+        count += count < len(best)
         at = count - 1
         while at and idf[word] > idf[best[at - 1]]:
             best[at] = best[at - 1]
@@ -124,133 +133,113 @@ def name_keys(
     return keys[:count], rows[:count], kinds[:count]
 
 
-@kernel
 def part_keys(
-    mentions: Ragged, words: Spellings, idf: np.ndarray, named: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The keys of names that are partly like each mention, as the two arrays of a Ragged.
+    mentions: Ragged, contexts: Ragged, words: Spellings, idf: np.ndarray, named: np.ndarray
+) -> tuple[Ragged, np.ndarray]:
+    """The keys of names that are partly like each mention, and the place of its narrowest one.
 
     `idf` is 0 for words that the KB lacks. No name is sought inside a mention that is `named`.
     """
-    offsets = np.zeros(len(mentions.offsets), np.int64)
-    keys = np.empty((len(offsets) - 1) * _LONGEST_SPAN**2, np.uint64)
+    room = np.empty(mentions.size * _LONGEST_SPAN**2 + 2 * len(contexts.values), np.uint64)
+    offsets, narrowest = np.zeros(mentions.size + 1, np.int64), np.full(mentions.size, -1)
     rare = np.empty(_PAIRED_WORDS - 1, np.int32)
-    count = 0
-    for row in range(len(offsets) - 1):
+    _part_keys(mentions, contexts, words, idf, named, rare, Ragged(offsets, room), narrowest)
+    return Ragged(offsets, room[: offsets[-1]]), narrowest
+
+
+@bare_kernel
+def _part_keys(
+    mentions: Ragged,
+    contexts: Ragged,
+    words: Spellings,
+    idf: np.ndarray,
+    named: np.ndarray,
+    rare: np.ndarray,
+    found: Ragged,
+    narrowest: np.ndarray,
+) -> None:
+    keys, count = found.values, 0
+    for row in range(len(named)):
         text = mentions.values[mentions.offsets[row] : mentions.offsets[row + 1]]
         if 2 <= len(text) <= 4:
             keys[count] = _initial_key(text, words)
             count += 1
-        content = _rarest(text, idf, words, rare)
-        for start in range(0 if named[row] else min(len(text), _LONGEST_SPAN)):
-            for end in range(start + 1, min(len(text), _LONGEST_SPAN) + 1):
+        content = known = _rarest(text, idf, words, rare)
+        longest = 0 if named[row] else len(text) if len(text) < _LONGEST_SPAN else _LONGEST_SPAN
+        for start in range(longest):
+            for end in range(start + 1, longest + 1):
                 # A common word inside a mention is somebody's name too, but hardly ever the answer.
-                outer = start == 0 or end == len(text)
-                telling = end - start > 1 or outer or (content and text[start] == rare[0])
-                if end - start < len(text) and telling and not words.stop[text[end - 1]]:
-                    keys[count] = key(WHOLE, _run_together(text[start:end], words))
-                    count += 1
-        while content and idf[rare[content - 1]] == 0:
-            content -= 1
-        for i in range(content):
-            keys[count] = key(WORD, words.hash[rare[i]])
-            count += i == 0
+                outer = (start == 0) | (end == len(text))
+                likely = (end - start > 1) | outer | ((content > 0) & (text[start] == rare[0]))
+                keys[count] = key(WHOLE, _run_together(text[start:end], words))
+                count += likely & (end - start < len(text)) & ~words.stop[text[end - 1]]
+        while known and idf[rare[known - 1]] == 0:
+            known -= 1
+        if known:
+            keys[count], narrowest[row] = key(WORD, words.hash[rare[0]]), count + (known > 1)
+            count += 1
+        for i in range(known):
             for j in range(i):
                 keys[count] = _pair_key(rare[i], rare[j], words)
                 count += 1
-        offsets[row + 1] = count
-    return offsets, keys[:count]
-
-
-@kernel
-def context_keys(
-    mentions: Ragged, contexts: Ragged, words: Spellings, idf: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each short mention's two rarest words, paired with each word of its context.
-
-    This finds "Canada men's national ice hockey team" from "Canada" in a hockey table.
-    """
-    offsets = np.zeros(len(mentions.offsets), np.int64)
-    keys = np.empty(2 * len(contexts.values), np.uint64)
-    rare = np.empty(_PAIRED_WORDS - 1, np.int32)
-    count = 0
-    for row in range(len(offsets) - 1):
-        text = mentions.values[mentions.offsets[row] : mentions.offsets[row + 1]]
-        content = _rarest(text, idf, words, rare)
-        for own in rare[: min(content, 2) if content <= 3 else 0]:
-            for word in contexts.values[contexts.offsets[row] : contexts.offsets[row + 1]]:
-                keys[count] = _pair_key(own, word, words)
-                count += idf[own] > 0 and word not in text
-        offsets[row + 1] = count
-    return offsets, keys[:count]
-
-
-@kernel
-def respelled_keys(
-    mentions: Ragged, usual: np.ndarray, others: Ragged, words: Spellings
-) -> tuple[np.ndarray, np.ndarray]:
-    """WHOLE keys of each mention in its words' `usual` spellings, and with any one changed."""
-    offsets = np.zeros(len(mentions.offsets), np.int64)
-    changes = others.offsets[mentions.values + 1] - others.offsets[mentions.values]
-    keys = np.empty(len(offsets) + changes.sum(), np.uint64)
-    count = 0
-    for row in range(len(offsets) - 1):
-        written = mentions.values[mentions.offsets[row] : mentions.offsets[row + 1]]
-        text = usual[written]
-        keys[count] = key(WHOLE, _run_together(text, words))
-        count += len(text) > 0
-        for at, word in enumerate(written[:_LONGEST_SPAN]):
-            for other in others.values[others.offsets[word] : others.offsets[word + 1]]:
-                text[at] = other
-                keys[count] = key(WHOLE, _run_together(text, words))
-                count += other != usual[word]
-            text[at] = usual[word]
-        offsets[row + 1] = count
-    return offsets, keys[:count]
-
-
-@kernel
-def squeeze(text: Ragged) -> tuple[np.ndarray, np.ndarray]:
-    """UTF-8 words with each run of one letter written once, as the two arrays of a Ragged."""
-    offsets = np.zeros(len(text.offsets), np.int64)
-    kept = np.empty(len(text.values), np.uint8)
-    count = 0
-    for word in range(len(offsets) - 1):
-        for byte in text.values[text.offsets[word] : text.offsets[word + 1]]:
-            if count == offsets[word] or byte != kept[count - 1] or not 97 <= byte <= 122:
-                kept[count] = byte
+        # This finds "Canada men's national ice hockey team" from "Canada" in a hockey table.
+        for i in range(0 if content > 3 else known if known < 2 else 2):
+            for at in range(contexts.offsets[row], contexts.offsets[row + 1]):
+                keys[count] = _pair_key(rare[i], contexts.values[at], words)
                 count += 1
-        offsets[word + 1] = count
-    return offsets, kept[:count]
+        found.offsets[row + 1] = count
 
 
-@kernel
-def spelling_keys(squeezed: Ragged) -> tuple[np.ndarray, np.ndarray]:
-    """Each word whole, its first letters, and the word less any one character.
+def respelled_keys(mentions: Ragged, usual: np.ndarray, others: Ragged, words: Spellings) -> Ragged:
+    """WHOLE keys of each mention in its words' `usual` spellings, and with any one changed."""
+    options = others.take(mentions.values)
+    word, mention = options.rows, mentions.rows[options.rows]
+    place = word - mentions.offsets[mention]
+    kept = (options.values != usual[mentions.values[word]]) & (place < _LONGEST_SPAN)
+    plain = np.flatnonzero(mentions.lengths)
+    rows = np.append(plain, mention[kept])
+    texts = mentions.mapped(usual).take(rows)
+    texts.values[texts.offsets[len(plain) : -1] + place[kept]] = options.values[kept]
+    return Ragged.grouped(rows, whole_keys(texts, words, WHOLE), mentions.size)
+
+
+def squeezed(text: Ragged) -> Ragged:
+    """UTF-8 words with each run of one letter written once."""
+    letters, kept = text.values, np.ones(len(text.values) + 1, bool)
+    kept[1:-1] = (letters[1:] != letters[:-1]) | (letters[1:] < 97) | (letters[1:] > 122)
+    kept[text.offsets] = True
+    return text.where(kept[:-1])
+
+
+def spelling_keys(words: Ragged) -> Ragged:
+    """Each squeezed word whole, its first letters, and the word less any one character.
 
     Words one edit apart share a key, and so do many that are two apart.
     """
-    offsets = np.zeros(len(squeezed.offsets), np.int64)
-    keys = np.empty(len(squeezed.values) + 2 * len(offsets), np.uint64)
-    count = 0
-    for row in range(len(offsets) - 1):
-        word = squeezed.values[squeezed.offsets[row] : squeezed.offsets[row + 1]][:_LONGEST_WORD]
-        head = np.uint64(0)
-        for at in range(len(word)):
-            if at == _PREFIX:
-                keys[count] = key(SPELLING, head)
-                count += 1
-            if len(word) > 3 and word[at] & 0xC0 != 0x80:
-                rest = at + 1
-                while rest < len(word) and word[rest] & 0xC0 == 0x80:
+    words = words.take(np.arange(words.size), _LONGEST_WORD)
+    offsets = np.zeros(words.size + 1, np.int64)
+    keys = np.empty(len(words.values) + 2 * words.size, np.uint64)
+    _spelling_keys(words, Ragged(offsets, keys))
+    return Ragged(offsets, keys[: offsets[-1]])
+
+
+@bare_kernel
+def _spelling_keys(words: Ragged, keys: Ragged) -> None:
+    letters, count = words.values, 0
+    for row in range(len(words.offsets) - 1):
+        start, end, head = words.offsets[row], words.offsets[row + 1], np.uint64(0)
+        for at in range(start, end):
+            keys.values[count] = key(SPELLING, head)
+            count += at - start == _PREFIX
+            if end - start > 3 and letters[at] & 0xC0 != 0x80:
+                rest, hashed = at + 1, head
+                while rest < end and letters[rest] & 0xC0 == 0x80:
                     rest += 1
-                hashed = head
-                for byte in word[rest:]:
-                    hashed = append_byte(hashed, byte)
-                keys[count] = key(SPELLING, hashed)
+                for later in range(rest, end):
+                    hashed = append_byte(hashed, np.int64(letters[later]))
+                keys.values[count] = key(SPELLING, hashed)
                 count += 1
-            head = append_byte(head, word[at])
-        keys[count] = key(SPELLING, head)
+            head = append_byte(head, np.int64(letters[at]))
+        keys.values[count] = key(SPELLING, head)
         count += 1
-        offsets[row + 1] = count
-    return offsets, keys[:count]
+        keys.offsets[row + 1] = count

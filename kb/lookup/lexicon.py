@@ -11,7 +11,7 @@ from rapidfuzz.process import cpdist
 from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import keys
-from tablelink.kb.words import Spellings, spell
+from tablelink.kb.words import Spellings, spell, split_words
 
 _RESPELLINGS = 3
 _LEAST_LIKENESS = 0.6
@@ -46,18 +46,29 @@ class Lexicon:
             np.concatenate([self.idf, index.word_idf[numbers]]),
         )
 
-    def vectors(self, index: Index) -> np.ndarray:
-        vectors = index.word_vectors[self.number]
-        unknown = np.flatnonzero(self.number < 0)
-        vectors[unknown] = index.vectors.embed(self.text.take(unknown))
-        return vectors
+
+@dataclass(frozen=True)
+class Texts:
+    """Folded texts that are split and looked up once, for all later stages to share."""
+
+    folded: pa.Array
+    # Positions in `lexicon`.
+    words: Ragged
+    lexicon: Lexicon
+
+    @classmethod
+    def of(cls, index: Index, folded: pa.Array) -> Self:
+        words, distinct = split_words(folded)
+        return cls(folded, words, Lexicon.of(index, distinct))
 
 
 def respell(index: Index, lexicon: Lexicon, wanted: np.ndarray) -> tuple[Ragged, np.ndarray]:
     """For each word, if `wanted`, the index's words most like it, best first; and how alike."""
     asked = np.flatnonzero(wanted & ~lexicon.spellings.numeral & ~lexicon.spellings.stop)
+    if not len(asked):
+        return Ragged(np.zeros(len(wanted) + 1, np.int64), lexicon.number[:0]), lexicon.idf[:0]
     squeezed = _squeezed(lexicon.text.take(asked))
-    looked = Ragged(*keys.spelling_keys(squeezed))
+    looked = keys.spelling_keys(squeezed)
     found = index.spellings.get(looked.values)
     found = Ragged(found.offsets[looked.offsets], found.values).distinct(64)
     found = found.where(found.values != lexicon.number[asked][found.rows])
@@ -76,4 +87,4 @@ def respell(index: Index, lexicon: Lexicon, wanted: np.ndarray) -> tuple[Ragged,
 
 
 def _squeezed(words: pa.Array) -> Ragged:
-    return Ragged(*keys.squeeze(Ragged.of_strings(words)))
+    return keys.squeezed(Ragged.of_strings(words))

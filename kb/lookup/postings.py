@@ -5,12 +5,8 @@ A key's top bits choose its bucket, and the lowest 32 are kept as a check.
 
 import numpy as np
 
-from tablelink.common.kernels import prefetch
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, bare_kernel
 from tablelink.kb.store import Store
-
-# A bucket is fetched from memory this many keys before it is read.
-_AHEAD = 12
 
 
 def top_bits(keys: np.ndarray, bits: int) -> np.ndarray:
@@ -25,24 +21,22 @@ class Postings:
         """The values of each key."""
         buckets = top_bits(keys, (len(self._starts) - 2).bit_length())
         starts, ends = self._starts.take(buckets), self._starts[1:].take(buckets)
+        # Reading each bucket's first entry here lets the waits for memory overlap.
+        self._table.take(starts[starts < ends], axis=0)
         room = np.empty(int((ends - starts).sum()) + 1, np.int32)
-        offsets = _scan(self._table, starts, ends, keys.astype(np.int32), room)
+        offsets = np.zeros(len(keys) + 1, np.int64)
+        _scan(self._table, starts, ends, keys.astype(np.int32), Ragged(offsets, room))
         return Ragged(offsets, room[: offsets[-1]])
 
 
-@kernel
+@bare_kernel
 def _scan(
-    table: np.ndarray, starts: np.ndarray, ends: np.ndarray, checks: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    offsets = np.zeros(len(checks) + 1, np.int64)
+    table: np.ndarray, starts: np.ndarray, ends: np.ndarray, checks: np.ndarray, found: Ragged
+) -> None:
+    # Unsigned indexes spare a check for negative ones.
     count = np.uint64(0)
     for key in range(len(checks)):
-        if key + _AHEAD < len(checks):
-            prefetch(table, starts[key + _AHEAD])
-            prefetch(table, ends[key + _AHEAD] - 1)
-        # Unsigned indexes spare a check for negative ones.
         for entry in range(np.uint64(starts[key]), np.uint64(ends[key])):
-            values[count] = table[entry, 1]
+            found.values[count] = table[entry, 1]
             count += np.uint64(table[entry, 0] == checks[key])
-        offsets[key + 1] = count
-    return offsets
+        found.offsets[key + 1] = count

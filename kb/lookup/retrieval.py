@@ -2,56 +2,75 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged
+from tablelink.common.ragged import Ragged, stable_order
 from tablelink.kb.build.name_table import ALIAS, ANCHOR, LONGEST_NAME, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import keys
-from tablelink.kb.lookup.lexicon import Lexicon, respell
-from tablelink.kb.lookup.word_match import MEASURES, Words, best_of_each, compare
+from tablelink.kb.lookup.lexicon import Lexicon, Texts, respell
+from tablelink.kb.lookup.similar import MOST_NAMESAKES as MOST_NAMESAKES
+from tablelink.kb.lookup.similar import similar_names
+from tablelink.kb.lookup.word_match import ACRONYM as ACRONYM
+from tablelink.kb.lookup.word_match import (
+    CANDIDATE,
+    MENTION_WORDS,
+    PARTIAL,
+    Mentions,
+    best_names,
+)
+from tablelink.kb.lookup.word_match import EXACT as EXACT
+from tablelink.kb.lookup.word_match import HEAD as HEAD
+from tablelink.kb.lookup.word_match import RESPELLED as RESPELLED
+from tablelink.kb.lookup.word_match import SEARCHED as SEARCHED
 from tablelink.kb.words import Spellings, fold_all, spell, split_words
 
-# How a name was found, as bits: it is the mention; the mention less its numbering, up to a
-# bracket, comma or "and"; the mention respelled; or what the mention's letters stand for. Or no key
-# led to it, but a search, by similarity, by the row, or for what its column implies.
-EXACT, HEAD, RESPELLED, ACRONYM, SEARCHED, BY_ROW, IMPLIED = (1 << bit for bit in range(7))
-
-# Sorted by mention, then entity.
+# CANDIDATE as columns, sorted by mention and then entity.
 CANDIDATES = pa.schema(
     [
-        ("mention", pa.int32()),
-        ("entity", pa.int32()),
-        # The entity's name that is most like the mention, and its origin (build/name_table.py).
-        ("name", pa.int32()),
-        ("origin", pa.uint8()),
-        ("found", pa.uint8()),
-        # How often the mention's exact text links to the entity.
-        ("count", pa.float32()),
-        # The entity's share of such links, smoothed by popularity; 0 for an inexact match.
-        ("prior", pa.float32()),
-        ("match", pa.float32()),
-        *((measure, pa.float32()) for measure in MEASURES),
+        (name, pa.from_numpy_dtype(CANDIDATE[name]))
+        for name in CANDIDATE.names or ()
+        if name != "held"
     ]
 )
-
 NO_CANDIDATES = CANDIDATES.empty_table()
 
-MOST_NAMESAKES = 40
 _MOST_OTHERS = 10
-_LEAST_MATCH = 0.2
-_NEARLY_ALL = 0.75
-_IMPLIED = 0.7
-_WHOLE_NAME = 0.2
-_INITIALS = 0.2
-_LETTER_IDF = np.float32(0.5)
-_MENTION_WORDS = 24
+_LEAST_MERIT = 0.2
 _CONTEXT_WORDS = 20
+# In a smaller KB a search costs little, and seldom finds names that are alike by chance.
+_LARGE_KB = 100_000
 _HEAD = re.compile(r"(?:\d{1,4}[.)] )?+(.+?)(?:[(\[,;:/†*（]| [-–—] | and | &|$)")
+_MAY_HAVE_HEAD = re.compile(r"[()\[,;:/†*（.&–—-]| and ")
 _CAPITALS = re.compile(r"(?:[A-Z]\.? ?){2,7}")
+
+
+class Queries(NamedTuple):
+    """Mentions to look up. Of n, the i-th is row i of `texts`, and its head is row n + i."""
+
+    texts: Texts
+    # Whether each is written as an acronym is.
+    capitals: np.ndarray
+    # The KB's words around each, as positions in the lexicon.
+    contexts: Ragged
+
+    @classmethod
+    def of(cls, texts: Texts, mentions: Sequence[str], context_rows: Ragged) -> Self:
+        """`context_rows` lists the rows of `texts` around each mention, the closest first."""
+        lexicon, around = texts.lexicon, texts.words.gather(context_rows, 64)
+        around = around.where(((lexicon.number >= 0) & ~lexicon.spellings.stop)[around.values])
+        capitals = np.array([bool(_CAPITALS.fullmatch(text)) for text in mentions], bool)
+        return cls(texts, capitals, around.distinct(_CONTEXT_WORDS))
+
+
+def heads(mentions: Sequence[str]) -> list[str]:
+    """Each mention less its numbering, up to a bracket, comma or "and"; "" if that is all of it."""
+    parts = (_MAY_HAVE_HEAD.search(text) and _HEAD.match(text) for text in mentions)
+    return [part[1] if part and part[1] != part.string else "" for part in parts]
 
 
 def folded_openings(strings: Sequence[str] | pa.Array) -> pa.Array:
@@ -62,13 +81,15 @@ def folded_openings(strings: Sequence[str] | pa.Array) -> pa.Array:
 
 def exact_names(index: Index, strings: Sequence[str] | pa.Array) -> Ragged:
     """The names that equal each string, case, accents, punctuation and spaces aside."""
-    return folded_names(index, folded_openings(strings))
+    texts, words = split_words(folded_openings(strings))
+    return whole_names(index, texts, spell(words))
 
 
-def folded_names(index: Index, folded: pa.Array) -> Ragged:
-    texts, words = split_words(folded)
-    whole = keys.whole_keys(texts, spell(words), keys.WHOLE)
-    return _names_under(index, Ragged(np.arange(len(whole) + 1), whole))
+def whole_names(index: Index, texts: Ragged, words: Spellings, kind: int = keys.WHOLE) -> Ragged:
+    """The same for texts that are already split."""
+    present = texts.lengths > 0
+    found = keys.whole_keys(texts, words, kind)[present]
+    return _names_under(index, Ragged.of_lengths(present, found))
 
 
 def knows(index: Index, names: Sequence[str] | pa.Array) -> np.ndarray:
@@ -105,90 +126,117 @@ def find_candidates(
     `context_rows` lists each mention's positions in `contexts`, the most telling first.
     `thorough` also keeps the names that an exact one leaves no chance.
     """
-    size = len(mentions)
-    rows = np.arange(size)
-    mentions = [mention[:LONGEST_NAME] for mention in mentions]
-    heads = [part[1] if (part := _HEAD.match(m)) and part[1] != m else "" for m in mentions]
-    context_rows = context_rows or Ragged.of_lengths(np.zeros(size, int), rows[:0])
-    lexicon, texts, around = _read(index, fold_all([*mentions, *heads]), contexts, context_rows)
-    written, words = texts.take(rows, _MENTION_WORDS), len(lexicon.text)
+    size, mentions = len(mentions), [mention[:LONGEST_NAME] for mention in mentions]
+    texts = Texts.of(index, fold_all([*mentions, *heads(mentions), *contexts]))
+    rows = context_rows or Ragged(np.zeros(size + 1, np.int64), np.zeros(0, np.int64))
+    queries = Queries.of(texts, mentions, Ragged(rows.offsets, rows.values + 2 * size))
+    return as_table(look_up(index, queries, np.arange(size), thorough))
 
-    def whole(text: Ragged, kind: int, asked: np.ndarray) -> Ragged:
-        found = keys.whole_keys(text, lexicon.spellings, kind)[asked]
-        return _names_under(index, Ragged.of_lengths(asked, found))
 
-    head = texts.take(rows + size)
-    capitals = np.array([bool(_CAPITALS.fullmatch(text)) for text in mentions], bool)
+def as_table(candidates: np.ndarray) -> pa.Table:
+    columns = [np.ascontiguousarray(candidates[name]) for name in CANDIDATES.names]
+    return pa.table(columns, schema=CANDIDATES)
+
+
+def look_up(
+    index: Index,
+    queries: Queries,
+    asked: np.ndarray,
+    thorough: bool = False,
+    searched: np.ndarray | None = None,
+    exact: bool = False,
+) -> np.ndarray:
+    """The CANDIDATEs of the `asked` queries, in order.
+
+    Those that are marked in `searched` also get the names that are most like them, if need be.
+    With `exact`, a query gets only the bearers of its name.
+    """
+    texts, lexicon = queries.texts.words, queries.texts.lexicon
+    written, size = texts.take(asked, MENTION_WORDS), len(asked)
+    bearers = whole_names(index, texts.take(asked), lexicon.spellings)
+    if exact:
+        routes = np.full(len(bearers.values), EXACT, np.uint8)
+        floors = np.zeros(len(routes), np.float32)
+        return _chosen(index, lexicon, Mentions.bare(written), bearers, routes, floors, asked)
+    capitals = written.where(queries.capitals[asked][written.rows])
     found = {
-        EXACT: whole(texts.take(rows), keys.WHOLE, written.lengths > 0),
-        HEAD: whole(head, keys.WHOLE, head.lengths > 0),
-        ACRONYM: whole(written, keys.ACRONYM, capitals),
+        EXACT: bearers,
+        HEAD: whole_names(index, texts.take(asked + len(queries.capitals)), lexicon.spellings),
+        ACRONYM: whole_names(index, capitals, lexicon.spellings, keys.ACRONYM),
     }
 
     # A name is not taken to be misspelled, unless it is one only with its spaces moved.
-    strange = np.bincount(written.rows, lexicon.number[written.values] < 0, size) > 0
-    doubtful = ((found[EXACT].lengths == 0) | strange)[written.rows]
-    named = (found[EXACT].lengths > 0) & (not thorough)
-    wanted = np.bincount(written.values[doubtful], minlength=words) > 0
+    is_name, is_unknown = found[EXACT].lengths > 0, lexicon.number < 0
+    has_unknown = np.bincount(written.rows, is_unknown[written.values], size) > 0
+    doubtful = (~is_name | has_unknown)[written.rows]
+    wanted = np.bincount(written.values[doubtful], minlength=len(is_unknown)) > 0
     respellings, likeness = respell(index, lexicon, wanted)
-    added = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32) + words)
-    usual = np.arange(words, dtype=np.int32)
-    mended = (lexicon.number < 0) & (added.lengths > 0)
+    options = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32))
+    added = Ragged(options.offsets, options.values + np.int32(len(wanted)))
+    usual = np.arange(len(wanted), dtype=np.int32)
+    mended = is_unknown & (added.lengths > 0)
     usual[mended] = added.values[added.offsets[:-1][mended]]
-    lexicon = lexicon.extended(index, respellings.values)
-    changed = keys.respelled_keys(written.where(doubtful), usual, added, lexicon.spellings)
-    found[RESPELLED] = _names_under(index, Ragged(*changed))
-    likeliest = Ragged(written.offsets, np.where(doubtful, usual[written.values], written.values))
-    idf = lexicon.idf * (lexicon.number >= 0)
-    partial = Ragged(*keys.part_keys(likeliest, lexicon.spellings, idf, named))
-    partial = partial.then(Ragged(*keys.context_keys(likeliest, around, lexicon.spellings, idf)))
-    found[0] = _names_under(index, partial)
+    extended = lexicon.extended(index, respellings.values)
+    changed = keys.respelled_keys(written.where(doubtful), usual, added, extended.spellings)
+    found[RESPELLED] = _names_under(index, changed)
 
-    names, routes = Ragged.labelled(list(found.values()))
-    alike = Ragged(respellings.offsets, np.arange(len(likeness))).take(written.values)
-    alike = alike.where(doubtful[alike.rows])
-    others = alike.mapped(respellings.values), likeness[alike.values]
-    measures = _compare(index, lexicon, written, around, names, *others)
-    routes = np.array(list(found), np.uint8)[routes]
-    # Beside an exact name, only one that holds nearly all of the mention has a chance.
-    outranked = named[names.rows] & (measures[:, MEASURES.index("mention_alike")] < _NEARLY_ALL)
-    kept = (routes > 0) | ~(outranked | _shared_by_chance(lexicon, written, names, measures))
-    return _choose(index, names.where(kept), routes[kept], measures[kept], _MOST_OTHERS)
+    is_named, around = is_name & (not thorough), queries.contexts.take(asked)
+    likeliest = Ragged(written.offsets, np.where(doubtful, usual[written.values], written.values))
+    idf = extended.idf * (extended.number >= 0)
+    parts, narrowest = keys.part_keys(likeliest, around, extended.spellings, idf, is_named)
+    listed = index.names.get(parts.values)
+    found[PARTIAL] = index.visible(Ragged(listed.offsets[parts.offsets], listed.values))
+
+    cosines = np.zeros(0, np.float32)
+    if searched is not None:
+        by_word = by_gram = searched[asked] & ~is_name
+        if len(index) >= _LARGE_KB:
+            # Keys fail where even the narrowest list was cut short, and for a code spaced anew.
+            is_cut = np.append(listed.lengths, 0)[narrowest] >= keys.LIMITS[keys.PAIR]
+            odd = is_unknown & lexicon.spellings.numeral | lexicon.spellings.unspaced
+            by_word = by_word & is_cut & ((written.lengths >= 3) | (len(index.hidden) > 0))
+            by_gram = by_gram & (written.mapped(odd).maxima(0) > 0)
+        found[SEARCHED], cosines = similar_names(index, queries.texts, asked, by_word, by_gram)
+
+    names, labels = Ragged.labelled(list(found.values()))
+    routes, floors = np.array(list(found), np.uint8)[labels], np.zeros(len(labels), np.float32)
+    floors[routes == SEARCHED] = cosines
+    options = options.take(written.values)
+    options = options.where(doubtful[options.rows])
+    others = options.mapped(respellings.values), likeness[options.values]
+    mentions = Mentions(written, *others, around.mapped(lexicon.number), is_named)
+    return _chosen(index, lexicon, mentions, names, routes, floors, asked)
+
+
+def _chosen(
+    index: Index,
+    lexicon: Lexicon,
+    mentions: Mentions,
+    names: Ragged,
+    routes: np.ndarray,
+    floors: np.ndarray,
+    asked: np.ndarray,
+) -> np.ndarray:
+    candidates = _best(best_names(index, lexicon, mentions, names, routes, floors), len(asked))
+    candidates["prior"] = _priors(index, candidates)
+    candidates["mention"] = asked[candidates["mention"]]
+    return candidates
 
 
 def as_candidates(
-    index: Index,
-    folded: pa.Array,
-    asked: np.ndarray,
-    names: Ragged,
-    cosines: np.ndarray | float = 0,
-    route: int = SEARCHED,
-) -> pa.Table:
-    """CANDIDATES from `names` that a search found, for the mentions `asked`.
+    index: Index, texts: Texts, rows: np.ndarray, names: Ragged, cosines: np.ndarray
+) -> np.ndarray:
+    """CANDIDATEs from the `names` that a search found for these `rows` of `texts`.
 
-    They match at least as well as their `cosines` with those. They have no prior, which is a share
-    among all of a name's bearers.
+    They have no prior, which is a share among all of a name's bearers.
     """
-    if not len(filled := np.flatnonzero(names.lengths)):
-        return NO_CANDIDATES
-    asked, names = asked[filled], names.take(filled)
-    texts, words = split_words(folded.take(asked))
-    lexicon = Lexicon.of(index, words)
-    written = texts.take(np.arange(texts.size), _MENTION_WORDS)
-    none = Ragged.of_lengths(np.zeros(len(written.values), int), names.values[:0])
-    no_context = Ragged.of_lengths(np.zeros(texts.size, int), written.values[:0])
-    measures = _compare(index, lexicon, written, no_context, names, none, lexicon.idf[:0])
-    own = keys.whole_keys(texts, lexicon.spellings, keys.WHOLE)[names.rows]
-    exact = own == keys.whole_keys(index.name_words.take(names.values), index.words, keys.WHOLE)
-    measures = np.nan_to_num(measures)
-    routes = exact.astype(np.uint8) * EXACT
-    found = _choose(index, names, routes, measures, MOST_NAMESAKES, cosines)
-    replaced = {
-        "mention": asked[np.asarray(found["mention"])],
-        "found": np.asarray(found["found"]) | route,
-        "prior": np.zeros(len(found)),
-    }
-    return pa.table([replaced.get(n, found[n]) for n in CANDIDATES.names], schema=CANDIDATES)
+    written = texts.words.take(rows, MENTION_WORDS)
+    own = keys.whole_keys(texts.words.take(rows), texts.lexicon.spellings, keys.WHOLE)
+    theirs = keys.whole_keys(index.name_words.take(names.values), index.words, keys.WHOLE)
+    routes = (own[names.rows] == theirs).astype(np.uint8) * EXACT | SEARCHED
+    candidates = best_names(index, texts.lexicon, Mentions.bare(written), names, routes, cosines)
+    candidates["prior"] = 0
+    return candidates
 
 
 def found_by_keys(candidates: pa.Table) -> pa.Table:
@@ -197,125 +245,35 @@ def found_by_keys(candidates: pa.Table) -> pa.Table:
     return candidates.filter((found & SEARCHED == 0) | (found & EXACT > 0))
 
 
-def _read(
-    index: Index, mentions: pa.Array, contexts: Sequence[str] | pa.Array, context_rows: Ragged
-) -> tuple[Lexicon, Ragged, Ragged]:
-    """The words of the folded mentions, and the words of the KB in each row's contexts."""
-    texts, words = split_words(pa.concat_arrays([mentions, fold_all(contexts)]))
-    lexicon = Lexicon.of(index, words)
-    around = texts.gather(Ragged(context_rows.offsets, context_rows.values + len(mentions)), 64)
-    around = around.where(((lexicon.number >= 0) & ~lexicon.spellings.stop)[around.values])
-    return lexicon, texts, around.distinct(_CONTEXT_WORDS)
-
-
 def _names_under(index: Index, looked: Ragged) -> Ragged:
+    if not len(looked.values):
+        return Ragged(looked.offsets, np.zeros(0, np.int32))
     found = index.names.get(looked.values)
     return index.visible(Ragged(found.offsets[looked.offsets], found.values))
 
 
-def _compare(
-    index: Index,
-    lexicon: Lexicon,
-    mentions: Ragged,
-    contexts: Ragged,
-    names: Ragged,
-    respellings: Ragged,
-    likeness: np.ndarray,
-) -> np.ndarray:
-    def words(texts: Ragged, number: np.ndarray, idf: np.ndarray, spelled: Spellings) -> Words:
-        columns = (idf, spelled.prefix, spelled.length, spelled.numeral)
-        listed = Words(texts.offsets, number, *(column[texts.values] for column in columns))
-        # The letter in "A-101" tells things apart as a numeral does.
-        before_number = np.append(listed.numeral[1:], False)
-        before_number[texts.offsets[1:][texts.lengths > 0] - 1] = False
-        lettered = before_number[: len(number)] & (listed.length == 1)
-        return listed._replace(
-            numeral=listed.numeral | lettered,
-            idf=np.maximum(listed.idf, lettered * _LETTER_IDF),
-        )
-
-    own = words(mentions, lexicon.number[mentions.values], lexicon.idf, lexicon.spellings)
-    listed = index.name_words.take(names.values)
-    theirs = words(listed, listed.values, index.word_idf, index.words)
-    return compare(
-        own, respellings, likeness, contexts.mapped(lexicon.number), theirs, names.offsets
-    )
-
-
-def _shared_by_chance(
-    lexicon: Lexicon, mentions: Ragged, names: Ragged, measures: np.ndarray
-) -> np.ndarray:
-    """Where words are single characters, as in Chinese, unrelated names have many in common."""
-    characters = np.bincount(
-        mentions.rows, lexicon.spellings.unspaced[mentions.values], mentions.size
-    )
-    suspect = np.flatnonzero((2 * characters > mentions.lengths)[names.rows])
-    _, mention_alike, name_shared, name_in_context = measures[suspect].T[:4]
-    by_chance = np.zeros(len(measures), bool)
-    by_chance[suspect] = (mention_alike < 0.8) | (name_shared + name_in_context < 0.5)
-    return by_chance
-
-
-def _choose(
-    index: Index,
-    names: Ragged,
-    routes: np.ndarray,
-    measures: np.ndarray,
-    others: int,
-    cosines: np.ndarray | float | None = None,
-) -> pa.Table:
-    """Keep each entity's best name, and each mention's best entities.
-
-    Names that come with `cosines` have passed a search, and need not match in any other way.
-    """
-    entity, origin = index.name_entity[names.values], index.name_origin[names.values]
-    exact = routes == EXACT
-    measures[exact, :-1] = [1, 1, 1, 0, 0, 0, 0, 0]
-    count = np.zeros(len(exact), np.float32)
-    count[exact] = index.name_count[names.values[exact]]
-    popularity = index.popularity[entity]
-    _, mention_alike, name_shared, name_in_context = measures.T[:4]
-    match = mention_alike * (0.4 + 0.6 * name_shared + 0.55 * name_in_context)
-    # A name inside a long mention stands by itself, the more so with several words.
-    inside = (name_shared == 1) * np.minimum(index.name_words.lengths_at(names.values), 2)
-    match = np.maximum(match, 0.22 * inside).clip(0 if cosines is None else cosines).astype("f4")
-    match += np.array([0, 1, 0.5, 0, 0.3, 0, 0, 0, 0.5], np.float32)[routes]
-    match += 0.03 * np.log1p(popularity + 4 * count) - np.float32(0.1) * (origin == ANCHOR)
-
-    winners = best_of_each(Ragged(names.offsets, entity), match)
-    special = np.flatnonzero(routes)
-    found = np.zeros(len(routes), np.uint8)
-    np.bitwise_or.at(found, winners[special], routes[special])
-    exact_origin, total = np.zeros_like(origin), np.zeros_like(count)
-    np.bitwise_or.at(exact_origin, winners[exact], origin[exact])
-    np.add.at(total, winners[exact], count[exact])
-
+def _best(candidates: np.ndarray, size: int) -> np.ndarray:
+    """Each mention's namesakes, its best other entities and all that a search found, sorted."""
+    mention, found, around = (candidates[key] for key in ("mention", "found", "name_in_context"))
     # "1986 Montreal", on a page about a championship, may be that championship of 1986.
-    implied = (name_in_context > 0.3) * (name_shared + name_in_context - 0.5).clip(0)
+    merit = 0.7 * (around > 0.3) * (candidates["name_shared"] + around - 0.5).clip(0)
     # However many titles begin "Cardiomyopathy, ...", the one with that whole name stays.
-    merit = match + _IMPLIED * implied + _WHOLE_NAME * (exact_origin & (TITLE | ALIAS) > 0)
+    is_whole = (found & EXACT > 0) & (candidates["origin"] & (TITLE | ALIAS) > 0)
     # "LA" is likelier Los Angeles than La Liga, though only that has it as a word.
-    merit += _INITIALS * (found & ACRONYM > 0)
-    kept = Ragged(names.offsets, np.arange(len(match)))
-    kept = kept.where((winners == kept.values) & ((merit >= _LEAST_MATCH) | (cosines is not None)))
-    namesake = found[kept.values] & (EXACT | HEAD) > 0
-    namesakes = np.bincount(kept.rows[namesake], minlength=kept.size)
-    room = np.minimum(namesakes, MOST_NAMESAKES) + others
-    kept = kept.where(kept.mapped(merit).ranks(MOST_NAMESAKES + others) < room[kept.rows])
-    mention = kept.rows
-    at = kept.values[np.argsort(mention.astype(np.int64) << 32 | entity[kept.values])]
+    merit += candidates["match"] + np.float32(0.2) * (is_whole | (found & ACRONYM > 0))
+    namesakes = np.bincount(mention, found & (EXACT | HEAD) > 0, size).clip(max=MOST_NAMESAKES)
+    merits = Ragged.of_lengths(np.bincount(mention, minlength=size), merit)
+    has_room = merits.ranks(MOST_NAMESAKES + _MOST_OTHERS) < namesakes[mention] + _MOST_OTHERS
+    by_keys = has_room & (merit >= _LEAST_MERIT) & (found != SEARCHED)
+    kept = np.flatnonzero(by_keys | (found & SEARCHED > 0))
+    found[by_keys] &= ~np.uint8(SEARCHED)
+    order = stable_order(mention[kept].astype(np.int64) << 32 | candidates["entity"][kept])
+    return candidates.take(kept[order])
 
-    origin = origin[at] | exact_origin[at]
-    weight = (origin != ANCHOR) * np.where(origin & TITLE, 1, 0.1) * np.sqrt(1 + popularity[at])
-    weight = (found[at] & EXACT) * (total[at] + 0.5 * weight)
-    prior = weight / np.maximum(np.bincount(mention, weight), 1e-9)[mention]
-    columns = [
-        mention,
-        entity[at],
-        names.values[at],
-        origin,
-        found[at],
-        total[at],
-        prior.astype("f4"),
-    ]
-    return pa.table([*columns, match[at], *measures[at].T.copy()], schema=CANDIDATES)
+
+def _priors(index: Index, candidates: np.ndarray) -> np.ndarray:
+    mention, origin = candidates["mention"], candidates["origin"]
+    weight = (origin != ANCHOR) * np.where(origin & TITLE, 1, 0.1)
+    weight *= np.sqrt(1 + index.popularity[candidates["entity"]])
+    weight = (candidates["found"] & EXACT) * (candidates["count"] + 0.5 * weight)
+    return weight / np.maximum(np.bincount(mention, weight), 1e-9)[mention]

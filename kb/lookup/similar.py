@@ -2,25 +2,16 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, kernel, position
-from tablelink.kb.build.name_table import TITLE
+from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import terms
 from tablelink.kb.lookup.grams import gram_shares, joined_grams
 from tablelink.kb.lookup.inverted import InvertedIndex
-from tablelink.kb.lookup.lexicon import Lexicon
-from tablelink.kb.lookup.retrieval import (
-    BY_ROW,
-    IMPLIED,
-    MOST_NAMESAKES,
-    NO_CANDIDATES,
-    SEARCHED,
-    as_candidates,
-)
-from tablelink.kb.words import spell, split_words
+from tablelink.kb.lookup.lexicon import Texts
 
+# Keys give a mention this many entities of its name at most.
+MOST_NAMESAKES = 40
 # How many postings a search reads whole. Longer lists are only probed.
 _WORD_BUDGET, _GRAM_BUDGET, _ROW_BUDGET, _NAMESAKE_BUDGET = 400, 1200, 300, 4096
 _NAMES_PER_SEARCH = 12
@@ -37,51 +28,45 @@ _NAMES_PER_ENTITY = 48
 _NAME_WEIGHT = 2.0
 # A row needs no search if an entity of its mention's name has this weight of its terms.
 _BORNE_OUT = 0.7
-_FOUND_BY_KEYS = 24
-_IMPLYING_WORDS, _MOST_IMPLIED, _IMPLIED_BUDGET = 3, 4, 600
-# The weight of a word that an entity must have, beside the IDF of those that it may have.
-_ALL_WORDS = 8
 
 
-def find_similar(
+def similar_names(
     index: Index,
-    folded: pa.Array,
-    wanted: np.ndarray,
+    texts: Texts,
+    rows: np.ndarray,
+    by_word: np.ndarray,
+    by_gram: np.ndarray,
     close: float = _CLOSE,
-    thorough: bool = True,
-) -> pa.Table:
-    """CANDIDATES of the `wanted` mentions: the names that share most words or n-grams with them.
+) -> tuple[Ragged, np.ndarray]:
+    """For these `rows` of `texts`, the names that share most words or n-grams, and their cosines.
 
-    Unless `thorough`, a search is made only where keys can fail: by words for three words or more,
-    and by n-grams for a number, a word that the KB lacks, or a script without spaces.
+    `by_word` and `by_gram` mark the rows for which each search is made.
     """
-    if not len(wanted):
-        return NO_CANDIDATES
-    asked = folded.take(wanted)
-    texts, words = split_words(asked)
-    hidden = index.hidden_names
-    lexicon = Lexicon.of(index, words)
-    spellings = lexicon.spellings
-    by_word = terms.word_terms(texts, spellings).as_sets()
-    by_word = by_word.where((thorough | (texts.lengths >= 3))[by_word.rows])
-    odd = (lexicon.number < 0) | spellings.numeral | spellings.unspaced
-    by_gram = joined_grams(pc.if_else(thorough | (texts.mapped(odd).maxima(0) > 0), asked, ""))
-    names = _nearest(index.names_by_word, by_word, _WORD_BUDGET, True, hidden).then(
-        _nearest(index.names_by_gram, by_gram, _GRAM_BUDGET, False, hidden)
-    )
+    wanted = by_word | by_gram
+    if not len(asked := np.flatnonzero(wanted)):
+        return Ragged.of_lengths(wanted, np.zeros(0, np.int32)), np.zeros(0, np.float32)
+    folded, split = texts.folded.take(rows[asked]), texts.words.take(rows[asked])
+    spellings, hidden = texts.lexicon.spellings, index.hidden_names
+    words = terms.word_terms(split.where(by_word[asked][split.rows]), spellings).as_sets()
+    names = _nearest(index.names_by_word, words, _WORD_BUDGET, True, hidden)
+    if by_gram.any():
+        grams = joined_grams(folded)
+        grams = grams.where(by_gram[asked][grams.rows])
+        names = names.then(_nearest(index.names_by_gram, grams, _GRAM_BUDGET, False, hidden))
     names = index.visible(names).distinct(2 * _NAMES_PER_SEARCH)
-    cosines = name_cosines(index, asked, names.rows, names.values)
+    owner, entity = names.rows, index.name_entity[names.values]
+    cosines = _name_cosines(index, folded, owner, names.values)
     # An entity's further names must not crowd out other entities.
-    order = np.lexsort((-cosines, index.name_entity[names.values], names.rows))
-    names, cosines = Ragged(names.offsets, names.values[order]), cosines[order]
-    pairs = names.rows.astype(np.int64) << 32 | index.name_entity[names.values]
-    scores = Ragged(names.offsets, cosines * (np.diff(pairs, prepend=-1) != 0))
-    unspaced = 2 * np.bincount(texts.rows, spellings.unspaced[texts.values], texts.size)
+    order = np.lexsort((-cosines, entity, owner))
+    is_best = np.diff(owner.astype(np.int64) << 32 | entity[order], prepend=-1) != 0
+    scores = Ragged(names.offsets, cosines[order] * is_best)
+    unspaced = 2 * np.bincount(split.rows, spellings.unspaced[split.values], split.size)
     by_chance = np.interp(np.log10(len(index)), *_LEAST_COSINES)
-    floor = np.where(unspaced > texts.lengths, _LEAST_UNSPACED_COSINE, by_chance)
-    least = np.maximum(close * scores.maxima(0), floor)[names.rows]
-    kept = (scores.ranks(_MOST_SIMILAR) < _MOST_SIMILAR) & (scores.values >= least)
-    return as_candidates(index, folded, wanted, names.where(kept), cosines[kept])
+    floor = np.where(unspaced > split.lengths, _LEAST_UNSPACED_COSINE, by_chance)
+    least = np.maximum(close * scores.maxima(0), floor)[owner]
+    kept = order[(scores.ranks(_MOST_SIMILAR) < _MOST_SIMILAR) & (scores.values >= least)]
+    lengths = np.bincount(asked[owner[kept]], minlength=len(rows))
+    return Ragged.of_lengths(lengths, names.values[kept]), cosines[kept]
 
 
 def _nearest(
@@ -103,83 +88,45 @@ def _nearest(
     return inverted.search(query, _NAMES_PER_SEARCH, True, hidden).items
 
 
-def name_cosines(index: Index, folded: pa.Array, rows: np.ndarray, names: np.ndarray) -> np.ndarray:
+def _name_cosines(
+    index: Index, folded: pa.Array, rows: np.ndarray, names: np.ndarray
+) -> np.ndarray:
     """For pairs of a position in `folded` and a name: the mean for the two kinds of n-gram."""
-    distinct, places = np.unique(names, return_inverse=True)
-    listed = index.name_text.take(distinct)
-    used, rows = np.unique(rows, return_inverse=True)
-    folded = folded.take(used)
-    shares = gram_shares(folded, rows, listed, places, index.gram_idf)
+    shares = gram_shares(folded, rows, index.name_text, names, index.gram_idf)
     return np.sqrt(shares.prod(axis=1)).mean(axis=0)
 
 
-def find_implied(index: Index, folded: pa.Array, kinds: Ragged, hints: Ragged) -> pa.Table:
-    """CANDIDATES that a mention stands for, as a town does for its airport or its club.
+def names_by_row(
+    index: Index, texts: Texts, own: np.ndarray, rows: Ragged, column: np.ndarray, bearers: Ragged
+) -> tuple[Ragged, np.ndarray]:
+    """Entities that have a mention's words in their names and its row's terms in their facts.
 
-    All its words are said of such an entity, whose name has one of the terms `kinds`. Those of
-    `hints` choose among them.
+    It gives the name of each that is most like the mention, and their cosine. `own` is each
+    mention's row of `texts`, `rows` holds its row's terms, and `bearers` the entities found by its
+    exact name. An entity with several rare terms needs no such name, if in the mention's `column`
+    most rows' best entities have one: it is their column of names.
     """
-    inverted = index.entities_by_term
-    texts, words = split_words(folded)
-    own = terms.word_terms(texts, spell(words)).distinct(_IMPLYING_WORDS + 1)
-    named = [terms.as_name(part) for part in (own, kinds.without(own), hints.without(own))]
-    hashes, part = Ragged.labelled([own, *named])
-    numbers, counts = inverted.find(hashes.values)
-    is_own, owner = part == 0, hashes.rows
-    asked = np.bincount(owner, is_own & (counts > 0), hashes.size) == own.lengths
-    asked &= (own.lengths > 0) & (own.lengths <= _IMPLYING_WORDS)
-    weights = np.where(is_own, _ALL_WORDS, inverted.idf(counts))
-    budget = np.full(hashes.size, _IMPLIED_BUDGET)
-    query = inverted.query(
-        Ragged(hashes.offsets, numbers), counts * asked[owner], weights, is_own, budget, ~asked
+    inverted, split, spellings = (
+        index.entities_by_term,
+        texts.words.take(own),
+        texts.lexicon.spellings,
     )
-    hits = inverted.search(query, _MOST_IMPLIED, False, index.hidden)
-    entities = hits.items.where(hits.decisive >= _ALL_WORDS * own.lengths[hits.items.rows])
-    names = index.entity_names.gather(entities)
-    names = index.visible(names.where(index.name_origin[names.values] & TITLE > 0))
-    titles = terms.word_terms(index.name_words.take(names.values), index.words)
-    rest = titles.without(own.take(names.rows))
-    of_kind = rest.without(kinds.take(names.rows)).lengths < rest.lengths
-    stray = rest.without(kinds.then(hints).take(names.rows))
-    explained = (1 - stray.lengths / titles.lengths.clip(1))[of_kind]
-    every = np.arange(names.size)
-    return as_candidates(index, folded, every, names.where(of_kind), explained, SEARCHED | IMPLIED)
-
-
-def find_by_row(
-    index: Index, folded: pa.Array, rows: Ragged, column: np.ndarray, bearers: Ragged
-) -> pa.Table:
-    """CANDIDATES that have a mention's words in their names and its row's terms in their facts.
-
-    `rows` holds each mention's terms, and `bearers` the entities found by its exact name. An entity
-    with several rare terms needs no such name, if in the mention's `column` most rows' best
-    entities have one: it is their column of names.
-    """
-    inverted = index.entities_by_term
-    texts, words = split_words(folded)
-    spellings = spell(words)
-    whole = terms.as_name(terms.whole_terms(texts, spellings))
-    namesakes = np.bincount(whole.rows, inverted.find(whole.values)[1], whole.size)
-    own = whole.then(terms.as_name(terms.word_terms(texts, spellings))).distinct(12)
-    hashes, part = Ragged.labelled([own, rows])
+    named = terms.as_name(terms.split_terms(split, spellings)).take(np.arange(len(own)), 12)
+    hashes, part = Ragged.labelled([named, rows])
     numbers, counts = inverted.find(hashes.values)
     of_name, owner = part == 0, hashes.rows
+    # The first term of a name is that of all of it.
+    namesakes = np.append(counts, 0)[hashes.offsets[:-1]] * (named.lengths > 0)
     # A name that every entity of the KB bears must still weigh something.
     weights = np.square(inverted.idf(counts).clip(0.01)) * (counts > 0)
     totals = np.bincount(owner, weights * of_name, hashes.size).clip(1e-6)
     weights = np.where(of_name, _NAME_WEIGHT * weights / totals[owner], weights)
     crowded = namesakes > MOST_NAMESAKES
-    rarest = -Ragged(hashes.offsets, -counts).where(of_name & (counts > 0)).maxima(0)
+    row_weights = Ragged(rows.offsets, weights[~of_name])
+    borne_out = _most_shared(index, rows, row_weights, bearers) > _BORNE_OUT
     # Keys have found every entity with a rare name. Only values can lead to one with another.
-    asked = crowded | ((bearers.lengths == 0) & (rarest > _FOUND_BY_KEYS))
-    borne_out = np.zeros(hashes.size, bool)
-    if len(index.value_text):
-        row_weights = Ragged(hashes.offsets, weights).where(~of_name).values
-        borne_out = _most_shared(rows, row_weights, bearers, index.entity_terms) > _BORNE_OUT
-        asked |= ~borne_out
+    asked = crowded | (~borne_out & (len(index.value_text) > 0))
     asked &= np.bincount(owner, ~of_name & (counts > 0), hashes.size) > 0
-    if not asked.any():
-        return NO_CANDIDATES
     budget = _ROW_BUDGET + crowded * np.minimum(2 * namesakes, _NAMESAKE_BUDGET)
     query = inverted.query(
         Ragged(hashes.offsets, numbers), counts * asked[owner], weights, of_name, budget, crowded
@@ -187,36 +134,24 @@ def find_by_row(
     hits = inverted.search(query, _MOST_BY_ROW, False, index.hidden)
     by_name, by_row = hits.decisive / _NAME_WEIGHT, hits.scores - hits.decisive
     best = Ragged(hits.items.offsets, hits.scores).maxima(0)[hits.items.rows]
-    named, described, owner = by_name > 0.3, by_row > 1.2, column[hits.items.rows]
+    is_named, described, owner = by_name > 0.3, by_row > 1.2, column[hits.items.rows]
     votes = np.bincount(column, borne_out & ~asked)
-    np.add.at(votes, owner, (described & (hits.scores == best)) * np.where(named, 1, -1))
-    plausible = (named & (by_row > 0.01)) | (described & (votes[owner] > 0))
+    np.add.at(votes, owner, (described & (hits.scores == best)) * np.where(is_named, 1, -1))
+    plausible = (is_named & (by_row > 0.01)) | (described & (votes[owner] > 0))
     entities = hits.items.where(plausible & (hits.scores >= 0.8 * best))
     if not len(entities.values):
-        return NO_CANDIDATES
-    names, cosines = _best_names(index, folded, entities)
-    return as_candidates(index, folded, np.arange(entities.size), names, cosines, SEARCHED | BY_ROW)
+        return entities, hits.scores[:0]
+
+    listed = index.visible(index.entity_names.take(entities.values, _NAMES_PER_ENTITY))
+    names = Ragged(listed.offsets[entities.offsets], listed.values)
+    cosines = _name_cosines(index, texts.folded, own[names.rows], names.values)
+    is_best = Ragged(listed.offsets, cosines).ranks(1) == 0
+    return names.where(is_best), cosines[is_best]
 
 
-@kernel
-def _most_shared(
-    rows: Ragged, weights: np.ndarray, entities: Ragged, described: Ragged
-) -> np.ndarray:
+def _most_shared(index: Index, rows: Ragged, weights: Ragged, entities: Ragged) -> np.ndarray:
     """The most weight of each row's terms that is said of any one of its entities."""
-    most = np.zeros(len(rows.offsets) - 1)
-    for row in range(len(most)):
-        for entity in entities.values[entities.offsets[row] : entities.offsets[row + 1]]:
-            shared = 0.0
-            for at in range(rows.offsets[row], rows.offsets[row + 1]):
-                shared += weights[at] * (position(described, entity, rows.values[at]) >= 0)
-            most[row] = max(most[row], shared)
-    return most
-
-
-def _best_names(index: Index, folded: pa.Array, entities: Ragged) -> tuple[Ragged, np.ndarray]:
-    """Of each entity, the name that is most like its mention, and their cosine."""
-    own = index.visible(index.entity_names.take(entities.values, _NAMES_PER_ENTITY))
-    by_mention = Ragged(own.offsets[entities.offsets], own.values)
-    cosines = name_cosines(index, folded, by_mention.rows, by_mention.values)
-    best = Ragged(own.offsets, cosines).ranks(1) == 0
-    return by_mention.where(best), cosines[best]
+    asked = rows.places(entities.rows)
+    said = index.entity_terms.find(entities.values[asked.rows], rows.values[asked.values]) >= 0
+    shared = np.bincount(asked.rows, weights.values[asked.values] * said, asked.size)
+    return Ragged(entities.offsets, shared).maxima(0)

@@ -34,6 +34,10 @@ def whole_terms(texts: Ragged, words: Spellings) -> Ragged:
 def text_terms(folded: pa.Array) -> Ragged:
     """The term of each text as a whole, then those of its first words."""
     texts, words = split_words(folded)
-    spellings = spell(words)
+    return split_terms(texts, spell(words))
+
+
+def split_terms(texts: Ragged, spellings: Spellings) -> Ragged:
+    """The same for texts that are already split."""
     opening = texts.take(np.arange(texts.size), _MOST_WORDS)
     return whole_terms(texts, spellings).then(word_terms(opening, spellings)).distinct(_MOST_WORDS)

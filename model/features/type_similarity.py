@@ -4,9 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, number_groups
 from tablelink.kb.index import Index
-from tablelink.model.tables.layout import number_groups
 
 _MOST_CLASSES = 8
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)

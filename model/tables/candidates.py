@@ -1,40 +1,129 @@
 """Joining a table's mentions with the KB."""
 
-import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, numbers, whole
+from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.index import Index
-from tablelink.kb.lookup.retrieval import (
-    EXACT,
-    MOST_NAMESAKES,
-    NO_CANDIDATES,
-    find_candidates,
-    folded_openings,
-)
-from tablelink.kb.lookup.similar import find_by_row, find_implied, find_similar
-from tablelink.kb.lookup.terms import text_terms, word_terms
+from tablelink.kb.lookup.retrieval import NO_CANDIDATES, as_candidates, as_table, look_up
+from tablelink.kb.lookup.similar import MOST_NAMESAKES, names_by_row
+from tablelink.kb.lookup.word_match import BY_ROW, CANDIDATE, EXACT, GIVEN, SEARCHED
 from tablelink.model.tables.constraints import Constraints
-from tablelink.model.tables.layout import (
-    Layout,
-    headers,
-    number_groups,
-    page_texts,
-    slices,
-)
-from tablelink.model.tables.row_cells import RowCells
+from tablelink.model.tables.encoding import Encoded
+from tablelink.model.tables.entity_records import Records
+from tablelink.model.tables.layout import slices
 
-_YEAR = re.compile(r"\b(?:1[89]|20)[0-9]{2}\b")
+# Beside an entity, or -1 for NIL.
+UNANSWERED = -2
+# Beside a hyperlink's entity, a candidate is kept from this prior.
 _LIKELY = 0.1
-_COMMON = 0.2
-_COMMON_WORDS = 6
-# From this many entities on, a search costs much and mostly finds names that are alike by chance.
-_LARGE_KB = 100_000
 
 
-def by_mention(candidates: pa.Table, size: int) -> Ragged:
+@dataclass(frozen=True)
+class Slice:
+    """Some consecutive mentions of a block, with all that a method needs to link them."""
+
+    encoded: Encoded
+    # CANDIDATEs, sorted by mention and then entity.
+    candidates: np.ndarray
+    # By mention: the entity that a reviewer, an identifier or a hyperlink gives.
+    answers: np.ndarray
+    # What JHSTabEL reads of the candidates that pass its screen.
+    records: Records | None = None
+
+    @classmethod
+    def of(
+        cls,
+        tables: pa.Table,
+        mentions: pa.Table,
+        index: Index,
+        constraints: Constraints | None = None,
+        search: bool = True,
+    ) -> Self:
+        """Without `search`, only keys lead to inexact names."""
+        encoded, constraints = Encoded.of(tables, mentions, index), constraints or Constraints()
+        linked, given = numbers(mentions["hyperlinked"]), mentions["answer"]
+        answers = numbers(given.fill_null(UNANSWERED))
+        answers = np.where((answers == UNANSWERED) & (linked >= 0), linked, answers)
+        every = np.arange(len(mentions))
+        views = (
+            constraints.views(tables, mentions, index) if constraints.types else [(every, index)]
+        )
+        found = _united(
+            *(part for rows, view in views for part in _found(encoded, rows, linked, view, search))
+        )
+        if constraints.require:
+            found = found[constraints.met(tables, mentions, found, index)]
+        if constraints.columns:
+            # After some namesakes are ruled out, the others share the whole prior.
+            prior = found["prior"] + 1e-6 * (found["found"] & EXACT)
+            found["prior"] = (
+                prior / np.bincount(found["mention"], prior).clip(1e-9)[found["mention"]]
+            )
+        return cls(encoded, _united(found, _given(answers)), answers)
+
+    def where(self, keep: np.ndarray) -> Self:
+        kept = np.flatnonzero(keep)
+        records = self.records and self.records.take(kept)
+        return replace(self, candidates=self.candidates.take(kept), records=records)
+
+    def with_records(self, index: Index) -> Self:
+        return replace(self, records=Records.of(index, self.encoded, self.candidates))
+
+    @property
+    def groups(self) -> Ragged:
+        """The positions of each mention's candidates."""
+        return by_mention(self.candidates, len(self.answers))
+
+
+class EntityLabels(NamedTuple):
+    """The ids and titles of a block's candidates, in the order of their numbers in the index."""
+
+    number: np.ndarray
+    entity_id: pa.Array
+    entity_title: pa.Array
+
+
+class Joined(NamedTuple):
+    """A block's mentions with their candidates."""
+
+    tables: pa.Table
+    # A reviewer's or an identifier's answer is in `answer`: an entity, -1 for NIL, null for none.
+    mentions: pa.Table
+    # Sorted by `mention`, then `entity`: CANDIDATES, and later whatever a method keeps.
+    candidates: pa.Table
+    slices: tuple[Slice, ...]
+    labels: EntityLabels
+    # The header and property of each column that scoring found to stand for one.
+    matched: Sequence[tuple[str, str]] = ()
+
+    @classmethod
+    def of(
+        cls,
+        tables: pa.Table,
+        mentions: pa.Table,
+        index: Index,
+        constraints: Constraints | None = None,
+        search: bool = True,
+    ) -> Self:
+        """Of mentions that are settled."""
+        parts, listed = [], [NO_CANDIDATES]
+        for start, stop in slices(mentions):
+            parts.append(part := Slice.of(tables, mentions[start:stop], index, constraints, search))
+            listed.append(renumbered(as_table(part.candidates), part.candidates["mention"] + start))
+        candidates = pa.concat_tables(listed[len(parts) > 0 :])
+        entities = np.sort(numbers(candidates["entity"].unique()))
+        labels = EntityLabels(
+            entities, index.entity_id.take(entities), index.entity_title.take(entities)
+        )
+        return cls(tables, mentions, candidates, tuple(parts), labels)
+
+
+def by_mention(candidates: pa.Table | np.ndarray, size: int) -> Ragged:
     """The positions of each mention's candidates."""
     counts = np.bincount(numbers(candidates["mention"]), minlength=size)
     return Ragged.of_lengths(counts, np.arange(len(candidates)))
@@ -44,144 +133,60 @@ def renumbered(candidates: pa.Table, mentions: np.ndarray) -> pa.Table:
     return candidates.set_column(0, "mention", pa.array(mentions, pa.int32()))
 
 
-def matched_columns(scored: pa.Table) -> list[tuple[str, str]]:
-    """The (header, property) of each column that scoring matched, once for each table or slice."""
-    if "matched" not in scored.column_names:
-        return []
-    return [(header, name) for header, name in whole(scored["matched"]).flatten().to_pylist()]
-
-
-def table_candidates(
-    tables: pa.Table,
-    mentions: pa.Table,
-    index: Index,
-    constraints: Constraints | None = None,
-    search: bool = True,
-) -> pa.Table:
-    """CANDIDATES for each mention. Without `search`, only keys lead to inexact names."""
-    parts = [NO_CANDIDATES]
-    for start, stop in slices(mentions):
-        part = mentions[start:stop]
-        if constraints and constraints.types:
-            found = _united(
-                *(
-                    _numbered_as(
-                        _slice_candidates(tables, part.take(rows), view, search, True), rows
-                    )
-                    for rows, view in constraints.views(tables, part, index)
-                )
-            )
-        else:
-            found = _slice_candidates(tables, part, index, search, len(index) < _LARGE_KB)
-        if constraints and constraints.require:
-            found = found.filter(constraints.met(tables, part, found, index))
-        if constraints and constraints.columns:
-            found = _with_priors_rescaled(found)
-        parts.append(_numbered_as(found, np.arange(start, stop)))
-    return pa.concat_tables(parts)
-
-
-def _with_priors_rescaled(candidates: pa.Table) -> pa.Table:
-    """After some namesakes are ruled out, the others share the whole prior."""
-    mention, exact = numbers(candidates["mention"]), numbers(candidates["found"]) & EXACT > 0
-    prior = numbers(candidates["prior"]) + 1e-6 * exact
-    prior /= np.bincount(mention, prior).clip(1e-9)[mention]
-    place = candidates.column_names.index("prior")
-    return candidates.set_column(place, "prior", pa.array(prior.astype(np.float32)))
-
-
-def _numbered_as(candidates: pa.Table, mentions: np.ndarray) -> pa.Table:
-    return renumbered(candidates, mentions[numbers(candidates["mention"])])
-
-
-def _slice_candidates(
-    tables: pa.Table, mentions: pa.Table, index: Index, search: bool, thorough: bool
-) -> pa.Table:
-    """Each distinct text of a column is looked up once, with its header, its page and what the
-    column's candidates have in common. Then a mention is, with its row's words and values.
-    """
-    layout = Layout.of(tables, mentions)
-    texts = mentions["mention"].take(layout.first_mentions).to_pylist()
-    table, column = layout.table[layout.first_mentions], layout.column[layout.first_mentions]
-    pages = page_texts(tables, mentions, number_groups(layout.table)[1])
-    contexts = headers(tables, mentions, number_groups(layout.column)[1])
-    # The 2006 draft picks from the teams of 2005, and so on for many a season.
-    contexts += [_YEAR.sub(lambda year: f"{year[0]} {int(year[0]) - 1}", page) for page in pages]
-    rows = _rows(_fuller_names(texts, table, contexts), column, column.max() + 1 + table)
-    by_query, folded = find_candidates(index, texts, contexts, rows), folded_openings(texts)
-    exact = numbers(by_query["found"]) & EXACT > 0
-    bearers = by_mention(by_query, len(texts)).mapped(numbers(by_query["entity"])).where(exact)
+def _found(
+    encoded: Encoded, mentions: np.ndarray, linked: np.ndarray, index: Index, search: bool
+) -> Iterator[np.ndarray]:
+    """Each distinct text of a column is looked up once. Then a mention is, with its row."""
+    layout, size = encoded.layout, len(encoded.written)
+    query, linked = layout.query[mentions], linked[mentions]
     # A hyperlink gives the answer, so its mention needs only what says something of its column.
-    linked = numbers(mentions["hyperlinked"])
-    is_open = np.bincount(layout.query, linked < 0) > 0
-    parts = [by_query]
-    if search:
-        unknown = np.flatnonzero((bearers.lengths == 0) & is_open)
-        parts.append(find_similar(index, folded, unknown, thorough=thorough))
-        kinds = _common_terms(by_query, column, index)
-        if len(asked := np.flatnonzero(is_open & (kinds.lengths[column] > 0))):
-            kinds, around = kinds.take(column[asked]), text_terms(folded_openings(contexts))
-            hints = around.gather(rows.take(asked), 8).distinct(12).without(kinds)
-            parts.append(_numbered_as(find_implied(index, folded.take(asked), kinds, hints), asked))
-    by_query = _united(*parts)
-    repeated = by_mention(by_query, len(texts)).take(layout.query)
-    needed = numbers(by_query["entity"])[repeated.values] == linked[repeated.rows]
-    needed |= (linked[repeated.rows] < 0) | (numbers(by_query["prior"])[repeated.values] > _LIKELY)
-    repeated = repeated.where(needed)
-    by_name = renumbered(by_query.take(repeated.values), repeated.rows)
+    is_open = np.bincount(query, linked < 0, size) > 0
+    by_query = look_up(
+        index, encoded.queries, np.flatnonzero(is_open), searched=is_open if search else None
+    )
+    if len(given := np.unique(query[~is_open[query]])):
+        by_query = _united(by_query, look_up(index, encoded.queries, given, exact=True))
+    listed = by_mention(by_query, size)
+    own = listed.take(query)
+    if (linked >= 0).any():
+        answer = linked[own.rows]
+        is_likely = by_query["prior"][own.values] > _LIKELY
+        own = own.where((answer < 0) | (by_query["entity"][own.values] == answer) | is_likely)
+    found = by_query.take(own.values)
+    found["mention"] = mentions[own.rows]
+    yield found
 
     # Only its row finds the right one among more namesakes than a key keeps, and only values lead
     # from a name to an entity with another.
-    namesakes = bearers.lengths[layout.query]
-    searched = search & ((namesakes == 0) | (len(index.value_text) > 0))
-    if not len(asked := np.flatnonzero((linked < 0) & (searched | (namesakes >= MOST_NAMESAKES)))):
-        return by_name
-    query, own = layout.query[asked], text_terms(folded)
-    if search:
-        # JHSTabEL will want the whole slice's cells, which are then not read again.
-        cells = RowCells.of(tables, mentions, layout, index)
-        terms = cells.row_terms(own.take(layout.query)).take(asked)
-    else:
-        few = mentions.take(asked)
-        terms = RowCells.of(tables, few, Layout.of(tables, few), index).row_terms(own.take(query))
-    found = find_by_row(index, folded.take(query), terms, layout.column[asked], bearers.take(query))
-    return _united(by_name, _numbered_as(found, asked))
+    bearers = listed.mapped(by_query["entity"]).where(by_query["found"] & EXACT > 0)
+    is_asked = (bearers.lengths[query] >= MOST_NAMESAKES) | (search and index.info["values"] > 0)
+    is_asked &= (linked < 0) & (encoded.cells.of_mention.lengths[mentions] > 0)
+    if is_asked.any():
+        asked, query, texts = mentions[is_asked], query[is_asked], encoded.texts
+        rows, column = encoded.row_terms(asked), layout.column[asked]
+        names, cosines = names_by_row(index, texts, query, rows, column, bearers.take(query))
+        if len(cosines):
+            found = as_candidates(index, texts, query, names, cosines)
+            found["mention"] = asked[found["mention"]]
+            found["found"] |= BY_ROW
+            yield found
 
 
-def _united(*parts: pa.Table) -> pa.Table:
-    """Each mention's entity once, as the first part has it."""
-    both = pa.concat_tables(parts)
-    return both.take(number_groups(numbers(both["mention"]), numbers(both["entity"]))[1])
+def _given(answers: np.ndarray) -> np.ndarray:
+    """A known answer is a candidate even if lookup does not find it. It then has no real name."""
+    mentions = np.flatnonzero(answers >= 0)
+    given = np.zeros(len(mentions), CANDIDATE)
+    given["mention"], given["entity"], given["found"] = (
+        mentions,
+        answers[mentions],
+        GIVEN | SEARCHED,
+    )
+    return given
 
 
-def _rows(*places: np.ndarray) -> Ragged:
-    listed = np.stack(places, axis=1).ravel()
-    return Ragged(np.arange(0, len(listed) + 1, len(places)), listed).where(listed >= 0)
-
-
-def _common_terms(candidates: pa.Table, column: np.ndarray, index: Index) -> Ragged:
-    """For each column, the terms that the titles of many of its queries' candidates have."""
-    near = numbers(candidates["mention_alike"]) > 0.7
-    query, entity = (numbers(candidates[name])[near] for name in ("mention", "entity"))
-    titles = index.title_words.take(entity, 10)
-    titles = titles.where(~index.words.stop[titles.values])
-    once = number_groups(query[titles.rows], titles.values)[1]
-    owner, word = column[query[titles.rows[once]]], titles.values[once]
-    same, firsts = number_groups(owner, word)
-    counts, sizes = np.bincount(same), np.bincount(column)
-    common = (counts > 1) & (counts >= _COMMON * sizes[owner[firsts]])
-    words = Ragged.grouped(owner[firsts][common], word[firsts][common], len(sizes))
-    words = words.where(Ragged(words.offsets, counts[common]).ranks(_COMMON_WORDS) < _COMMON_WORDS)
-    return word_terms(words, index.words)
-
-
-def _fuller_names(texts: list[str], tables: np.ndarray, contexts: list[str]) -> np.ndarray:
-    """For "Merkel", add the "Angela Merkel" of the same table to `contexts` and give its place."""
-    pairs = list(zip(tables.tolist(), texts, strict=True))
-    ending = {(table, text.rpartition(" ")[2]): text for table, text in pairs if " " in text}
-    places = np.full(len(texts), -1)
-    for at, pair in enumerate(pairs):
-        if pair in ending:
-            places[at] = len(contexts)
-            contexts.append(ending[pair])
-    return places
+def _united(*parts: np.ndarray) -> np.ndarray:
+    """Each mention's entity once, as the first part has it. The first part is in order."""
+    if not any(map(len, parts[1:])):
+        return parts[0]
+    both = np.concatenate([part.view(np.uint8) for part in parts]).view(CANDIDATE)
+    return both.take(number_groups(both["mention"], both["entity"])[1])

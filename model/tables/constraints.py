@@ -10,21 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.errors import KbError
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.corpus.mentions.columns import Column, find_column
 from tablelink.kb.index import Index
 from tablelink.kb.literals import TEXT, are_equal, header_unit, read_literals
 from tablelink.kb.lookup.retrieval import exact_names
 from tablelink.kb.words import fold_all
-from tablelink.model.tables.fact_levels import BUILT_IN, all_property_names
-from tablelink.model.tables.field_matching import property_words
-from tablelink.model.tables.layout import (
-    Layout,
-    cells_at,
-    number_groups,
-    places_across,
-    record_headers,
-)
+from tablelink.model.tables.layout import Grid, Layout, Places, record_headers
+from tablelink.model.tables.properties import BUILT_IN, all_property_names, property_words
 
 # Matches this close to the best differ from it in little but popularity.
 _AS_GOOD = 0.4
@@ -55,7 +48,7 @@ class Constraints:
         self, tables: pa.Table, mentions: pa.Table, index: Index
     ) -> Iterator[tuple[np.ndarray, Index]]:
         """Groups of mentions, each with the index less the entities of other types than theirs."""
-        table, place = numbers(mentions["table"]), places_across(tables, mentions)
+        table, place = numbers(mentions["table"]), Places.of(tables, mentions).field
         allowed = np.zeros((len(mentions), len(self.types)), bool)
         for at, (column, _) in enumerate(self.types):
             allowed[:, at] = _place_of(tables, column, table) == place
@@ -65,7 +58,7 @@ class Constraints:
             yield np.flatnonzero(group == number), _of_types(index, names) if names else index
 
     def met(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
+        self, tables: pa.Table, mentions: pa.Table, candidates: np.ndarray, index: Index
     ) -> np.ndarray:
         """Whether each candidate meets `require`.
 
@@ -73,14 +66,15 @@ class Constraints:
         lack the property: it holds things of another kind.
         """
         layout = Layout.of(tables, mentions)
-        mention, entity = numbers(candidates["mention"]), numbers(candidates["entity"])
-        matches = Ragged.grouped(mention, numbers(candidates["match"]), len(mentions))
+        mention, entity = candidates["mention"], candidates["entity"]
+        matches = Ragged.grouped(mention, candidates["match"], len(mentions))
         is_best = matches.values >= matches.maxima(0)[mention] - _AS_GOOD
-        table, own = numbers(mentions["table"]), places_across(tables, mentions)
+        places, grid = Places.of(tables, mentions), Grid(tables)
+        table, own = places.table, places.field
         met = np.ones(len(entity), bool)
         for column, name in self.require:
             place = _place_of(tables, column, table)
-            cells = cells_at(tables, mentions, np.where(place == own, -1, place))
+            cells = grid.cells(places._replace(field=np.where(place == own, -1, place)))
             has, agrees = _compare(
                 index, name, cells, _units(tables, table, place), mention, entity
             )

@@ -6,21 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.index import Index
 from tablelink.kb.literals import EQUAL, NEAR, TEXT
-from tablelink.kb.lookup.retrieval import EXACT
-from tablelink.model.tables.fact_levels import (
-    BUILT_IN,
-    DESCRIPTION,
-    LINKED_FROM,
-    TITLE,
-    Comparison,
-    all_property_names,
-)
+from tablelink.kb.lookup.word_match import CANDIDATE, EXACT, GIVEN
+from tablelink.model.tables.encoding import Encoded
+from tablelink.model.tables.entity_records import Facts, Records
 from tablelink.model.tables.field_matching import FieldMatches
-from tablelink.model.tables.layout import Layout, number_groups, slices
-from tablelink.model.tables.row_cells import RowCells
+from tablelink.model.tables.layout import slices
+from tablelink.model.tables.properties import BUILT_IN, DESCRIPTION, TITLE, first_link_property
 
 DIFFERS, CLOSE, AGREES = -1, 0, 1
 # A shorter number often equals one of an entity's values by chance.
@@ -58,6 +52,7 @@ def gather_evidence(
     `candidates` are lookup's. `probabilities`, one for each of `listed`, show which property each
     column stands for.
     """
+    candidates = candidates.filter(numbers(candidates["found"]) & GIVEN == 0)
     found = zip(*(candidates[key].to_pylist() for key in ("mention", "entity")), strict=True)
     rows = {pair: row for row, pair in enumerate(found)}
     pairs = zip(listed.rows.tolist(), listed.values.tolist(), strict=True)
@@ -71,19 +66,24 @@ def gather_evidence(
         first, last = listed.offsets[[start, stop]]
         if first < last:
             part, groups = mentions[start:stop], listed.take(np.arange(start, stop))
-            layout = Layout.of(tables, part)
-            cells = RowCells.of(tables, part, layout, index)
-            for at, fact in _facts(
-                FieldMatches.of(index, cells, layout, groups, logits[first:last])
-            ):
+            compared = np.zeros(len(groups.values), CANDIDATE)
+            compared["mention"], compared["entity"], compared["found"] = (
+                groups.rows,
+                groups.values,
+                EXACT,
+            )
+            records = Records.of(index, encoded := Encoded.of(tables, part, index), compared)
+            groups = Ragged(groups.offsets, records.entity[records.pair])
+            matches = FieldMatches.of(encoded, records, groups, logits[first:last])
+            for at, fact in _facts(matches, index):
                 evidence[first + at].facts.append(fact)
     return evidence
 
 
-def _facts(matches: FieldMatches) -> list[tuple[int, Fact]]:
+def _facts(matches: FieldMatches, index: Index) -> list[tuple[int, Fact]]:
     """Each cell against the property that its column stands for, or that a rival agrees in."""
-    comparison, levels, groups = matches.comparison, matches.levels, matches.groups
-    cells, is_specific = comparison.cells, levels.property >= len(BUILT_IN)
+    records, levels, groups = matches.records, matches.levels, matches.groups
+    cells, is_specific = matches.cells, levels.property >= len(BUILT_IN)
     is_long = Ragged.of_strings(cells.text).lengths >= _LONG_NUMBER
     least = np.where(cells.literals.kind == TEXT, NEAR, np.where(is_long, EQUAL, EQUAL + 1))
     agrees = levels.level >= np.where(is_specific, least[levels.cell], EQUAL)
@@ -93,17 +93,20 @@ def _facts(matches: FieldMatches) -> list[tuple[int, Fact]]:
     # A cell is shown beside the value that it agrees with best, and else beside the description.
     best_first = np.lexsort((~stands_for, -levels.level, ~(is_specific & (levels.level >= NEAR))))
     levels = levels.where(best_first[shown[best_first]])
-    names, texts = all_property_names(comparison.index), comparison.fact_texts(levels.fact)
+    names, texts = records.facts.property_names, _written(records.facts, levels.fact, index)
     places, found = cells.place[cells.field[levels.cell]].tolist(), {}
     for at, cell, kind, level, value, place in zip(
         *(column.tolist() for column in levels[:4]), texts, places, strict=True
     ):
         if (at, place) in found:
             continue
+        entity = records.entities.number[groups.values[at]]
+        if kind == TITLE:
+            value = index.entity_title[entity].as_py()
         if value == cells.text[cell].as_py():
             level = EQUAL
         elif level == EQUAL:
-            value = _equal_value(comparison, groups.values[at], cell, kind) or value
+            value = _equal_value(matches, index, entity, cell, kind) or value
         if value:
             agreement = AGREES if level == EQUAL else CLOSE if level >= NEAR - 1 else DIFFERS
             found[at, place] = Fact(
@@ -112,19 +115,27 @@ def _facts(matches: FieldMatches) -> list[tuple[int, Fact]]:
     return [(at, fact) for (at, _), fact in sorted(found.items())]
 
 
-def _equal_value(comparison: Comparison, entity: int, cell: int, kind: int) -> str:
+def _written(facts: Facts, places: np.ndarray, index: Index) -> list[str]:
+    """Facts as the KB writes them; "" for -1."""
+    texts, units = (
+        part.take(facts.values).to_pylist() for part in (index.value_text, index.value_unit)
+    )
+    written = [f"{text} {unit}".strip() for text, unit in zip(texts, units, strict=True)]
+    written += [*index.entity_title.take(facts.linked).to_pylist(), ""]
+    return [written[at] for at in places.tolist()]
+
+
+def _equal_value(matches: FieldMatches, index: Index, entity: int, cell: int, kind: int) -> str:
     """What the cell equals, where that was found by a name or a term and not by its spelling."""
-    index, text = comparison.index, comparison.cells.text[cell].as_py()
+    text = matches.cells.text[cell].as_py()
     if kind == TITLE:
         return str(text)
     if kind == DESCRIPTION:
         around = rf"(?i)(?:\S+ ){{0,3}}\S*(?<!\w){re.escape(text.strip())}(?!\w)\S*(?: \S+){{0,3}}"
         found = re.search(around, index.entity_abstract[entity].as_py())
         return f"…{found[0]}…" if found else ""
-    link = kind - len(BUILT_IN) - len(index.value_property_names)
-    for other in comparison.named.row(cell) if link >= 0 or kind == LINKED_FROM else ():
-        links = index.in_links if kind == LINKED_FROM else index.out_links
-        [at] = links.find(np.array([entity]), np.array([other]))
-        if at >= 0 and (kind == LINKED_FROM or index.out_properties[at] == link):
+    for other in matches.records.facts.named.row(cell):
+        [at] = index.out_links.find(np.array([entity]), np.array([other]))
+        if at >= 0 and index.out_properties[at] == kind - first_link_property(index):
             return str(index.entity_title[other].as_py())
     return ""

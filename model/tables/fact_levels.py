@@ -1,211 +1,152 @@
 """How the cells of a row compare with a candidate's facts: its values, links and description."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, position
-from tablelink.kb.index import Index
-from tablelink.kb.literals import EQUAL, NEAR, NUMBER, TEXT, Literals, agreement_level
+from tablelink.common.ragged import Ragged, bare_kernel, number_groups, position, subroutine
+from tablelink.kb.literals import DATE, EQUAL, NEAR, NUMBER, TEXT, Literals, agreement_level
 from tablelink.kb.lookup.grams import Vectors, mark, marked_weight, new_marks
-from tablelink.kb.lookup.retrieval import folded_names
 from tablelink.kb.words import fold_all
-from tablelink.model.tables.layout import number_groups
-from tablelink.model.tables.row_cells import RowCells
+from tablelink.model.tables.encoding import Cells, Encoded
+from tablelink.model.tables.entity_records import Bags, Records
+from tablelink.model.tables.properties import DESCRIPTION, PERIOD, TITLE
 
 LEVELS = EQUAL + 1
-# Every KB has these properties. Those of its values follow, and then those of its links.
-BUILT_IN = ("title", "description", "linked from")
-TITLE, DESCRIPTION, LINKED_FROM = range(len(BUILT_IN))
-# Past this many, an entity's links are compared with a cell by exact name alone.
-_LINKS_READ = 48
-# Past this many, its values count only as terms of its description.
-_VALUES_READ = 256
-_NAMED_PER_CELL = 8
+# The level of a few letters that could stand for a text.
 _ABBREVIATED = 3
-
-
-@lru_cache(maxsize=4)
-def all_property_names(index: Index, labelled: bool = True) -> list[str]:
-    """By the numbers that properties have here. One such as P17 goes by its label if `labelled`."""
-    links = [name or "links" for name in index.property_names.to_pylist()]
-    labels = index.info.get("property_labels", {}) if labelled else {}
-    return [labels.get(n, n) for n in (*BUILT_IN, *index.value_property_names.to_pylist(), *links)]
-
-
-class _Texts(NamedTuple):
-    grams: Vectors
-    letters: Ragged
-    literals: Literals
-
-    @classmethod
-    def of(cls, folded: pa.Array, literals: Literals, index: Index) -> "_Texts":
-        grams = Vectors.of(folded, index.gram_idf)
-        return cls(grams, Ragged.of_strings(folded), literals)
-
-
-class _Facts(NamedTuple):
-    """Each entity's facts as positions in `texts`, sorted by property."""
-
-    listed: Ragged
-    property: np.ndarray
-    texts: _Texts
+_EVEN_IDF = np.ones(1, np.float32)
+_YEARS = 1000, 2100
 
 
 class Levels(NamedTuple):
-    """For a candidate and a cell of its row, the agreement with each property that it has."""
+    """For a candidate and a cell of its row, the agreement with each property that it has.
+
+    Those of one mention stand together, and within them those of one cell and candidate.
+    """
 
     candidate: np.ndarray
     cell: np.ndarray
     property: np.ndarray
     level: np.ndarray
-    # Which of the property's values agreed best, for `Comparison.fact_texts`; -1 for none.
+    # The position in `Facts.texts` of the property's value that agreed best; or -1.
     fact: np.ndarray
 
     def where(self, keep: np.ndarray) -> "Levels":
         return Levels(*(column[keep] for column in self))
 
 
+class _Texts(NamedTuple):
+    """The cells, then the entities' titles, and then their facts."""
+
+    grams: Vectors
+    letters: Ragged
+    literals: Literals
+
+
+class _Cells(NamedTuple):
+    # Weighted by IDF. The first term is that of the whole cell.
+    terms: Bags
+    named: Ragged
+    # The standard deviation of the numbers in the cell's field, and the day that it stands for.
+    spread: np.ndarray
+    day: np.ndarray
+
+
+class _Entities(NamedTuple):
+    """Facts are positions in `_Texts`, weighted by their property. The first is the title."""
+
+    number: np.ndarray
+    facts: Bags
+    links: Bags
+    terms: Ragged
+    is_described: np.ndarray
+    # The first and last of its dates, or NaN if it has no two.
+    periods: np.ndarray
+
+
 @dataclass(frozen=True)
 class Comparison:
-    """The cells of a slice and the facts of some entities, each read once."""
+    """The cells of a slice and the facts of some of its entities, each read once."""
 
-    index: Index
-    cells: RowCells
-    # Sorted.
-    entities: np.ndarray
-    facts: _Facts
-    # The numbers of the values, and then of the entities whose titles, that are `facts.texts`.
-    values: np.ndarray
-    titled: np.ndarray
-    cell_texts: _Texts
-    # By cell: the entities that it names, the IDF of its terms, and its column's spread.
-    named: Ragged
-    term_idf: np.ndarray
-    spread: np.ndarray
+    texts: _Texts
+    cells: _Cells
+    entities: _Entities
+    # By position in `texts`: that in `Facts.texts`, or -1.
+    facts: np.ndarray
 
     @classmethod
-    def of(cls, index: Index, cells: RowCells, entities: np.ndarray) -> Self:
-        entities = np.unique(entities)
-        held = index.values.places(entities)
-        held = held.where(~index.is_added_property[index.value_properties[held.values]])
-        held = held.take(np.arange(held.size), _VALUES_READ)
-        values, value_at = np.unique(index.values.values[held.values], return_inverse=True)
-        links = index.out_links.places(entities)
-        has_name = numbers(pc.binary_length(index.property_names)) > 0
-        links = links.where(has_name[index.out_properties[links.values]])
-        links = links.take(np.arange(links.size), _LINKS_READ)
-        titled, title_at = np.unique(
-            np.append(entities, index.out_links.values[links.values]), return_inverse=True
-        )
-        owner = np.concatenate([held.rows, np.arange(len(entities)), links.rows])
-        kinds = np.concatenate(
-            [
-                index.value_properties[held.values] + len(BUILT_IN),
-                np.full(len(entities), TITLE),
-                index.out_properties[links.values] + _first_link(index),
-            ]
-        )
-        order = np.lexsort((kinds, owner))
-        listed = Ragged.of_lengths(
-            np.bincount(owner, minlength=len(entities)),
-            np.append(value_at, title_at + len(values))[order],
-        )
-        titles = fold_all(index.entity_title.take(titled))
-        folded = pa.concat_arrays([index.value_folded.take(values), titles])
-        literals = Literals(*(np.pad(c, (0, len(titled))) for c in index.literals.take(values)))
-        texts = _Texts.of(folded, literals, index)
-        named = folded_names(index, cells.folded).mapped(index.name_entity)
-        named = named.where((cells.literals.kind == TEXT)[named.rows]).distinct(_NAMED_PER_CELL)
+    def of(cls, encoded: Encoded, records: Records, wanted: np.ndarray) -> Self:
+        cells, entities, facts = encoded.cells, records.entities, records.facts
+        is_wanted = np.bincount(wanted, minlength=len(entities.number)) > 0
+        wanted, count = np.flatnonzero(is_wanted), len(cells.field)
+        held = Ragged(facts.listed.offsets, np.arange(len(facts.property)))
+        held = held.where(is_wanted[held.rows])
+        fact_at, firsts = number_groups(listed := facts.listed.values[held.values])
+        used = listed[firsts]
+        written = pa.concat_arrays([entities.title.take(wanted), facts.texts.take(used)])
+        folded = pa.concat_arrays([encoded.texts.folded[cells.first :], fold_all(written)])
+        literals = cells.literals.then(Literals.of_texts(len(wanted)), facts.literals.take(used))
+
+        titles = Ragged.of_lengths(is_wanted, count + np.arange(len(wanted)))
+        places = titles.then(Ragged(held.offsets, count + len(wanted) + fact_at))
+        kinds = np.full(len(places.values), TITLE, np.int32)
+        kinds[places.values >= count + len(wanted)] = facts.property[held.values]
+        days = _days(literals)
+        own_days = places.mapped(days).where(~np.isnan(days)[places.values])
+        first, last = -Ragged(own_days.offsets, -own_days.values).maxima(np.nan), own_days.maxima(0)
+        terms = encoded.terms
         return cls(
-            index,
-            cells,
-            entities,
-            _Facts(listed, kinds[order].astype(np.int32), texts),
-            values,
-            titled,
-            _Texts.of(cells.folded, cells.literals, index),
-            named,
-            index.entities_by_term.idf(cells.term_counts),
-            _spreads(cells),
+            _Texts(Vectors.of(folded, _EVEN_IDF), Ragged.of_strings(folded), literals),
+            _Cells(
+                Bags(terms.offsets[cells.first :], terms.values, encoded.term_idf),
+                facts.named,
+                _spreads(cells),
+                days[:count],
+            ),
+            _Entities(
+                entities.number,
+                Bags(places.offsets, places.values.astype(np.int32), kinds),
+                entities.links,
+                entities.terms,
+                entities.text_words.lists.lengths + entities.kind_words.lists.lengths > 0,
+                np.stack([np.where(first < last, first, np.nan), last], axis=1),
+            ),
+            np.concatenate([np.full(count + len(wanted), -1), used, [-1]]),
         )
 
-    def costs(self, mentions: np.ndarray, entities: np.ndarray) -> np.ndarray:
-        """How many comparisons each of these candidates takes."""
-        facts = self.facts.listed.lengths_at(np.searchsorted(self.entities, entities))
-        return self.cells.of_mention.lengths_at(mentions) * facts
+    def levels(self, groups: Ragged, rows: Ragged, tried: Ragged | None = None) -> Levels:
+        """Each of the entities in a row of `groups` against each of the cells in that of `rows`.
 
-    def levels(self, mentions: np.ndarray, entities: np.ndarray) -> Levels:
-        """Each of these entities, a candidate, against the row of its mention."""
-        index, rows = self.index, self.cells.of_mention.take(mentions)
-        candidate, cell = rows.rows, rows.values
-        entity = entities[candidate]
-        places = np.searchsorted(self.entities, entities)[candidate]
-        named, out = self.named.take(cell), index.out_links
-        links = out.find(entity[named.rows], named.values)
-        linked = named.where(links >= 0)
-        linked = Ragged(
-            linked.offsets, index.out_properties[links[links >= 0]] + _first_link(index)
-        )
-        # A cell may hold another of the entity's own names, such as a code.
-        itself = named.where(named.values == entity[named.rows])
-        linked = linked.then(Ragged(itself.offsets, np.full_like(itself.values, TITLE)))
-        backward = index.in_links.find(entity[named.rows], named.values) >= 0
-        described = _term_levels(self.cells.terms, self.term_idf, cell, index.entity_terms, entity)
-        has_text = index.text_words.lengths_at(entity) + index.kind_words.lengths_at(entity) > 0
-        cited = np.bincount(named.rows, backward, len(cell)) > 0
-        could_be_cited = (named.lengths > 0) & (index.in_links.lengths_at(entity) > 0)
-        built_in = np.stack(
-            [np.where(has_text, described, -1), np.where(could_be_cited, EQUAL * cited, -1)], axis=1
-        )
-        room = len(linked.values) + (self.facts.listed.lengths_at(places) + 2).sum()
-        pairs, unused, kinds = np.empty((3, room), np.int32)
-        found = Levels(pairs, unused, kinds, np.empty(room, np.int8), np.full(room, -1, np.int32))
-        texts, facts = self.cell_texts, self.facts
-        count = _compare(
-            texts, self.spread, cell, facts, places, linked, built_in, new_marks(), found
-        )
-        pair = pairs[:count]
-        return Levels(candidate[pair], cell[pair], *(column[:count] for column in found[2:]))
-
-    def displaced(self, levels: Levels, size: int) -> np.ndarray:
-        """By candidate: the cells that name another such thing as one of its links leads to.
-
-        "Colombia" is the country of other towns, so it speaks against one in another country,
-        whatever its header and however short its table.
+        `tried` may list, for each of those cells, the only values and links to compare it with.
         """
-        index = self.index
-        slots, firsts = number_groups(levels.candidate, levels.cell)
-        unrelated = (np.bincount(slots, levels.level > 2) == 0)[slots]
-        at = np.flatnonzero(unrelated & (levels.property >= _first_link(index)))
-        named = self.named.take(levels.cell[at], 2)
-        as_object = 2 * (levels.property[at][named.rows] - _first_link(index)) + 1
-        roles = index.roles.take(named.values)
-        in_role = roles.rows[roles.values == as_object[roles.rows]]
-        cells = firsts[np.unique(slots[at][named.rows[in_role]])]
-        return np.bincount(levels.candidate[cells], minlength=size)
-
-    def fact_texts(self, facts: np.ndarray) -> list[str]:
-        """As the KB writes them; "" for -1."""
-        index = self.index
-        units = index.value_unit.take(self.values)
-        valued = pc.binary_join_element_wise(
-            index.value_text.take(self.values), units, pa.scalar(" ", units.type)
+        facts = self.entities.facts.lists.lengths[groups.values]
+        if tried is None:
+            tried = Ragged(np.zeros(len(rows.values) + 1, np.int64), np.zeros(0, np.int64))
+        limits = np.where(tried.lengths > 0, tried.lengths + 1, facts.max(initial=0))
+        most = Ragged(rows.offsets, limits).maxima(0)[groups.rows]
+        links = self.cells.named.lengths[rows.values] + 2
+        room = (
+            rows.lengths[groups.rows] @ np.minimum(facts, most) + groups.lengths[rows.rows] @ links
         )
-        texts = pa.concat_arrays([valued, index.entity_title.take(self.titled)])
-        found = texts.take(pa.array(facts, mask=facts < 0)).fill_null("")
-        return list(pc.utf8_trim_whitespace(found).to_pylist())
+        found = Levels(*np.empty((5, int(room) + 1), np.int32))
+        count = _compare(
+            self.texts, self.cells, self.entities, groups, rows, tried, new_marks(), found
+        )
+        found = Levels(*(column[:count] for column in found))
+        return found._replace(fact=self.facts[found.fact])
 
 
-def _first_link(index: Index) -> int:
-    return len(BUILT_IN) + len(index.value_property_names)
+def _days(literals: Literals) -> np.ndarray:
+    """Dates and years as YYYYMMDD, and NaN for all else."""
+    number = literals.number
+    is_year = (literals.step == 1) & (number >= _YEARS[0]) & (number <= _YEARS[1])
+    return np.where(literals.kind == DATE, number, np.where(is_year, number * 10_000, np.nan))
 
 
-def _spreads(cells: RowCells) -> np.ndarray:
+def _spreads(cells: Cells) -> np.ndarray:
     """The standard deviation of the numbers in each cell's field; infinite if there are few."""
     numeric = cells.literals.kind == NUMBER
     values = cells.literals.number * numeric
@@ -215,107 +156,116 @@ def _spreads(cells: RowCells) -> np.ndarray:
     return np.where(counts > 3, np.sqrt(squares / counts.clip(1)), np.inf)[cells.field]
 
 
-@kernel
-def _term_levels(
-    terms: Ragged, idf: np.ndarray, cells: np.ndarray, described: Ragged, entities: np.ndarray
-) -> np.ndarray:
-    """By the share of each cell's words, weighted by IDF, that are said of its entity."""
-    levels = np.zeros(len(cells), np.int64)
-    for pair in range(len(cells)):
-        first, last = terms.offsets[cells[pair]], terms.offsets[cells[pair] + 1]
-        # The first term is the whole cell.
-        if position(described, entities[pair], terms.values[first]) >= 0:
-            levels[pair] = EQUAL
-            continue
-        shared, total = 0.0, 1e-9
-        for at in range(first + 1, last):
-            total += idf[at]
-            shared += idf[at] * (position(described, entities[pair], terms.values[at]) >= 0)
-        for least in (0.1, 0.25, 0.5, 0.75, 0.99):
-            levels[pair] += shared / total >= least
-    return levels
-
-
-@bare_kernel
-def _abbreviates(short: np.ndarray, long: np.ndarray) -> bool:
+@subroutine
+def _abbreviates(letters: Ragged, short: int, long: int) -> bool:
     """Whether a few letters are some of a longer text's, from its first on: "ga" and "georgia"."""
-    if not 2 <= len(short) <= 5 or len(long) <= len(short) + 1 or len(long) > 40:
+    at, end = letters.offsets[short], letters.offsets[short + 1]
+    start, stop = letters.offsets[long], letters.offsets[long + 1]
+    if not (2 <= end - at <= 5 and end - at + 1 < stop - start <= 40):
         return False
-    if short[0] != long[0] or not 97 <= short[0] <= 122:
+    if letters.values[at] != letters.values[start] or not 97 <= letters.values[at] <= 122:
         return False
-    found = 0
-    for letter in long:
-        found += found < len(short) and letter == short[found]
-    return found == len(short)
+    for place in range(start, stop):
+        at += at < end and letters.values[place] == letters.values[at]
+    return at == end
 
 
-@bare_kernel
-def _level(
-    cells: _Texts, cell: int, facts: _Texts, fact: int, spread: float, marks: np.ndarray
-) -> int:
+@subroutine
+def _level(texts: _Texts, cell: int, fact: int, spread: float, marks: np.ndarray) -> int:
     """The cell's grams are marked."""
-    left, right = cells.literals, facts.literals
-    level, most = 0, EQUAL
-    if left.kind[cell] != TEXT and right.kind[fact] != TEXT:
-        level = agreement_level(left, cell, right, fact, spread)
+    literals, letters, level, most = texts.literals, texts.letters, 0, EQUAL
+    if (literals.kind[cell] != TEXT) & (literals.kind[fact] != TEXT):
+        level, most = agreement_level(literals, cell, literals, fact, spread), 3
         # A long whole number may be a code with a slip in it.
-        if level >= 3 or left.step[cell] != 1 or right.step[fact] != 1 or left.number[cell] < 1e4:
+        are_whole = (literals.step[cell] == 1) & (literals.step[fact] == 1)
+        if level >= most or not are_whole or literals.number[cell] < 1e4:
             return level
-        most = 3
-    shared = marked_weight(facts.grams, fact, marks)
-    own, theirs = shared / cells.grams.totals[cell], shared / facts.grams.totals[fact]
-    written = cells.letters.values[cells.letters.offsets[cell] : cells.letters.offsets[cell + 1]]
-    stored = facts.letters.values[facts.letters.offsets[fact] : facts.letters.offsets[fact + 1]]
-    if _abbreviates(written, stored) or _abbreviates(stored, written):
-        level = max(level, _ABBREVIATED)
-    if min(own, theirs) > 0.999 and len(written) == len(stored):
-        return max(level, most)
+    shared = marked_weight(texts.grams, fact, marks)
+    own, theirs = shared / texts.grams.totals[cell], shared / texts.grams.totals[fact]
     # One text inside another, such as a name in a list of them, counts for nearly as much.
-    similarity = max(np.sqrt(own * theirs), 0.85 * own * own, 0.7 * theirs * theirs)
-    graded = (similarity >= 0.12) + (similarity >= 0.3) + (similarity >= 0.5)
-    return max(level, min(most, NEAR if similarity >= 0.72 else graded))
+    graded = int((own > 0.999) & (theirs > 0.999))
+    for least in (0.15, 0.33, 0.52, 0.72):
+        inside = (0.85 * own * own >= least) | (0.7 * theirs * theirs >= least)
+        graded += inside | (own * theirs >= least * least)
+    if graded < _ABBREVIATED and _abbreviates(letters, cell, fact) | _abbreviates(
+        letters, fact, cell
+    ):
+        graded = _ABBREVIATED
+    graded = graded if graded < most else most
+    return graded if graded > level else level
+
+
+@subroutine
+def _described(terms: Bags, cell: int, said: Ragged, entity: int) -> int:
+    """A level by the share of a cell's words, weighted by IDF, that are said of an entity."""
+    first, shared, total = terms.offsets[cell], 0.0, 1e-9
+    for at in range(first, terms.offsets[cell + 1]):
+        is_said = position(said, entity, np.int64(terms.values[at])) >= 0
+        if is_said & (at == first):
+            return EQUAL
+        total += terms.weights[at] * (at > first)
+        shared += terms.weights[at] * is_said
+    share = shared / total
+    return (share >= 0.1) + (share >= 0.25) + (share >= 0.5) + (share >= 0.75) + (share >= 0.99)
+
+
+@subroutine
+def _note(found: Levels, start: int, count: int, kind: int, level: int, fact: int) -> int:
+    """Keeps the best level of each property, among those from `start` on, and counts all."""
+    at = start
+    while at < count and found.property[at] != kind:
+        at += 1
+    if at == count or level > found.level[at]:
+        found.property[at], found.level[at], found.fact[at] = kind, level, fact
+    return count + (at == count)
 
 
 @bare_kernel
 def _compare(
     texts: _Texts,
-    spread: np.ndarray,
-    cells: np.ndarray,
-    facts: _Facts,
-    entities: np.ndarray,
-    linked: Ragged,
-    built_in: np.ndarray,
+    cells: _Cells,
+    entities: _Entities,
+    groups: Ragged,
+    rows: Ragged,
+    tried: Ragged,
     marks: np.ndarray,
     found: Levels,
-) -> int:
-    """Fill and count `found`, whose candidates are then positions of pairs of a cell and an entity.
-
-    `linked` has the properties by which each pair's entity links to one that its cell names, and
-    `built_in` its levels for DESCRIPTION and LINKED_FROM, or -1.
-    """
-    offsets = facts.listed.offsets
-    pairs, _, kinds, levels, best = found
-    count = 0
-    for pair, cell in enumerate(cells):
-        start = count
-        mark(texts.grams, cell, marks, 1)
-        for at in range(offsets[entities[pair]], offsets[entities[pair] + 1]):
-            fact = facts.listed.values[at]
-            level = _level(texts, cell, facts.texts, fact, spread[cell], marks)
-            if count == start or kinds[count - 1] != facts.property[at]:
-                kinds[count], levels[count], best[count] = facts.property[at], level, fact
-                count += 1
-            elif level > levels[count - 1]:
-                levels[count - 1], best[count - 1] = level, fact
-        mark(texts.grams, cell, marks, 0)
-        for kind in linked.values[linked.offsets[pair] : linked.offsets[pair + 1]]:
-            at = start
-            while at < count and kinds[at] != kind:
-                at += 1
-            kinds[at], levels[at] = kind, EQUAL
-            count = max(count, at + 1)
-        for at in range(2):
-            kinds[count], levels[count] = DESCRIPTION + at, built_in[pair, at]
-            count += built_in[pair, at] >= 0
-        pairs[start:count] = pair
+) -> np.int64:
+    facts, links, count, none = entities.facts, entities.links, np.int64(0), np.int64(-1)
+    for row in range(len(rows.offsets) - 1):
+        for place in range(rows.offsets[row], rows.offsets[row + 1]):
+            cell, is_narrowed = rows.values[place], tried.offsets[place + 1] > tried.offsets[place]
+            mark(texts.grams, cell, marks, True)
+            for candidate in range(groups.offsets[row], groups.offsets[row + 1]):
+                entity, start = groups.values[candidate], count
+                for at in range(facts.offsets[entity], facts.offsets[entity + 1]):
+                    kind, fact = np.int64(facts.weights[at]), np.int64(facts.values[at])
+                    is_tried = (kind == TITLE) | ~is_narrowed
+                    for option in range(tried.offsets[place], tried.offsets[place + 1]):
+                        is_tried |= tried.values[option] == kind
+                    if is_tried:
+                        level = _level(texts, cell, fact, cells.spread[cell], marks)
+                        # Facts are sorted by property, so only the last level can be of this one.
+                        count = _note(found, count - (count > start), count, kind, level, fact)
+                for at in range(cells.named.offsets[cell], cells.named.offsets[cell + 1]):
+                    named = np.int64(cells.named.values[at])
+                    link = position(Ragged(links.offsets, links.values), entity, named)
+                    # A cell may hold another of the entity's own names, such as a code.
+                    if link >= 0 or named == entities.number[entity]:
+                        kind = np.int64(links.weights[link] if link >= 0 else TITLE)
+                        count = _note(found, start, count, kind, np.int64(EQUAL), none)
+                found.property[count], found.fact[count] = DESCRIPTION, none
+                found.level[count] = _described(cells.terms, cell, entities.terms, entity)
+                count += entities.is_described[entity]
+                day, first, last = (
+                    cells.day[cell],
+                    entities.periods[entity, 0],
+                    entities.periods[entity, 1],
+                )
+                found.property[count], found.fact[count] = PERIOD, none
+                found.level[count] = NEAR * ((first <= day) & (day <= last))
+                count += (day > 0) & (first > 0)
+                for at in range(start, count):
+                    found.candidate[at], found.cell[at] = candidate, cell
+            mark(texts.grams, cell, marks, False)
     return count

@@ -1,40 +1,18 @@
 """Where mentions stand in their tables: which share a column or a row, and what surrounds them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, kernel, numbers, offsets_of, stable_order, whole
-from tablelink.kb.words import fold_all
+from tablelink.common.ragged import Ragged, number_groups, numbers, offsets_of, whole
 
 # A longer table is compared with itself in slices of this many mentions, which bounds memory.
 SLICE = 4096
-_ROW_CELLS = 24
-# How many cells of a row are compared with a candidate's facts.
-_FIELDS = 64
-
-
-def number_groups(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number distinct keys, or pairs of keys, in sorted order: (the numbers, first of each)."""
-    merged = keys[0].astype(np.int64)
-    if len(keys) > 1:
-        merged = merged << 32 | keys[1].astype(np.uint32)
-    return _numbered(merged, stable_order(merged))
-
-
-@kernel
-def _numbered(keys: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    groups, firsts, count = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64), 0
-    for at, place in enumerate(order):
-        firsts[count] = place
-        count += at == 0 or keys[place] != keys[order[at - 1]]
-        groups[place] = count - 1
-    return groups, firsts[:count]
 
 
 def slices(mentions: pa.Table) -> Iterator[tuple[int, int]]:
@@ -68,62 +46,89 @@ class Layout:
 
     @classmethod
     def of(cls, tables: pa.Table, mentions: pa.Table) -> Self:
-        table, row, col, across = _places(tables, mentions)
-        column, _ = number_groups(table, np.where(across, row, col))
-        record, _ = number_groups(table, np.where(across, col, row))
-        text = numbers(whole(mentions["mention"]).dictionary_encode().indices)
+        return cls.at(Places.of(tables, mentions), mentions["mention"])
+
+    @classmethod
+    def at(cls, places: "Places", texts: pa.ChunkedArray) -> Self:
+        column, _ = number_groups(places.table, places.field)
+        record, _ = number_groups(places.table, places.record)
+        text = numbers(whole(texts).dictionary_encode().indices)
         # Queries keep their order within a column whatever other tables hold.
         query, first_mentions = number_groups(column, text)
         query, first_mentions = number_groups(column, first_mentions[query])
-        return cls(number_groups(table)[0], column, record, query, first_mentions)
+        return cls(number_groups(places.table)[0], column, record, query, first_mentions)
+
+    @property
+    def query_columns(self) -> np.ndarray:
+        return self.column[self.first_mentions]
+
+    @property
+    def query_tables(self) -> np.ndarray:
+        return self.table[self.first_mentions]
 
 
-def _places(tables: pa.Table, mentions: pa.Table) -> tuple[np.ndarray, ...]:
-    table, row, col = (numbers(mentions[name]) for name in ("table", "row", "col"))
-    return table, row, col, numbers(tables["across"].fill_null(False))[table]
+class Places(NamedTuple):
+    """Cells of a block by record and field, which are row and column unless entities run across."""
+
+    table: np.ndarray
+    record: np.ndarray
+    field: np.ndarray
+    across: np.ndarray
+
+    @classmethod
+    def of(cls, tables: pa.Table, mentions: pa.Table) -> Self:
+        table, row, col = (numbers(mentions[name]) for name in ("table", "row", "col"))
+        across = numbers(tables["across"].fill_null(False))[table]
+        return cls(table, np.where(across, col, row), np.where(across, row, col), across)
+
+    def take(self, rows: np.ndarray) -> "Places":
+        return Places(*(part[rows] for part in self))
 
 
-class _Grid:
-    """The cells of a block's tables by (table, row, column); null where there is no such cell."""
+class Grid:
+    """The texts of a block's tables. Where there is no such cell or header, the text is ""."""
 
     def __init__(self, tables: pa.Table) -> None:
-        grid = whole(tables["grid"])
-        self._tables, self._rows = np.asarray(grid.offsets), np.asarray(grid.values.offsets)
-        self._cells = grid.values.values
+        grid, headers = whole(tables["grid"]), whole(tables["header"])
+        self._tables = np.asarray(grid.offsets).astype(np.int64)
+        # An empty row after the last stands for all that do not exist.
+        self._rows = np.pad(np.asarray(grid.values.offsets), (0, 1), "edge").astype(np.int64)
+        self._cells, self._headers = grid.values.values, headers
 
-    def heights(self, table: np.ndarray) -> np.ndarray:
-        return self._tables[table + 1] - self._tables[table]
+    def _lines(self, table: np.ndarray, row: np.ndarray) -> np.ndarray:
+        line = self._tables[table] + row
+        return np.where((row >= 0) & (line < self._tables[table + 1]), line, len(self._rows) - 2)
 
-    def widths(self, table: np.ndarray, row: np.ndarray) -> np.ndarray:
-        inside = (row >= 0) & (row < self.heights(table))
-        line = self._tables[table].astype(np.int64) + row
-        return np.append(np.diff(self._rows), 0)[np.where(inside, line, -1)]
-
-    def at(self, table: np.ndarray, row: np.ndarray, col: np.ndarray) -> pa.Array:
-        last = len(self._rows) - 1
-        line = self._tables[table].astype(np.int64) + row
-        inside = (row >= 0) & (col >= 0) & (line < self._tables[table + 1])
-        cell = self._rows[line.clip(0, last)].astype(np.int64) + col
-        inside &= cell < self._rows[(line + 1).clip(0, last)]
-        return self._cells.take(pa.array(cell, mask=~inside))
-
-
-def headers(tables: pa.Table, mentions: pa.Table, wanted: np.ndarray) -> list[str]:
-    """The header of each `wanted` mention."""
-    return _headers_at(tables, *(part[wanted] for part in _places(tables, mentions)))
-
-
-def _headers_at(
-    tables: pa.Table, table: np.ndarray, row: np.ndarray, col: np.ndarray, across: np.ndarray
-) -> list[str]:
-    listed = {number: tables["header"][number].as_py() or [] for number in set(table.tolist())}
-    labels = _Grid(tables).at(table, row, np.zeros_like(col)).fill_null("").to_pylist()
-    return [
-        label if turned else listed[number][place] if 0 <= place < len(listed[number]) else ""
-        for number, place, turned, label in zip(
-            table.tolist(), col.tolist(), across, labels, strict=True
+    def cells(self, places: Places) -> pa.Array:
+        table, record, field, across = places
+        line, col = (
+            self._lines(table, np.where(across, field, record)),
+            np.where(across, record, field),
         )
-    ]
+        return _within(self._cells, self._rows[line], self._rows[line + 1], col)
+
+    def headers(self, places: Places) -> pa.Array:
+        bounds = np.asarray(self._headers.offsets)
+        starts, ends = bounds[places.table], bounds[places.table + 1]
+        above = _within(self._headers.values, starts, ends, places.field)
+        if not places.across.any():
+            return above
+        first = places._replace(record=np.zeros_like(places.record))
+        return pc.if_else(places.across, self.cells(first), above)
+
+    def records(self, places: Places, most: int) -> tuple[Ragged, Places]:
+        """The first cells of these places' records."""
+        table, record, _, across = places
+        line, heights = self._lines(table, record), np.diff(self._tables)[table]
+        lengths = np.where(across, heights, self._rows[line + 1] - self._rows[line]).clip(max=most)
+        cells = Ragged.of_lengths(lengths, np.arange(lengths.sum()))
+        owner = cells.rows
+        return cells, places.take(owner)._replace(field=cells.values - cells.offsets[owner])
+
+
+def _within(texts: pa.Array, starts: np.ndarray, ends: np.ndarray, at: np.ndarray) -> pa.Array:
+    found = texts.take(pa.array(starts + at, mask=(at < 0) | (starts + at >= ends)))
+    return found.fill_null("") if found.null_count else found
 
 
 def record_headers(tables: pa.Table, number: int) -> list[str]:
@@ -131,62 +136,3 @@ def record_headers(tables: pa.Table, number: int) -> list[str]:
     if tables["across"][number].as_py():
         return [row[0] if row else "" for row in tables["grid"][number].as_py()]
     return tables["header"][number].as_py() or []
-
-
-def places_across(tables: pa.Table, mentions: pa.Table) -> np.ndarray:
-    """Each mention's place in its record: its column, or its row where entities run across."""
-    _, row, col, across = _places(tables, mentions)
-    return np.where(across, row, col)
-
-
-def cells_at(tables: pa.Table, mentions: pa.Table, place: np.ndarray) -> pa.Array:
-    """The cell at a place in each mention's record; "" where there is none."""
-    table, row, col, across = _places(tables, mentions)
-    row, col = np.where(across, place, row), np.where(across, col, place)
-    return _Grid(tables).at(table, row, col).fill_null("")
-
-
-def cell_shares(tables: pa.Table, mentions: pa.Table) -> np.ndarray:
-    """How much of its cell each mention takes up."""
-    cells = _Grid(tables).at(*_places(tables, mentions)[:3]).fill_null("")
-    own, whole_cell = (
-        numbers(pc.binary_length(texts)) + 1 for texts in (mentions["mention"], cells)
-    )
-    return (own / whole_cell).clip(max=1)
-
-
-def page_texts(tables: pa.Table, mentions: pa.Table, wanted: np.ndarray) -> list[str]:
-    """The page title, caption and section heading of each `wanted` mention."""
-    parts = tables.select(["title", "caption", "section"]).take(mentions["table"].take(wanted))
-    texts = (pc.utf8_slice_codeunits(part.fill_null(""), 0, 160) for part in parts.columns)
-    return list(pc.binary_join_element_wise(*texts, " ").to_pylist())
-
-
-def record_cells(
-    tables: pa.Table, mentions: pa.Table, wanted: np.ndarray, most: int = _FIELDS
-) -> tuple[Ragged, pa.Array, Callable[[np.ndarray], list[str]]]:
-    """The cells in the row of each `wanted` mention: their places, texts, and a way to headers."""
-    table, row, col, across = (part[wanted] for part in _places(tables, mentions))
-    grid = _Grid(tables)
-    lengths = np.where(across, grid.heights(table), grid.widths(table, row)).clip(0, most)
-    owner = np.repeat(np.arange(len(wanted)), lengths)
-    steps = np.arange(len(owner)) - offsets_of(lengths)[owner]
-    table, across = table[owner], across[owner]
-    row, col = np.where(across, steps, row[owner]), np.where(across, col[owner], steps)
-
-    def headers_at(cells: np.ndarray) -> list[str]:
-        return _headers_at(tables, table[cells], row[cells], col[cells], across[cells])
-
-    return Ragged.of_lengths(lengths, steps), grid.at(table, row, col).fill_null(""), headers_at
-
-
-def folded_records(tables: pa.Table, mentions: pa.Table, wanted: np.ndarray) -> pa.Array:
-    """The opening of each cell in the row of each `wanted` mention, as one folded text."""
-    rows, cells, _ = record_cells(tables, mentions, wanted, _ROW_CELLS)
-    distinct = whole(pc.utf8_slice_codeunits(cells, 0, 120).dictionary_encode())
-    folded = fold_all(distinct.dictionary).take(distinct.indices)
-    filled = pc.not_equal(folded, "")
-    lists = pa.LargeListArray.from_arrays(
-        rows.where(numbers(filled)).offsets, folded.filter(filled)
-    )
-    return pc.binary_join(lists, pa.scalar(" ", pa.large_string()))

@@ -6,8 +6,9 @@ with the same value, more often than rows at large do.
 
 import numpy as np
 
-from tablelink.model.tables.fact_levels import BUILT_IN, Levels
-from tablelink.model.tables.layout import number_groups
+from tablelink.common.ragged import number_groups
+from tablelink.model.tables.fact_levels import Levels
+from tablelink.model.tables.properties import BUILT_IN
 
 # A cell's usual values count for this many rows before any is seen.
 _PRIOR_ROWS = 1.0

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import numbers, whole
+from tablelink.common.ragged import number_groups, numbers, whole
 from tablelink.kb.index import Index
-from tablelink.model.tables.layout import number_groups
 from tablelink.model.texts.context_words import ContextWords
 from tablelink.model.texts.cues import CUES, DEMONYM, mention_cues
 from tablelink.model.texts.sports import Sport

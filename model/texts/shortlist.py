@@ -4,20 +4,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.build.name_table import TITLE
+from tablelink.kb.lookup.lexicon import Texts
 from tablelink.kb.lookup.retrieval import (
     ACRONYM,
     EXACT,
     HEAD,
     as_candidates,
+    as_table,
     find_candidates,
     folded_openings,
 )
 from tablelink.model.features.name_features import NAME_FEATURES, name_features
 from tablelink.model.features.weights import with_columns
 from tablelink.model.tables.candidates import by_mention, renumbered
-from tablelink.model.tables.layout import number_groups
 from tablelink.model.texts.casing import casing_of
 from tablelink.model.texts.cued_prior import CUED_FEATURES, cued_features, team_weights
 from tablelink.model.texts.passages import LEAST_SPORT, Reading
@@ -118,8 +119,10 @@ def _looked_up(
         listed = by_mention(found, len(asked)).mapped(numbers(found["entity"]))
         names = index.entity_names.gather(teams.without(listed.take(playing)))
         names = index.visible(names.where(index.name_origin[names.values] & TITLE > 0))
-        more = as_candidates(index, folded_openings(asked), playing, names)
-        found = pa.concat_tables([found, more])
+        texts, unscored = Texts.of(index, folded_openings(asked)), np.zeros(len(names.values), "f4")
+        more = as_candidates(index, texts, playing, names, unscored)
+        more["mention"] = playing[more["mention"]]
+        found = pa.concat_tables([found, as_table(more)])
         found = found.sort_by([("mention", "ascending"), ("entity", "ascending")])
     rows = by_mention(found, len(asked)).take(query)
     lengths = np.zeros(len(forms), int)

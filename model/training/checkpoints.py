@@ -9,7 +9,7 @@ from fsspec.core import url_to_fs
 from tablelink.common.errors import ModelError
 from tablelink.common.files import expand
 from tablelink.kb.index import Index
-from tablelink.model.tables.jhstabel.model_folder import CARD, FILES, FORMAT_1_FILES, SCREEN
+from tablelink.model.tables.jhstabel.model_folder import CARD, EARLIER_FILES, FILES
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
 
@@ -35,10 +35,9 @@ class Checkpoints:
         self._filesystem, root = url_to_fs(output)
         present = self._filesystem.ls(root, detail=False) if self._filesystem.exists(root) else []
         names = {PurePath(path).name for path in present} - {_FOLDER}
-        is_model = any(set(files) <= names for files in (FILES, FORMAT_1_FILES))
-        if names and not (
-            is_model and names <= {CARD, SCREEN, *FILES, *FORMAT_1_FILES, "README.md"}
-        ):
+        layouts = [FILES, *EARLIER_FILES.values()]
+        is_model = any(set(files[:3]) <= names for files in layouts)
+        if names and not (is_model and names <= {CARD, "README.md"}.union(*layouts)):
             raise ModelError(f"{output} holds files that are not a model; choose an empty folder")
         inputs = [
             (

@@ -1,19 +1,24 @@
 """Labelled sets as training examples: clean, with noise, and generated from their KBs."""
 
+import pickle
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Generic, Self, TypeVar
 
 import numpy as np
-import pyarrow as pa
 import xxhash
 
 from tablelink.kb.build.name_table import TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names
+from tablelink.model.forest import Forest
 from tablelink.model.linking import NIL
-from tablelink.model.tables.jhstabel.context import Context
+from tablelink.model.tables.candidates import Slice
+from tablelink.model.tables.entity_records import Bags
 from tablelink.model.tables.jhstabel.pruner import Shortlist
+from tablelink.model.tables.jhstabel.screen import screen_features, screened
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.generated.scenes import scenes
 from tablelink.model.training.hyperlinks import OwnLinks
@@ -38,68 +43,79 @@ _LONG_TABLE = 1000
 _EXCERPT_PASSES = 5
 
 
-@dataclass
-class Example:
-    """A batch on its way through the pruner. All copies of a page are in one fold."""
+T = TypeVar("T")
 
+
+class Shelf(Generic[T]):
+    """A list that waits on disk, in a scratch folder that only this program writes."""
+
+    def __init__(self, folder: Path, items: Iterable[T] = ()) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._files = sorted(folder.glob("*.shelved"))
+        for item in items:
+            self._files.append(folder / f"{len(self._files):07}.shelved")
+            self._files[-1].write_bytes(pickle.dumps(item, 5))
+
+    def __iter__(self) -> Iterator[T]:
+        return (pickle.loads(file.read_bytes()) for file in self._files)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A slice that is joined and labelled. All copies of a page are in one fold."""
+
+    # The set or the kind of generated table that it is from.
+    source: str
     fold: int
-    index: Index
+    part: Slice
+    # By mention: its entity, or -1; and how much it counts.
     gold: np.ndarray
     weights: np.ndarray
-    context: Context
-    shortlist: Shortlist
-    # Set while the shortlist has no features yet, which would take ten times the memory.
-    candidates: pa.Table | None = None
 
     @classmethod
-    def of(cls, batch: Batch) -> "Example":
-        example = cls.lean(batch)
-        return replace(example, shortlist=example.featured(), candidates=None)
-
-    @classmethod
-    def lean(
-        cls, batch: Batch, fold: int = 0, weight: float = 1, nil_weight: float = 1
-    ) -> "Example":
-        context = Context.of(batch.tables, batch.mentions, batch.index)
+    def of(
+        cls, batch: Batch, source: str = "", fold: int = 0, weight: float = 1, nil_weight: float = 1
+    ) -> Self:
+        [part] = (part.with_records(batch.index) for part in batch.joined.slices)
         # Copies of a mention, and the rest of a long column, mostly teach the same lesson again.
-        query, column = context.layout.query, context.layout.column
+        query, column = part.encoded.layout.query, part.encoded.layout.column
         crowding = np.bincount(query)[query] * np.sqrt((np.bincount(column)[column] / 20).clip(1))
         weights = np.where(batch.gold < 0, nil_weight, 1) * weight / np.sqrt(crowding)
-        bare = Shortlist.bare(batch.candidates, len(batch.gold))
-        return cls(
-            fold, batch.index, batch.gold, weights.astype("f4"), context, bare, batch.candidates
+        return cls(source, fold, part, batch.gold, weights.astype(np.float32))
+
+    def screen_features(self) -> np.ndarray:
+        """From its records, which are fetched for all candidates before there is a screen."""
+        records = self.part.records
+        assert records
+        entities, entity = records.entities, records.entity[records.pair]
+        places = entities.title_words.lists.places(entity, 8)
+        titles = Bags(
+            *places.mapped(entities.title_words.values), entities.title_words.weights[places.values]
         )
+        return screen_features(self.part, entities.popularity[entity], titles, records.kb)
 
-    def featured(self) -> Shortlist:
-        if self.candidates is None:
-            return self.shortlist
-        return Shortlist.of(self.context, self.candidates, self.index)
-
-    @property
-    def right(self) -> np.ndarray:
-        """Whether each candidate is its mention's entity."""
-        return self.shortlist.groups.values == self.gold[self.shortlist.groups.rows]
+    def screened(self, trees: Forest, settings: Settings) -> Shortlist:
+        return Shortlist.of(screened(self.part, self.screen_features(), trees, settings.screened))
 
 
 def make_examples(sets: Sequence[LabelledSet], settings: Settings) -> Iterator[Example]:
     rng = random.Random(settings.seed)
     for labelled in sets:
         tables = [_trusted(table, labelled.index) for table in read_labelled(labelled)]
-        own_links = OwnLinks(labelled)
+        own_links, source = OwnLinks(labelled), "/".join(PurePath(labelled.input).parts[-2:])
         for fold in range(FOLDS):
             own = [table for table in tables if table.labels and _fold(table) == fold]
             for group, index, weight in _variants(own, own_links, settings, rng):
-                yield Example.lean(batch_of(group, index), fold, weight, labelled.nil_weight)
+                yield Example.of(batch_of(group, index), source, fold, weight, labelled.nil_weight)
 
 
 def generated_examples(index: Index, settings: Settings) -> Iterator[Example]:
     rng = random.Random(settings.seed + len(index))
-    for number, (tables, kb, weight) in enumerate(scenes(index, settings.generated_rounds, rng)):
+    generated = scenes(index, settings.generated_rounds, rng)
+    for number, (kind, tables, kb, weight) in enumerate(generated):
+        weights = weight * _GENERATED_WEIGHT, _GENERATED_NIL_WEIGHT
         for group in grouped(tables):
-            batch = batch_of(group, kb)
-            yield Example.lean(
-                batch, number % FOLDS, weight * _GENERATED_WEIGHT, _GENERATED_NIL_WEIGHT
-            )
+            yield Example.of(batch_of(group, kb), f"generated {kind}", number % FOLDS, *weights)
 
 
 def _fold(labelled: Labelled) -> int:

@@ -141,10 +141,13 @@ def _read_lists(
         examples = [roughen(e, rng) if rng.random() < _ROUGHENED else e for e in examples]
         for group in grouped(examples):
             batch = batch_of(group, _patchy(labelled.index, rng))
-            items = Items.of(batch.tables, batch.mentions, batch.index)
+            items = Items(batch.joined.slices[0].encoded, batch.index)
             first_mentions = items.layout.first_mentions
             labels.add(batch.gold[first_mentions], number)
-            yield items, items.named(regrouped(batch.candidates, len(batch.gold), first_mentions))
+            yield (
+                items,
+                items.named(regrouped(batch.joined.candidates, len(batch.gold), first_mentions)),
+            )
 
 
 def _train_liege(learner: _Learner, batches: list[tuple[Items, pa.Table]]) -> None:

@@ -6,6 +6,7 @@ import string
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from anyascii import anyascii
 
@@ -113,6 +114,26 @@ class Variants:
         }
         return self._one_of(changes, name)
 
+    def restated_in_full(self, name: str) -> str:
+        """In another form that adds no word of any weight."""
+        changes: dict[Change, int] = {
+            self._abbreviated: 5,
+            self._acronym: 3,
+            self._reordered: 1,
+            self.affixed: 3,
+            self.misspelled: 2,
+        }
+        return self._one_of(changes, name)
+
+    def affixed(self, name: str) -> str:
+        """With a legal form or an honour, or with a number written in another way."""
+        changes: dict[Change, int] = {
+            self._with_legal_form: 6,
+            self._with_honorific: 3,
+            self._number_restyled: 1,
+        }
+        return self._one_of(changes, name)
+
     def misspelled(self, name: str) -> str:
         rng = self.rng
         if rng.random() < 0.12:
@@ -142,6 +163,25 @@ class Variants:
 
         changed = self._in_one(_NUMBER, name, other)
         return changed if changed != name else f"{name} {rng.choice([2, 2, 3, 4, 'II', 'III'])}"
+
+    def contrasted(self, name: str) -> str:
+        """Another entity's name, which differs little: a relative, a neighbour or an opposite."""
+        rng, words = self.rng, name.split() or [""]
+
+        def prefixed(word: str) -> str:
+            stem = word[rng.choice([0, 0, min(4, len(word) - 5)]) :].lower()
+            return self._word()[: rng.randint(2, 5)] + stem
+
+        changes: dict[Change, int] = {
+            self.renumbered: 30 if re.search(_NUMBER, name) else 1,
+            lambda _: " ".join([self._word(), *words[1:]]): 4 * (len(words) > 1),
+            lambda _: self._in_one(r"\S+", name, lambda _: self._word()): 2 * (len(words) > 2),
+            lambda _: rng.choice([f"{self._word()} {name}", f"{name} {self._word()}"]): 3,
+            lambda _: f"{self._word()} {name} {self._word()}": 1,
+            lambda _: f"{name} ({self._word()} {self._word()})": 2,
+            lambda _: self._in_one(r"[^\W\d_]{6,}", name, prefixed): 2,
+        }
+        return self._one_of(changes, name)
 
     def misread(self, name: str, script: int) -> str:
         """A name without spaces, as a scanner read it."""
@@ -244,7 +284,11 @@ class Variants:
     def _with_honorific(self, name: str) -> str:
         if name.startswith("The "):
             return name[4:] + self.rng.choice(["", "", ", The", " (The)"])
-        return f"{self.rng.choice(_HONORIFICS[: self.rng.choice([1, None])])} {name}"
+        rng, name = self.rng, f"{self.rng.choice(_HONORIFICS[: self.rng.choice([1, None])])} {name}"
+        orders = (
+            "".join(rng.choices(string.ascii_uppercase, k=rng.randint(2, 3))) for _ in range(2)
+        )
+        return " ".join([name, *islice(orders, 0 if name[:4] == "The " else rng.choice([0, 1, 2]))])
 
     def _with_aside(self, name: str) -> str:
         aside = self.rng.choice([self._word(), self._word()[:3], self.rng.randint(1900, 2030)])

@@ -22,6 +22,7 @@ from tablelink.corpus.table_ids import with_table_names
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.wiki_language import is_foreign
 from tablelink.model.linking import NIL, join_candidates
+from tablelink.model.tables.candidates import Joined
 from tablelink.model.tables.known_answers import entities_at, wiki_page
 from tablelink.model.tables.layout import SLICE
 
@@ -70,9 +71,7 @@ class Labelled(NamedTuple):
 class Batch:
     """`gold` is each mention's entity, or -1 where the index lacks it."""
 
-    tables: pa.Table
-    mentions: pa.Table
-    candidates: pa.Table
+    joined: Joined
     index: Index
     gold: np.ndarray
 
@@ -163,8 +162,8 @@ def batch_of(group: list[Labelled], index: Index) -> Batch:
         for label in example.labels
     ]
     targets = Targets.of(pa.Table.from_pylist(rows, TARGETS))
-    mentions, candidates = join_candidates(tables, explode_mentions(tables, targets), index)
+    joined = join_candidates(tables, explode_mentions(tables, targets), index)
     gold = index.find(targets.rows["entity"].to_pylist())
     if len(index.hidden):
         gold[index.hidden[gold]] = -1
-    return Batch(tables, mentions, candidates, index, gold)
+    return Batch(joined, index, gold)

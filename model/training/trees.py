@@ -1,212 +1,245 @@
 """Training the pruner's trees."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import xgboost
 
+from tablelink.common.errors import InputError
 from tablelink.common.ragged import Ragged
 from tablelink.model.answers import probabilities
-from tablelink.model.forest import Forest
-from tablelink.model.tables.jhstabel.model import Model
-from tablelink.model.tables.jhstabel.model_folder import SCREEN
-from tablelink.model.tables.jhstabel.pruner import Shortlist, screened
-from tablelink.model.tables.jhstabel.screen import screen_features
+from tablelink.model.forest import MISSING, Forest
+from tablelink.model.tables.candidates import UNANSWERED
+from tablelink.model.tables.jhstabel.features.matrix import as_matrix, names_of
+from tablelink.model.tables.jhstabel.features.word_edits import EditTable
+from tablelink.model.tables.jhstabel.model_folder import Model
+from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.checkpoints import Saved, unsaved
 from tablelink.model.training.examples import Example
 
 _LOG = logging.getLogger(__name__)
 _ADDED_TREES = 30
-# The screen has few trees, and must reach small probabilities with them.
-_SCREEN_DEPTH, _SCREEN_BOOSTING = 6, {"eta": 0.5, "colsample_bytree": 0.8}
 # Past this many candidates a sample is used: more cost time and gain little.
-_MOST_ROWS = 2_500_000
+MOST_ROWS = 1_000_000
 # Past this many, light and easy mentions are drawn less often, and then count for more.
 _MANY_ROWS = 200_000
 _EASY = 0.06
 # A difficult mention is always drawn from a weight of one in this many, if there is room.
 _SURE_DRAW = 2.5
+# Evidence that may only raise (1) or only lower (-1) a score, however few tables show it.
+_DIRECTIONS = {"facts_only_against": -1} | dict.fromkeys(
+    ("facts_shortfall", "facts_worst", "facts_recoded", "facts_agreed_by_header"), 1
+)
 
 
-def fit_screen(
-    examples: Sequence[Example],
-    settings: Settings,
-    saved: Saved = unsaved,
-    start: Model | None = None,
-) -> Forest | None:
-    """The screen, or that of `start`. Each example is left with the candidates that pass it."""
+class Rows(NamedTuple):
+    """What the trees learn from an example: the candidates of its open mentions."""
 
-    def part(e: Example, weights: np.ndarray) -> Example:
-        return _part(e, Shortlist.of(e.context, e.candidates, e.index, screen_features), weights)
+    fold: int
+    features: np.ndarray
+    # By mention: whether each candidate is right; and how much the mention counts.
+    right: Ragged
+    weights: np.ndarray
+    # By mention: 1, or less if the logits so far are already right.
+    difficulty: np.ndarray
 
-    def boosted() -> bytes:
-        rng = np.random.default_rng(settings.seed)
-        sample = list(map(part, examples, _drawn(examples, [e.weights for e in examples], rng)))
-        rounds = settings.screen_trees
-        return fit_trees(
-            sample, rounds, _SCREEN_DEPTH, settings.seed, None, **_SCREEN_BOOSTING
-        ).saved
+    @classmethod
+    def of(cls, example: Example, shortlist: Shortlist, weights: np.ndarray) -> Self:
+        groups, weights = shortlist.groups, weights * shortlist.is_open
+        right = Ragged(groups.offsets, shortlist.entities == example.gold[groups.rows])
+        errors = np.bincount(
+            groups.rows, np.abs(shortlist.probabilities - right.values), groups.size
+        )
+        every = cls(example.fold, shortlist.features, right, weights, (10 * errors).clip(_EASY, 1))
+        return every.weighted(weights)
 
-    screen = start.screen if start else None
-    if settings.screen_trees and not start:
-        _LOG.info("Training the screen")
-        screen = Forest(saved(SCREEN, boosted))
-    for e in examples:
-        e.candidates = screened(screen, settings.screened, e.context, e.candidates, e.index)
-        e.shortlist = Shortlist.bare(e.candidates, len(e.gold))
-    return screen
+    def weighted(self, weights: np.ndarray) -> Self:
+        """With these weights, and without the mentions that have none."""
+        kept = np.flatnonzero((weights > 0) & (self.right.lengths > 0))
+        features = self.features.take(self.right.places(kept).values)
+        return type(self)(
+            self.fold, features, self.right.take(kept), weights[kept], self.difficulty[kept]
+        )
+
+
+class Pruner(NamedTuple):
+    """Each pass's trees: without the even folds, without the odd ones, and with all."""
+
+    screen: Forest
+    first: Sequence[Forest]
+    joint: Sequence[Forest]
+    edits: EditTable
+    settings: Settings
+
+    def joined(self, example: Example) -> Shortlist:
+        """With the joint features, from a first pass that never saw the example's pages."""
+        scored = example.screened(self.screen, self.settings).scored(self.first[example.fold % 2])
+        return scored.joined(self.edits, self.settings)
+
+    def held_out(self, example: Example) -> Shortlist:
+        """Its top K, by trees that never saw its pages."""
+        scored = self.joined(example).scored(self.joint[example.fold % 2])
+        return scored.pruned(self.settings.top_k, self.settings.hopeless)
 
 
 def fit_pruner(
-    examples: Sequence[Example],
+    examples: Iterable[Example],
+    edits: EditTable,
     settings: Settings,
     saved: Saved = unsaved,
     start: Model | None = None,
-    prune: bool = False,
-) -> tuple[Forest, Forest]:
-    """Both passes. Each example is left scored by trees that never saw its page.
+    without: Collection[str] = (),
+    hold_out: bool = True,
+    most_rows: int = MOST_ROWS,
+) -> Pruner:
+    """Both passes, `without` some features. `examples` are read four times.
 
-    `prune` also cuts it to its top K, which frees much memory.
+    Unless `hold_out`, each pass has only its final trees, which takes half the time.
     """
+    rng = np.random.default_rng(settings.seed)
 
-    def fit(
-        name: str, listed: Sequence[Example], rounds: int, depth: int, earlier: Forest | None
-    ) -> list[Forest]:
-        """Without the even folds, without the odd ones, and with all."""
+    def fit(name: str, rows: list[Rows], rounds: int, depth: int) -> list[Forest]:
         _LOG.info("Training the pruner's %s pass", name)
+        earlier = getattr(start, name) if start else None
+        if not (rows := [own for own in rows if len(own.weights)]):
+            # No mention is left in doubt.
+            return 3 * [earlier or first[2]]
 
         def boosted(half: int) -> bytes:
             # With all pages in one half, there is nothing to hold out.
-            own = [e for e in listed if e.fold % 2 != half and len(e.right)] or listed
+            own = [part for part in rows if part.fold % 2 != half] or rows
             added = _ADDED_TREES if earlier else rounds
-            return fit_trees(own, added, depth, settings.seed, earlier).saved
+            return fit_trees(own, added, depth, settings.seed, earlier, without).save()
 
-        return [Forest(saved(f"{name}-{half}.json", partial(boosted, half))) for half in range(3)]
+        halves = range(3) if hold_out else [2]
+        trees = [Forest.load(saved(f"{name}-{half}", partial(boosted, half))) for half in halves]
+        return trees * (3 // len(trees))
 
+    sizes, weights, has_answer = [], [], False
+    for e in examples:
+        sizes.append(e.part.groups.lengths)
+        weights.append(e.weights)
+        right = e.part.candidates["entity"] == e.gold[e.part.candidates["mention"]]
+        # Labels that are all NIL can still correct a model that is already trained.
+        has_answer |= bool(len(right) if start else right.any())
+    if not has_answer:
+        raise InputError(
+            "no label names a candidate of its mention; check that each set has the right KB"
+        )
+
+    def screen_trees() -> bytes:
+        _LOG.info("Training the screen")
+        rows = []
+        for e, own in zip(examples, _drawn(sizes, weights, weights, most_rows, rng), strict=True):
+            found, groups = e.part.candidates, e.part.groups
+            right = Ragged(groups.offsets, found["entity"] == e.gold[found["mention"]])
+            is_open = e.part.answers == UNANSWERED
+            rows.append(Rows(e.fold, e.screen_features(), right, own, own).weighted(own * is_open))
+        return fit_trees(rows, settings.screen_trees, settings.screen_depth, settings.seed).save()
+
+    screen = start.screen if start else Forest.load(saved("screen", screen_trees))
     rng = np.random.default_rng(settings.seed)
-    drawn = _drawn(examples, [e.weights for e in examples], rng)
-    sample = [_part(e, e.featured(), weights) for e, weights in zip(examples, drawn, strict=True)]
-    *held_out, first = fit(
-        "first", sample, settings.first_trees, settings.first_depth, start.first if start else None
-    )
-    del sample
-    for example in examples:
-        scored = example.featured().scored(held_out[example.fold % 2])
-        joined = scored.joined(example.context, example.index, settings)
-        example.shortlist, example.candidates = replace(joined, matches=None), None
-        if start:
-            example.shortlist = example.shortlist.selected(start.joint.names)
-    *held_out, joint = fit(
-        "joint",
-        examples,
-        settings.joint_trees,
-        settings.joint_depth,
-        start.joint if start else None,
-    )
-    for example in examples:
-        scored = example.shortlist.scored(held_out[example.fold % 2])
-        example.shortlist = scored.pruned(settings.top_k, settings.hopeless) if prune else scored
-    return first, joint
-
-
-def _part(example: Example, featured: Shortlist, weights: np.ndarray) -> Example:
-    """With features, for the candidates of the mentions that have a weight."""
-    shortlist = featured.where(weights[example.shortlist.groups.rows] > 0)
-    return replace(example, weights=weights, shortlist=shortlist, candidates=None)
+    # The screen leaves about half of the candidates.
+    drawn = zip(examples, _drawn(sizes, weights, weights, 2 * most_rows, rng), strict=True)
+    rows = [Rows.of(e, e.screened(screen, settings), own) for e, own in drawn]
+    first: list[Forest] = []
+    first += fit("first", rows, settings.first_trees, settings.first_depth)
+    rows.clear()
+    pruner = Pruner(screen, first, [], edits, settings)
+    rows += (Rows.of(e, pruner.joined(e), e.weights) for e in examples)
+    sizes, weights = [own.right.lengths for own in rows], [own.weights for own in rows]
+    worth = [own.weights * own.difficulty for own in rows]
+    for at, drawn_weights in enumerate(_drawn(sizes, weights, worth, most_rows, rng)):
+        rows[at] = rows[at].weighted(drawn_weights)
+    return pruner._replace(joint=fit("joint", rows, settings.joint_trees, settings.joint_depth))
 
 
 def _drawn(
-    examples: Sequence[Example], worth: Sequence[np.ndarray], rng: np.random.Generator
-) -> list[np.ndarray]:
+    sizes: Sequence[np.ndarray],
+    weights: Sequence[np.ndarray],
+    worth: Sequence[np.ndarray],
+    most: int,
+    rng: np.random.Generator,
+) -> Iterator[np.ndarray]:
     """New weights for a sample of each example's mentions, and 0 for the others.
 
-    A mention is drawn by its `worth`. Every table has some say, since its mentions are much alike.
+    A mention is drawn by its `worth`. Every table is sampled, since its mentions are correlated.
     """
-    sizes = np.concatenate([example.shortlist.groups.lengths for example in examples])
-    every, most = np.concatenate(worth), min(_MOST_ROWS, sizes.sum())
-    if most <= _MANY_ROWS:
-        return [example.weights for example in examples]
-    scale = _SURE_DRAW
-    while (sizes * (scale * every).clip(max=1)).sum() > most:
+    candidates, every, scale = np.concatenate(sizes), np.concatenate(worth), _SURE_DRAW
+    if candidates.sum() <= _MANY_ROWS:
+        yield from weights
+        return
+    while candidates @ (scale * every).clip(max=1) > most:
         scale *= 0.95
-    shares = [(scale * own).clip(1e-9, 1) for own in worth]
-    return [
-        ((rng.random(len(share)) < share) * example.weights / share).astype(np.float32)
-        for example, share in zip(examples, shares, strict=True)
-    ]
+    for own, merit in zip(weights, worth, strict=True):
+        share = (scale * merit).clip(1e-9, 1)
+        yield ((rng.random(len(share)) < share) * own / share).astype(np.float32)
 
 
 class _Feed(xgboost.DataIter):
-    """Hands examples over one at a time, so that their features are never copied whole."""
+    """Hands rows over in batches, so that their features are never copied whole."""
 
-    def __init__(
-        self, examples: Sequence[Example], weights: Sequence[np.ndarray], names: Sequence[str]
-    ) -> None:
+    def __init__(self, rows: Sequence[Rows], names: list[str]) -> None:
         super().__init__()
-        self._names = list(names)
-        self._parts = [(e.shortlist, w) for e, w in zip(examples, weights, strict=True) if w.any()]
+        self._rows, self._names = rows, names
+        self._columns = list(map(names_of(rows[0].features).index, names))
         self.reset()
 
     def reset(self) -> None:
-        self._left = iter(self._parts)
+        self._left = iter(self._rows)
 
     def next(self, input_data: Callable[..., None]) -> bool:
-        for shortlist, weights in self._left:
-            matrix = shortlist.selected(self._names).matrix()
-            input_data(data=matrix[weights > 0], feature_names=self._names)
-            return True
-        return False
+        batch: list[np.ndarray] = []
+        while sum(map(len, batch)) < _MANY_ROWS and (own := next(self._left, None)):
+            batch.append(as_matrix(own.features).take(self._columns, axis=1))
+        if batch:
+            input_data(
+                data=np.fmax(np.vstack(batch), np.float32(MISSING)), feature_names=self._names
+            )
+        return bool(batch)
 
 
 def fit_trees(
-    examples: Sequence[Example],
+    rows: Sequence[Rows],
     rounds: int,
     depth: int,
     seed: int,
     start: Forest | None = None,
-    **overrides: float,
+    without: Collection[str] = (),
 ) -> Forest:
     """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
-    rows = sum(len(example.right) for example in examples)
-    rng = np.random.default_rng(seed)
-    drawn = _drawn(examples, [e.weights * _difficulty(e) for e in examples], rng)
-    parts = [own[e.shortlist.groups.rows] for e, own in zip(examples, drawn, strict=True)]
-    weights = np.concatenate(parts)
-    offsets = Ragged.stacked([e.shortlist.groups for e in examples]).where(weights > 0).offsets
-    right, weights = np.concatenate([e.right for e in examples])[weights > 0], weights[weights > 0]
+    right, names = Ragged.stacked([own.right for own in rows]), names_of(rows[0].features)
+    weights = np.concatenate([own.weights for own in rows])[right.rows]
+    before: np.ndarray | float = 0.0
+    if start:
+        matrices = (as_matrix(own.features) for own in rows)
+        before = np.concatenate([start.margins(names, m, np.arange(len(m))) for m in matrices])
 
     def gradients(logits: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
-        likely = probabilities(Ragged(offsets, logits))
-        return weights * (likely - right), weights * np.maximum(likely * (1 - likely), 1e-4)
+        likely = probabilities(Ragged(right.offsets, logits + before))
+        return weights * (likely - right.values), weights * np.maximum(likely * (1 - likely), 1e-4)
 
+    are_many, used = len(weights) > _MANY_ROWS / 2, [n for n in names if n not in without]
     parameters = {
         "max_depth": depth,
         # Fewer trees take longer steps, up to what is safe.
-        "eta": 0.1 if start else min(0.3, 22 / rounds),
-        "lambda": 60 if rows > _MANY_ROWS else 20,
-        "min_child_weight": 5 if rows > _MANY_ROWS else 1,
+        "eta": 0.1 if start else min(0.5, 22 / rounds),
+        "lambda": 60 if are_many else 20,
+        "min_child_weight": 5 if are_many else 1,
         "max_delta_step": 3,
         # Trees that lean on different features carry over better to other domains.
-        "colsample_bytree": 0.3,
+        "colsample_bytree": max(0.4, min(1, 16 / len(names))),
         "max_bin": 64,
+        "monotone_constraints": tuple(_DIRECTIONS.get(name, 0) for name in used),
         "base_score": 0,
         "seed": seed,
         "disable_default_eval_metric": True,
-        **overrides,
     }
-    names = (start or examples[0].shortlist).names
-    matrix = xgboost.QuantileDMatrix(_Feed(examples, parts, names), max_bin=64)
-    earlier = start.booster if start else None
-    trees = xgboost.train(parameters, matrix, rounds, obj=gradients, xgb_model=earlier)
-    return Forest(bytes(trees.save_raw("json")))
-
-
-def _difficulty(example: Example) -> np.ndarray:
-    """By mention: 1, or less if the scores so far are already right."""
-    rows, size = example.shortlist.groups.rows, len(example.gold)
-    errors = np.bincount(rows, np.abs(example.shortlist.probabilities - example.right), size)
-    return (10 * errors).clip(_EASY, 1)
+    matrix = xgboost.QuantileDMatrix(_Feed(rows, used), max_bin=64)
+    trees = xgboost.train(parameters, matrix, rounds, obj=gradients)
+    added = Forest.from_xgboost(bytes(trees.save_raw("json")))
+    return start.then(added) if start else added

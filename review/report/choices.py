@@ -66,7 +66,7 @@ class Choices:
         windows = zip(*(part.whole.window(part.links) for part in parts), strict=True)
         tables, links = (pa.concat_tables(own).combine_chunks() for own in windows)
         pinned = [own.get(at) for own, n in zip(pins, sizes, strict=True) for at in range(n)]
-        mentions, candidates = join_candidates(
+        joined = join_candidates(
             tables,
             recorded(tables, links, sizes, pinned),
             index,
@@ -74,9 +74,8 @@ class Choices:
             searches(self.method),
         )
         if relink and self.method:
-            scored = score_candidates(tables, mentions, candidates, index, self.method)
-            links = decide_columns(tables, mentions, scored, index, self.method)
-        shown = self._shown(tables, mentions, candidates, links)
+            links = decide_columns(score_candidates(joined, index, self.method), index, self.method)
+        shown = self._shown(tables, joined.mentions, joined.candidates, links)
         return [
             shown[stop - size : stop] for size, stop in zip(sizes, np.cumsum(sizes), strict=True)
         ]

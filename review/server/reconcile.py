@@ -19,7 +19,7 @@ from starlette.routing import Route
 
 from tablelink.common.errors import InputError
 from tablelink.kb.words import fold
-from tablelink.model.tables.field_matching import property_words
+from tablelink.model.tables.properties import property_words
 from tablelink.review.report.wording import Wording
 from tablelink.review.server.entity_search import describe, search_entities
 from tablelink.review.server.extension import SETTINGS, extend, named, propose

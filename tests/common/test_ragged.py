@@ -62,9 +62,9 @@ def test_kernels_are_kept_in_the_cache_where_the_package_is_read_only(tmp_path, 
         import os
         access = os.access
         os.access = lambda path, *more: not str(path).endswith("common") and access(path, *more)
-        from tablelink.common.ragged import slots_for
-        slots_for(3)"""
+        from tablelink.common.ragged import Ragged, np
+        Ragged(np.arange(3), np.arange(2)).take(np.arange(1))"""
     monkeypatch.setenv("TABLELINK_CACHE", str(tmp_path))
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     subprocess.run([sys.executable, "-c", script], check=True)
-    assert list(tmp_path.glob("numba/**/ragged.slots_for*"))
+    assert list(tmp_path.glob("numba/**/ragged._count_from*"))

@@ -1,5 +1,6 @@
 import datetime
 
+import numba
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -16,13 +17,16 @@ from tablelink.kb.literals import (
     read_literals,
 )
 
+# Only a kernel can call it.
+agreement = numba.njit(lambda left, right: agreement_level(left, 0, right, 0, np.inf))
+
 
 def level(cell, value, unit="", header=""):
     left = read_literals(pa.array([cell]), pa.array([header_unit(header)]))
     right = read_literals(pa.array([value]), pa.array([unit]))
     assert left.kind[0] != TEXT
     assert right.kind[0] != TEXT
-    return agreement_level(left, 0, right, 0, np.inf)
+    return agreement(left, right)
 
 
 @pytest.mark.parametrize(

@@ -29,14 +29,38 @@ def trained(rng, depth):
 def test_margins_are_those_of_xgboost(seed, depth, count, as_json):
     rng = np.random.default_rng(seed)
     booster, asked = trained(rng, depth), rows(rng, count)
-    forest = Forest(bytes(booster.save_raw("json" if as_json else "ubj")))
-    stored = np.stack([asked[:, 2], np.zeros(count, "f4"), asked[:, 0], asked[:, 1]])
-    found = forest.margins(["c", "unused", "a", "b"], stored)
+    forest = Forest.load(
+        Forest.from_xgboost(bytes(booster.save_raw("json" if as_json else "ubj"))).save()
+    )
+    stored = np.stack([asked[:, 2], np.zeros(count, "f4"), asked[:, 0], asked[:, 1]], axis=1)
+    found = forest.margins(["c", "unused", "a", "b"], stored, np.arange(count))
     wanted = booster.inplace_predict(np.fmax(asked, MISSING), predict_type="margin")
     assert found == pytest.approx(wanted.ravel(), abs=1e-5)
 
 
 def test_a_feature_that_is_not_given_is_named():
-    forest = Forest(bytes(trained(np.random.default_rng(0), 2).save_raw("json")))
+    forest = Forest.from_xgboost(bytes(trained(np.random.default_rng(0), 2).save_raw("json")))
     with pytest.raises(ModelError, match="unknown feature b"):
-        forest.margins(["a", "c"], np.zeros((2, 1), "f4"))
+        forest.margins(["a", "c"], np.zeros((1, 2), "f4"), np.arange(1))
+
+
+def test_folding_a_feature_away_gives_the_mean_over_its_values():
+    rng = np.random.default_rng(0)
+    seen = rng.normal(size=(20_000, 3)).astype("f4")
+    labelled = xgboost.DMatrix(
+        seen, 2 * (seen[:, 0] > 0) + 4 * (seen[:, 1] > 1), feature_names=NAMES
+    )
+    booster = xgboost.train({"max_depth": 3, "base_score": 0, "nthread": 1}, labelled, 30)
+    folded = Forest.from_xgboost(bytes(booster.save_raw("json"))).folded({"a", "c"})
+    found = folded.margins(["a", "c"], np.array([[-1, 0], [1, 0]], "f4"), np.arange(2))
+    assert found == pytest.approx(np.array([0, 2]) + 4 * (seen[:, 1] > 1).mean(), abs=0.05)
+
+
+def test_two_forests_together_give_the_sum_of_their_margins():
+    rng = np.random.default_rng(0)
+    one, two = (
+        Forest.from_xgboost(bytes(trained(rng, depth).save_raw("json"))) for depth in (2, 5)
+    )
+    one, asked = one.folded({"c", "b"}), (NAMES, rows(rng, 50), np.arange(50))
+    wanted = one.margins(*asked) + two.margins(*asked)
+    assert one.then(two).margins(*asked) == pytest.approx(wanted, abs=1e-5)

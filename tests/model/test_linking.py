@@ -174,10 +174,11 @@ def test_slices_cover_the_mentions_and_cut_a_table_the_same_way_anywhere(sizes):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("joint.json", b"", "damaged"),
+        ("joint.safetensors", b"", "damaged"),
+        ("word_edits.safetensors", b"", "damaged"),
         ("model.json", b"{", "damaged"),
         ("model.json", json.dumps({"method": "jhstabel", "format": 9}).encode(), "format 9"),
-        ("first.json", None, "not a whole model"),
+        ("first.safetensors", None, "not a whole model"),
     ],
 )
 def test_a_bad_model_is_refused(tmp_path, file, content, message):
@@ -190,8 +191,12 @@ def test_a_bad_model_is_refused(tmp_path, file, content, message):
 def test_without_searches_only_the_candidates_that_no_key_finds_are_missing(pages, index):
     tables = to_arrow([*pages, table(["Name"], ["Albertein Steinn"], ["ionelmess"])])
     found = [
-        join_candidates(tables, explode_mentions(tables), index, None, search)[1]
+        join_candidates(tables, explode_mentions(tables), index, None, search).candidates
         for search in (True, False)
     ]
     assert len(found[0]) > len(found[1])
-    assert found_by_keys(found[0]).equals(found[1])
+    searched, by_keys = (
+        set(zip(c["mention"], c["entity"], strict=True))
+        for c in (found_by_keys(found[0]), found[1])
+    )
+    assert searched == by_keys

@@ -6,8 +6,8 @@ It is a logistic regression, so that a mention which the pruner settles needs no
 import numpy as np
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.index import Index
 from tablelink.model.answers import probabilities
+from tablelink.model.tables.entity_records import KbProfile
 from tablelink.model.tables.layout import Layout
 
 # With no labels to learn from, nine in ten such mentions are taken to be NIL.
@@ -15,7 +15,7 @@ UNTRAINED = np.array([2.2, *[0] * 16], np.float32)
 
 
 def absence_features(
-    layout: Layout, logits: Ragged, likeness: np.ndarray, index: Index
+    layout: Layout, logits: Ragged, likeness: np.ndarray, kb: KbProfile
 ) -> np.ndarray:
     """[mention, feature]: how unlikely its candidates are, and those of its column and table.
 
@@ -24,7 +24,7 @@ def absence_features(
     """
     likely, rows, column = probabilities(logits), logits.rows, layout.column
     none = 1 - np.bincount(rows, likely, logits.size).clip(max=1)
-    features = [1, index.info["links"] > 0, np.log10(len(index)).clip(2, 5) - 4]
+    features: list[np.ndarray | float] = [1, kb.has_links, kb.digits - 4]
     features += [logits.lengths == 0, none, -np.log(1.001 - none) / 7]
     for group in (layout.column, layout.table):
         others = (np.bincount(group, none)[group] - none + 0.3) / np.bincount(group)[group]

@@ -1,26 +1,34 @@
-"""JHSTabEL as a linking method. Weights, torch and XGBoost are loaded when first used."""
+"""JHSTabEL: its parts, in the order in which they work (figure 2 of the paper)."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 from tablelink.common.errors import ModelError
+from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.index import Index
-from tablelink.model.answers import Decision
-from tablelink.model.tables.jhstabel.model_folder import ModelFolder
+from tablelink.model.answers import Decision, probabilities
+from tablelink.model.tables.candidates import Joined, by_mention
+from tablelink.model.tables.entity_records import Bags, KbProfile
+from tablelink.model.tables.jhstabel.absence import absence, absence_features
+from tablelink.model.tables.jhstabel.model_folder import Model, ModelFolder
+from tablelink.model.tables.jhstabel.networks.pairs import Pairs
+from tablelink.model.tables.jhstabel.pruner import Shortlist
+from tablelink.model.tables.jhstabel.screen import screen_features, screened
+from tablelink.model.tables.layout import Layout
 
 if TYPE_CHECKING:
-    from tablelink.model.tables.jhstabel.model import Model
+    from tablelink.model.tables.jhstabel.networks.networks import Networks
 
 
 class Jhstabel:
+    """Only `fetch`, the last step of the join, reads the index."""
+
     def __init__(self, path: str | None = None, device: str = "cpu") -> None:
         self.folder, self._device = ModelFolder(path), device
-
-    @property
-    def fingerprint(self) -> str:
-        return self.folder.fingerprint
+        self.fingerprint = self.folder.fingerprint
 
     def check_fits(self, index: Index) -> None:
         if index.info["vectors_id"] != self.folder.vectors_id:
@@ -31,17 +39,81 @@ class Jhstabel:
             )
 
     @cached_property
-    def model(self) -> "Model":
-        from tablelink.model.tables.jhstabel.model import Model
+    def model(self) -> Model:
+        return self.folder.model()
 
-        return Model.load(self.folder, self._device)
+    @cached_property
+    def networks(self) -> "Networks":
+        """Importing torch takes longer than linking a small table, so it waits until now."""
+        from tablelink.model.tables.jhstabel.networks.networks import Networks
 
-    def score(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> pa.Table:
-        return self.model.score(tables, mentions, candidates, index)
+        model = self.model
+        return Networks(model.settings, len(model.joint.names), model.networks, self._device)
 
-    def decide(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> Decision:
-        return self.model.decide(tables, mentions, candidates, index)
+    def fetch(self, joined: Joined, index: Index) -> Joined:
+        """Screens the candidates, and takes the records of those that pass along."""
+        model, slices = self.model, list(joined.slices)
+        for at, part in enumerate(slices):
+            if not part.records:
+                entities = np.ascontiguousarray(part.candidates["entity"])
+                titles = Bags.of(index.title_words.take(entities, 8), index.word_idf)
+                popularity = index.popularity.take(entities)
+                features = screen_features(part, popularity, titles, KbProfile.of(index))
+                part = screened(part, features, model.screen, model.settings.screened)
+                slices[at] = part.with_records(index)
+        return joined._replace(slices=tuple(slices))
+
+    def score(self, joined: Joined, index: Index) -> Joined:
+        """Leaves each mention's top K, with their local scores and hybrid features."""
+        model, settings, parts, start = self.model, self.model.settings, [], 0
+        matched: list[tuple[str, str]] = []
+        if self._device != "cpu" and model.networks:
+            self.networks.eval()
+        # A pipeline of the user's own may have joined without the model.
+        joined = self.fetch(joined, index)
+        for part in joined.slices:
+            shortlist = Shortlist.of(part).scored(model.first).joined(model.edits, settings)
+            shortlist = shortlist.scored(model.joint).pruned(settings.top_k, settings.hopeless)
+            logits, is_read = shortlist.logits, np.zeros(len(shortlist.logits), bool)
+            hybrid = np.zeros((len(logits), max(settings.hybrid_size, 1)), np.float32)
+            chosen = shortlist.contenders(settings.settled, settings.contending)
+            if model.networks and len(at := chosen.values):
+                pairs, is_read[at] = Pairs.of(shortlist, chosen, model.joint.names, settings), True
+                logits[at], hybrid[at] = self.networks.match(pairs)
+            columns = {
+                "mention": shortlist.groups.rows + start,
+                "entity": shortlist.entities,
+                "local": logits,
+                "likeness": shortlist.likeness,
+                "is_read": is_read,
+                "hybrid": pa.FixedSizeListArray.from_arrays(hybrid.ravel(), hybrid.shape[1]),
+            }
+            parts.append(pa.table(columns))
+            matched += shortlist.matched
+            start += shortlist.groups.size
+        return joined._replace(candidates=pa.concat_tables(parts), matched=matched)
+
+    def decide(self, joined: Joined, index: Index) -> Decision:
+        scored, decisions, start = joined.candidates, [], 0
+        offsets = by_mention(scored, len(joined.mentions)).offsets
+        for part in joined.slices:
+            assert part.records
+            own, start = offsets[start : start + len(part.answers) + 1], start + len(part.answers)
+            listed, layout = scored[own[0] : own[-1]], part.encoded.layout
+            groups = Ragged(own - own[0], np.arange(len(listed)))
+            logits, read = numbers(listed["local"]), groups.where(numbers(listed["is_read"]))
+            if len(read.values):
+                hybrid = numbers(whole(listed["hybrid"]).flatten()).reshape(len(logits), -1)
+                logits = self.networks.decide(layout.column, read, logits, hybrid)
+            likeness, kb = numbers(listed["likeness"]), part.records.kb
+            decisions.append(decision(self.model, layout, groups.mapped(logits), likeness, kb))
+        return Decision(*map(np.concatenate, zip(*decisions, strict=True)))
+
+
+def decision(
+    model: Model, layout: Layout, logits: Ragged, likeness: np.ndarray, kb: KbProfile
+) -> Decision:
+    """What the candidates leave is shared between NIL and an entity that was not retrieved."""
+    likely = probabilities(logits)
+    absent = absence(absence_features(layout, logits, likeness, kb), model.absence)
+    return Decision(likely, absent * (1 - np.bincount(logits.rows, likely, logits.size)).clip(0))

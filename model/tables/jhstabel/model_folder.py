@@ -1,19 +1,37 @@
-"""A trained model on disk: JSON, XGBoost's own format and safetensors. Nothing is pickled."""
+"""A trained model on disk: JSON and safetensors. Nothing is pickled.
+
+The folder holds every weight that the model reads, and its card the checksum of each.
+"""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 import xxhash
 from fsspec.core import url_to_fs
 
 from tablelink.common.errors import ModelError
-from tablelink.model.tables.jhstabel.pieces import pieces_checksum
+from tablelink.model.forest import Forest
+from tablelink.model.tables.jhstabel.absence import UNTRAINED
+from tablelink.model.tables.jhstabel.features.matrix import JOINT, LOCAL, SCREEN, names_of
+from tablelink.model.tables.jhstabel.features.word_edits import EditTable
 from tablelink.model.tables.jhstabel.settings import Settings
 
-FORMAT = 2
+FORMAT = 3
+SHIPPED = Path(__file__).parents[2] / "shipped" / "jhstabel"
+CARD = "model.json"
+FILES = FIRST, JOINT_TREES, SCREEN_TREES, EDITS, ABSENCE, NETWORKS = tuple(
+    f"{name}.safetensors"
+    for name in ("first", "joint", "screen", "word_edits", "absence", "networks")
+)
+# By format: the files of the two passes' trees, and all others.
+EARLIER_FILES = {
+    1: ("first.ubj", "joint.ubj", NETWORKS),
+    2: ("first.json", "joint.json", NETWORKS, "screen.json"),
+}
 # Format 1 had other words in the names of some features.
 _FORMAT_1_WORDS = {
     "fame": "popularity",
@@ -23,25 +41,35 @@ _FORMAT_1_WORDS = {
     "usually": "in_column",
     "unusual": "over_column",
 }
-# What it did where it had no setting.
-_FORMAT_1_SETTINGS = {
-    "screen_trees": 0,
-    "unlikely": 0.0015,
-    "contradiction": 0.0,
-    "misfit": 0.0,
-    "inputs": "bags",
-    "contending": 0.0,
-    "pretraining": 0,
-    "restraint": 0.0,
-    "weight_decay": 0.05,
-}
-SHIPPED = Path(__file__).parents[2] / "shipped" / "jhstabel"
-CARD = "model.json"
-FIRST_TREES, JOINT_TREES, NETWORKS = "first.json", "joint.json", "networks.safetensors"
-SCREEN = "screen.json"
-# Every model has these, and most have a screen too.
-FILES = (FIRST_TREES, JOINT_TREES, NETWORKS)
-FORMAT_1_FILES = ("first.ubj", "joint.ubj", NETWORKS)
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: Settings
+    screen: Forest
+    first: Forest
+    joint: Forest
+    edits: EditTable
+    # The weights of absence.py.
+    absence: np.ndarray
+    # What `Networks.save` gave; empty for a model of trees alone.
+    networks: bytes = b""
+
+    def files(self) -> dict[str, bytes]:
+        return {
+            SCREEN_TREES: self.screen.save(),
+            FIRST: self.first.save(),
+            JOINT_TREES: self.joint.save(),
+            EDITS: safetensors.numpy.save(self.edits._asdict()),
+            ABSENCE: safetensors.numpy.save({"absence": self.absence}),
+            NETWORKS: self.networks,
+        }
+
+
+def read_edits(saved: bytes | None = None) -> EditTable:
+    """Those of the shipped model by default."""
+    arrays = safetensors.numpy.load(saved or (SHIPPED / EDITS).read_bytes())
+    return EditTable(**{name: array.copy() for name, array in arrays.items()})
 
 
 class ModelFolder:
@@ -54,30 +82,18 @@ class ModelFolder:
             text = filesystem.cat_file(f"{root}/{CARD}")
             card = json.loads(text)
             self.format = card["format"]
-            if card["method"] != "jhstabel" or self.format not in (1, FORMAT):
+            if card["method"] != "jhstabel" or self.format not in (*EARLIER_FILES, FORMAT):
                 raise ModelError(
                     f"{self.path} is a {card['method']} model of format {card['format']}, not a "
                     f"jhstabel model of format {FORMAT}; check --method, or upgrade tablelink"
                 )
-            settings = card["settings"]
-            settings["ngrams"] = tuple(settings["ngrams"])
-            if self.format == 1:
-                settings = _FORMAT_1_SETTINGS | settings
-                del settings["catalogues"]
-                settings["joint_candidates"] = 8
-            self.settings = Settings(**settings)
-            if card.get("pieces") not in (None, pieces_checksum()):
-                raise ModelError(
-                    f"the model {self.path} learned from other word pieces than this version of "
-                    "tablelink has; train it again"
-                )
+            self.settings = _settings(card["settings"], self.format)
             self.vectors, self.vectors_id = card["vectors"], card["vectors_id"]
-            names = FORMAT_1_FILES if self.format == 1 else FILES
-            screen = (SCREEN,) if self.settings.screen_trees else ()
-            stored = {name: filesystem.cat_file(f"{root}/{name}") for name in names + screen}
-            if _checksums(stored) != card["checksums"]:
+            known = EARLIER_FILES.get(self.format, FILES)
+            names = [name for name in known if name != "screen.json" or name in card["checksums"]]
+            self.files = {name: filesystem.cat_file(f"{root}/{name}") for name in names}
+            if _checksums(self.files) != card["checksums"]:
                 raise ValueError("a checksum differs")
-            self.files = dict(zip(FILES + screen, stored.values(), strict=True))
         except (FileNotFoundError, NotADirectoryError) as error:
             raise ModelError(
                 f"{self.path} is not a whole model ({error}); give the output of `tablelink train`"
@@ -88,28 +104,63 @@ class ModelFolder:
             ) from None
         self.fingerprint = xxhash.xxh3_128_hexdigest(text)
 
-    def current_names(self, features: Sequence[str]) -> list[str]:
-        """Today's names of the features that the model's trees name."""
-        words = _FORMAT_1_WORDS if self.format == 1 else {}
-        return ["_".join(words.get(word, word) for word in name.split("_")) for name in features]
+    def model(self) -> Model:
+        if self.format < FORMAT:
+            return self._migrated()
+        files = self.files
+        weights = safetensors.numpy.load(files[ABSENCE])["absence"]
+        screen, first, joint = (
+            Forest.load(files[name]) for name in (SCREEN_TREES, FIRST, JOINT_TREES)
+        )
+        return Model(
+            self.settings, screen, first, joint, read_edits(files[EDITS]), weights, files[NETWORKS]
+        )
+
+    def _migrated(self) -> Model:
+        """The trees, folded onto today's features. The networks read others, and are left out."""
+
+        def current(name: str) -> str:
+            words = _FORMAT_1_WORDS if self.format == 1 else {}
+            return "_".join(words.get(word, word) for word in name.split("_"))
+
+        def trees(file: str, features: np.dtype) -> Forest:
+            return Forest.from_xgboost(self.files[file]).renamed(current).folded(names_of(features))
+
+        first, joint = map(trees, EARLIER_FILES[self.format], (LOCAL, JOINT))
+        # Without a screen of its own, the first pass stands in, and drops nothing.
+        has_screen = "screen.json" in self.files
+        screen = trees("screen.json", SCREEN) if has_screen else first.folded(())
+        settings = self.settings if has_screen else replace(self.settings, screened=0)
+        weights = safetensors.numpy.load(self.files[NETWORKS]).get("absence", UNTRAINED)
+        return Model(settings, screen, first, joint, read_edits(), weights)
 
 
-def write_model(path: str, files: dict[str, bytes], settings: Settings, kb: dict[str, Any]) -> None:
+def _settings(stored: dict[str, Any], format: int) -> Settings:
+    """An earlier format's settings count only for its trees."""
+    if format == FORMAT:
+        return replace(Settings(**stored), ngrams=tuple(stored["ngrams"]))
+    pruner = [field.name for field in fields(Settings)]
+    return Settings(
+        **{name: stored[name] for name in pruner[: pruner.index("sure")] if name in stored}
+    )
+
+
+def write_model(path: str, model: Model, kb: dict[str, Any]) -> None:
     """`kb` is the `info` of an index with the word vectors that the model learned from."""
     filesystem, root = url_to_fs(path)
     filesystem.makedirs(root, exist_ok=True)
+    files = model.files()
     card = {
         "method": "jhstabel",
         "format": FORMAT,
         "vectors": kb["vectors"],
         "vectors_id": kb["vectors_id"],
-        "pieces": pieces_checksum() if settings.inputs == "pieces" else None,
-        "settings": asdict(settings),
+        "settings": asdict(model.settings),
         "checksums": _checksums(files),
     }
     for name, content in (files | {CARD: json.dumps(card, indent=1).encode() + b"\n"}).items():
         filesystem.pipe_file(f"{root}/{name}", content)
-    for name in {SCREEN, *FORMAT_1_FILES} - set(files):
+    for name in {name for names in EARLIER_FILES.values() for name in names} - set(files):
         if filesystem.exists(f"{root}/{name}"):
             filesystem.rm_file(f"{root}/{name}")
 

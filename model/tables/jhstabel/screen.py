@@ -1,41 +1,50 @@
-"""A few trees that drop hopeless candidates before the pruner's features, which cost far more.
+"""A few trees that drop hopeless candidates before their records are fetched from the index.
 
 They read what lookup already knows. Every bearer of a mention's name passes, since only its row can
 tell which one is meant.
 """
 
 import numpy as np
-import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, numbers
-from tablelink.kb.index import Index
-from tablelink.kb.lookup.retrieval import BY_ROW, IMPLIED
-from tablelink.model.features.lookup_features import lookup_features
-from tablelink.model.tables.jhstabel.context import Context
-from tablelink.model.tables.jhstabel.habit_features import title_coverage
-from tablelink.model.tables.jhstabel.kernels import leads
-from tablelink.model.tables.jhstabel.local_features import kb_features
-from tablelink.model.tables.jhstabel.row_features import Features
+from tablelink.common.ragged import Ragged, number_groups
+from tablelink.kb.build.name_table import SHORT_TITLE, TITLE
+from tablelink.kb.lookup.word_match import BY_ROW, EXACT, GIVEN, HEAD
+from tablelink.model.answers import probabilities
+from tablelink.model.forest import Forest
+from tablelink.model.tables.candidates import Slice
+from tablelink.model.tables.entity_records import Bags, KbProfile
+from tablelink.model.tables.jhstabel.features.matrix import SCREEN, add_leads, as_matrix, names_of
+from tablelink.model.tables.jhstabel.features.votes import FITTING, Voters, coverage
+
+_COPIED = "prior match mention_alike name_shared name_in_context rarest_extra same_ends".split()  # noqa: SIM905
 
 
-def screen_features(
-    context: Context, candidates: pa.Table, groups: Ragged, index: Index
-) -> Features:
-    """`groups` holds the entities of each mention's `candidates`."""
-    features, layout, rows = lookup_features(index, candidates), context.layout, groups.rows
-    namesakes = np.bincount(rows, features["exact"], groups.size)
-    named = np.bincount(layout.column, namesakes > 0) / np.bincount(layout.column)
-    features |= {
-        "by_row": numbers(candidates["found"]) & BY_ROW > 0,
-        "column_implies": numbers(candidates["found"]) & IMPLIED > 0,
-        "title_coverage": title_coverage(layout, groups, features["mention_alike"], index),
-        "title_words": index.title_words.lengths_at(groups.values),
-        "facts_held": index.values.lengths_at(groups.values).clip(max=6),
-        "namesakes": namesakes[rows],
-        "column_named": named[layout.column][rows],
-        "mention_words": context.own.lengths[layout.query][rows],
-        "row_words": context.row.lengths[rows],
-    }
-    for name in ("match", "popularity", "name_in_context", "title_coverage"):
-        features[f"{name}_lead"] = leads(groups.offsets, features[name].astype(np.float32))
-    return features | kb_features(index, len(rows))
+def screen_features(part: Slice, popularity: np.ndarray, titles: Bags, kb: KbProfile) -> np.ndarray:
+    """SCREEN for each candidate. `popularity` and the words of `titles` are by candidate too."""
+    found, layout = part.candidates, part.encoded.layout
+    features, query = np.empty(len(found), SCREEN), layout.query[found["mention"]]
+    for name in _COPIED:
+        features[name] = found[name]
+    features["is_title"] = found["origin"] & TITLE > 0
+    features["is_short_title"] = found["origin"] & SHORT_TITLE > 0
+    features["by_row"] = found["found"] & BY_ROW > 0
+    features["popularity"], features["title_words"] = np.log1p(popularity), titles.lists.lengths
+    features["namesakes"] = np.bincount(found["mention"], found["found"] & EXACT)[found["mention"]]
+    features["mention_words"] = part.encoded.own.lengths[query]
+    features["kb_size"], features["kb_links"] = kb.digits // 1, kb.has_links
+    pair, firsts = number_groups(query, found["entity"])
+    is_fitting = features["mention_alike"][firsts] > FITTING
+    voters = Voters.of(layout.query_columns, query[firsts], firsts, is_fitting)
+    features["title_coverage"] = coverage(voters, titles, 8)[1, pair]
+    add_leads(part.groups, features)
+    return features
+
+
+def screened(part: Slice, features: np.ndarray, trees: Forest, least: float) -> Slice:
+    """With the candidates to which the trees give at least that probability, and each best one."""
+    margins = trees.margins(names_of(SCREEN), as_matrix(features), np.arange(len(features)))
+    logits, is_named = (
+        Ragged(part.groups.offsets, margins),
+        part.candidates["found"] & (EXACT | HEAD | GIVEN) > 0,
+    )
+    return part.where(is_named | (logits.ranks(1) == 0) | (probabilities(logits) >= least))

@@ -6,13 +6,14 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Settings:
-    # The screen drops a candidate that is less likely than `screened`. With no trees there is none.
-    screen_trees: int = 30
-    screened: float = 0.003
+    # The screen drops a candidate that is less likely than `screened`.
+    screen_trees: int = 24
+    screen_depth: int = 5
+    screened: float = 0.004
     # The pruner: a quick pass over every candidate, then a joint one over those that are left.
     first_trees: int = 100
     first_depth: int = 6
-    joint_trees: int = 200
+    joint_trees: int = 170
     joint_depth: int = 8
     # How many of a mention's candidates reach the joint pass at most, and how many leave it.
     joint_candidates: int = 32
@@ -21,34 +22,29 @@ class Settings:
     # unless it is its mention's best.
     unlikely: float = 0.012
     hopeless: float = 0.002
-    # Labels seldom contradict an exact name, so the trees trust it too far. Where none of its row
-    # agrees, this share of the weight of the facts against it is added to their logit.
-    contradiction: float = 0.35
-    # Nor do they mind enough a header that names another kind of thing. This weighs that misfit.
-    misfit: float = 4.0
-    # A mention with an answer this likely skips the networks. Training asks for more, to see more.
+    # A mention with an answer this likely skips the joint pass, and one that is `settled` skips the
+    # networks. Training asks for more, to see more.
+    sure: float = 0.98
     settled: float = 0.8
-    settled_in_training: float = 0.97
-    # Nor does the matcher read a candidate less likely than this, unless it is the best.
+    settled_in_training: float = 0.95
+    # Nor do the networks read a candidate less likely than this, unless it is the best.
     contending: float = 0.03
 
-    # The hybrid matcher.
+    # The hybrid matcher. With neither of its two models there are no networks.
     representation: bool = True
     interaction: bool = True
-    # What it reads (matcher_inputs.py). With "paper" every part is as published, and models of
-    # format 1 read "bags" of distinct words.
-    inputs: Literal["pieces", "paper", "bags"] = "pieces"
-    # Whether it corrects the pruner's score from the pruner's features, or stands alone.
+    # What it reads of a mention: its header and page, or as in the paper the mentions around it.
+    context: Literal["header", "mentions"] = "header"
+    # Whether the networks correct the pruner's logit from its features, or stand alone.
     informed: bool = True
-    mention_words: int = 12
-    entity_words: int = 16
+    mention_words: int = 8
+    entity_words: int = 12
     lstm_units: int = 32
     ngrams: tuple[int, ...] = (1, 2)
     filters: int = 32
     kernels: int = 6
     layers: int = 2
     hidden: int = 64
-    hybrid: int = 16
 
     # The global model reads a column easy to hard, top to bottom, or both down and up.
     order: Literal["ranked", "unranked", "both ways"] = "ranked"
@@ -57,10 +53,8 @@ class Settings:
     # Training. Each set is read once as it is, and `noisy_passes` times with noise.
     noisy_passes: int = 2
     # Rounds of tables and catalogues that are generated from each KB given for that.
-    generated_rounds: int = 30
+    generated_rounds: int = 20
     loss: Literal["softmax", "paper"] = "softmax"
-    # How many groups of pairs from the KBs each model of the matcher is pre-trained on, at most.
-    pretraining: int = 200_000
     # The cost of moving a logit, by its square. It keeps to corrections that hold on other KBs.
     restraint: float = 0.08
     matcher_epochs: int = 2
@@ -75,9 +69,7 @@ class Settings:
 
     @property
     def hybrid_size(self) -> int:
-        """The number of hybrid features. The paper's are V_abs and V_con themselves."""
-        if self.inputs != "paper":
-            return self.hybrid
+        """The number of hybrid features: V_abs and V_con."""
         concrete = len(self.ngrams) ** 2 * self.kernels
         return self.representation * self.lstm_units + self.interaction * concrete
 
@@ -86,13 +78,14 @@ PRESETS = {
     "default": Settings(),
     # Section 4.1. Its "dropout 0.9" is read as the probability of keeping a unit.
     "paper": Settings(
-        screen_trees=0,
+        screened=0.0,
         unlikely=0.0015,
         hopeless=0.0,
+        sure=2.0,
         settled=2.0,
         settled_in_training=2.0,
-        inputs="paper",
         contending=0.0,
+        context="mentions",
         informed=False,
         mention_words=32,
         entity_words=32,
@@ -105,7 +98,6 @@ PRESETS = {
         global_units=256,
         noisy_passes=0,
         loss="paper",
-        pretraining=0,
         restraint=0.0,
         weight_decay=0.0,
         global_epochs=10,

@@ -1,7 +1,6 @@
 """The items of a table's columns, and what the table says of each item's candidates."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.name_features import likeliest, name_features
 from tablelink.model.features.overlap import Context, Overlap, overlap
 from tablelink.model.features.weights import with_columns
-from tablelink.model.tables.jhstabel.context import TableWords
+from tablelink.model.tables.encoding import Encoded
 from tablelink.model.tables.layout import Layout
 
 # The first can only speak for a candidate. The others may count either way.
@@ -39,12 +38,8 @@ DOUBT_FEATURES = ("vague", "qualified", "column_exact", "column_probability")
 class Items:
     """The different texts of each column. Here a candidate's `mention` is the number of one."""
 
-    context: TableWords
+    context: Encoded
     index: Index
-
-    @classmethod
-    def of(cls, tables: pa.Table, mentions: pa.Table, index: Index) -> Self:
-        return cls(TableWords.of(tables, mentions, index), index)
 
     @property
     def layout(self) -> Layout:
@@ -56,7 +51,7 @@ class Items:
 
     def named(self, candidates: pa.Table) -> pa.Table:
         candidates = found_by_keys(candidates)
-        return name_features(self.index, candidates, self.context.texts)
+        return name_features(self.index, candidates, self.context.written)
 
     def placed(self, candidates: pa.Table) -> pa.Table:
         """The likeliest candidates, with FIT_FEATURES and DOUBT_FEATURES."""
@@ -64,7 +59,9 @@ class Items:
         first_mentions, others = self.layout.first_mentions, Coherence.of(candidates, self.column)
         header = Context(self._known(context.header), self.column)
         page = Context(self._known(context.page), self.layout.table[first_mentions])
-        row = Context(self._known(context.row.take(first_mentions)), np.arange(len(first_mentions)))
+        row = Context(
+            self._known(context.row_words(first_mentions)), np.arange(len(first_mentions))
+        )
         own = self._known(context.own)
 
         def shared(words: Ragged, around: Context) -> Overlap:
@@ -74,7 +71,7 @@ class Items:
 
         # A short, common name, or one that the title must qualify, needs its column's support.
         idf = np.bincount(
-            context.own.rows, context.lexicon.idf[context.own.values], len(first_mentions)
+            context.own.rows, context.texts.lexicon.idf[context.own.values], len(first_mentions)
         )
         vague = (1 - idf / 2).clip(0)[others.mention]
         bracketed = numbers(pc.ends_with(index.entity_title.take(others.entity), ")"))
@@ -102,7 +99,7 @@ class Items:
         )
 
     def _known(self, words: Ragged) -> Ragged:
-        numbered = words.mapped(self.context.lexicon.number)
+        numbered = words.mapped(self.context.texts.lexicon.number)
         return numbered.where(numbered.values >= 0)
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.index import Index
 from tablelink.model.answers import Decision
 from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.name_features import NAME_FEATURES, regrouped
 from tablelink.model.features.weights import Scorer, Weights, with_columns
-from tablelink.model.tables.candidates import by_mention, renumbered
-from tablelink.model.tables.layout import Layout, number_groups, slices
+from tablelink.model.tables.candidates import Joined, by_mention, renumbered
+from tablelink.model.tables.layout import Layout, slices
 from tablelink.model.tables.liege.items import DOUBT_FEATURES, FIT_FEATURES, Items
 from tablelink.model.tables.liege.substitution import substitute
 
@@ -33,13 +33,12 @@ class Liege:
     def check_fits(self, index: Index) -> None:
         pass
 
-    def score(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> pa.Table:
+    def score(self, joined: Joined, index: Index) -> Joined:
         """Adds `own`, the part of the linking quality that no substitution changes."""
         stages, parts = self.weights.stages, []
-        for start, stop in slices(mentions):
-            items = Items.of(tables, mentions[start:stop], index)
+        tables, mentions, candidates = joined[:3]
+        for (start, _), part in zip(slices(mentions), joined.slices, strict=True):
+            items = Items(part.encoded, index)
             found = regrouped(candidates, len(mentions), start + items.layout.first_mentions)
             found = stages["names"].judge(items.named(found))
             found = stages["table"].judge(items.placed(found))
@@ -50,13 +49,11 @@ class Liege:
             parts.append(renumbered(found, numbers(found["mention"]) + start))
         # An item that recurs in later slices of a long table keeps the candidates of its first.
         layout = Layout.of(tables, mentions)
-        return regrouped(
-            pa.concat_tables(parts), len(mentions), layout.first_mentions[layout.query]
-        )
+        firsts = layout.first_mentions[layout.query]
+        return joined._replace(candidates=regrouped(pa.concat_tables(parts), len(mentions), firsts))
 
-    def decide(
-        self, tables: pa.Table, mentions: pa.Table, candidates: pa.Table, index: Index
-    ) -> Decision:
+    def decide(self, joined: Joined, index: Index) -> Decision:
+        tables, mentions, candidates = joined[:3]
         scorer = self.weights.stages["list"]
         layout, items = _items(tables, mentions, candidates)
         items = substituted(index, items, layout.column[layout.first_mentions], scorer)

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tablelink.common.ragged import Ragged, kernel
+from tablelink.common.ragged import Ragged, kernel, number_groups
 from tablelink.kb.index import Index
 from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.overlap import unit_weights
 from tablelink.model.features.type_similarity import Taxonomy, Typings, compare_types
-from tablelink.model.tables.layout import number_groups
 
 # Smaller gains are rounding, on which the search could go round in circles.
 _LEAST_GAIN = 1e-7

@@ -13,10 +13,9 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.index import Index
 from tablelink.model.features.relatedness import related_pairs
-from tablelink.model.tables.layout import number_groups
 
 # `user` and `name` are hashes. A name's includes its user.
 NODES = pa.schema(

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.index import Index
-from tablelink.model.tables.layout import number_groups
 from tablelink.model.texts.expansion import SURE
 from tablelink.model.texts.kauri.interests import NODES, added_up
 from tablelink.model.texts.kauri.posts import candidate_lists, candidates_of

@@ -1,6 +1,7 @@
 """Generated tables, each group with a catalogue of its own that is cut from the KB."""
 
 import random
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from tablelink.model.training.generated.writing import (
     common_properties,
     headed,
     tabulated,
+    with_amounts,
 )
 from tablelink.model.training.name_variants import Variants
 from tablelink.model.training.sets import Labelled
@@ -46,6 +48,12 @@ def about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sce
         records = variations.with_neighbours(records, rng)
     if properties and rng.random() < 0.12:
         records, properties = variations.with_codes(records, rng), [*properties, "code"]
+    if dated := kind == "cut" and rng.random() < 0.04:
+        records, properties, crowded = (
+            variations.with_periods(records, rng),
+            [*variations.PERIOD],
+            True,
+        )
     absent, ranked = rng.choice(ABSENT), kind == "cut" and rng.random() < 0.3
     if kind == "thesaurus":
         # It is meant to cover its field, and takes a narrower phrase as the nearest term.
@@ -62,14 +70,18 @@ def about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sce
         rows = min(rng.choice([*ROWS, 100, 300, 300, 1200]), len(wanted))
         chosen = _rows(wanted, rows, properties, ranked or kind == "thesaurus", rng)
         shown = properties if crowded or rng.random() < (0.6 if ranked else 0.92) else []
+        shown = [variations.DAY] if dated else shown
         if shown and not crowded:
             chosen = variations.with_impostors(
-                chosen, records, shown, rng.choice([0, 0, 0.05, 0.2]), rng
+                chosen, records, shown, rng.choice([0, 0.05, 0.1, 0.2]), rng
             )
         label_others = rng.random() < (0.35 if rows <= 100 else 0.15)
         if kind == "thesaurus":
             chosen = variations.narrowed(chosen, words, titles, rng)
-        tables.append(tabulated(chosen, shown, rng, aliases, label_others, titles))
+        table = tabulated(chosen, shown, rng, aliases, label_others, titles)
+        tables.append(
+            with_amounts(table, kept, rng) if properties and rng.random() < 0.15 else table
+        )
         left -= rows
     return tables, index
 
@@ -81,8 +93,9 @@ def about_near_misses(pools: Pools, rng: random.Random) -> Scene:
     kept, absent = [], []
     for pair in pools.near_misses(seeds, size // 2):
         records = pools.records(np.array(pair))
-        if rng.random() < 0.2:
-            sequel = Variants(rng).renumbered(records[0].name)
+        if rng.random() < 0.3:
+            variants = Variants(rng, records[1].name.split())
+            sequel = rng.choice([variants.renumbered, variants.contrasted])(records[0].name)
             records[1] = Record(f"{records[0].id}/next", sequel, kind=records[0].kind)
         rng.shuffle(records)
         kept.append(records[0])
@@ -105,6 +118,37 @@ def about_near_misses(pools: Pools, rng: random.Random) -> Scene:
         chosen += rng.sample(kept, min(len(kept), max(rows - len(chosen), 1)))
         rng.shuffle(chosen)
         tables.append(tabulated(chosen, [], rng, rng.choice([0, 0.3]), titles=titles))
+    return tables, index
+
+
+def about_relatives(pools: Pools, words: list[str], rng: random.Random) -> Scene:
+    """A small catalogue, and tidy tables that also have its entities' relatives and neighbours."""
+    records = pools.records(
+        pools.draw(rng.choice([10, 12, 20, 60, 200]), False, rng.random() < 0.5)
+    )
+    records = list(
+        {r.name.casefold(): replace(r, title=r.name, aliases=[]) for r in records}.values()
+    )
+    if rng.random() < 0.25:
+        # As addresses and models are.
+        form, top = rng.choice(["{0} {1}", "{1} {0}"]), rng.choice([30, 500, 10_000])
+        records = [replace(r, title=form.format(rng.randint(1, top), r.name)) for r in records]
+    properties = common_properties(records)[: rng.choice([0, 1, 1, 2, 4])]
+    index = catalogue(records, properties, pools.index.vectors, False, 0, rng)
+    titles, tables = {record.title for record in records}, []
+    added, restated = rng.choice([words[:3000], []]), Variants(rng).restated_in_full
+    for _ in range(5):
+        rows = rng.sample(records, min(len(records), rng.choice([5, 8, 30])))
+        rows = variations.with_relatives(rows, titles, rng.choice([0, 0.2, 0.4, 0.5]), rng, added)
+        if len(properties) > 1 and len(rows) > 8:
+            rows = variations.with_impostors(rows, records, properties, rng.choice([0, 0.15]), rng)
+        table = tabulated([replace(r, abstract="") for r in rows], properties, rng, 0, care=1)
+        # A qualifier may be all that tells a row from its relative, so it stays.
+        share = rng.choice([0, 0.3, 0.9])
+        for label, record in zip(table.labels, rows, strict=False):
+            name = restated(record.title) if rng.random() < share else record.title
+            table.table.grid[label.row][label.col] = name
+        tables.append(table)
     return tables, index
 
 
@@ -158,13 +202,18 @@ def about_a_gazetteer(pools: Pools, respelled: bool, rng: random.Random) -> Scen
     index = catalogue(kept, properties, pools.index.vectors, True, rng.choice([0, 0.8]), rng)
     taken = {record.name for record in kept}
     strangers = [record for record in strangers if record.name not in taken]
-    tables, start = [], 0
+    tables, start, bearers = [], 0, defaultdict(list)
+    for record in kept:
+        bearers[record.name].append(record)
     while start < len(wanted):
         rows = wanted[start : (start := start + rng.choice(ROWS) + 1)]
         shown = [p for p in common_properties(rows) if p in properties and rng.random() < 0.6]
         absentees = 0 if shown else rng.choice([0, len(rows) // 3, len(rows)])
         rows += rng.sample(strangers, min(len(strangers), absentees))
-        tables.append(tabulated(rows, shown, rng, rng.choice([0, 0.2]), care=0.6))
+        rows = variations.with_relatives(rows, taken, rng.choice([0, 0, 0.1]), rng)
+        table = tabulated(rows, shown, rng, rng.choice([0, 0.2]), care=0.6)
+        namesakes = [other for record in rows for other in bearers[record.name][:20]] or rows
+        tables.append(with_amounts(table, namesakes, rng) if rng.random() < 0.2 else table)
     return tables, index
 
 

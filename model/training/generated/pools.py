@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz import fuzz
 
-from tablelink.common.ragged import Ragged, numbers
+from tablelink.common.ragged import Ragged
 from tablelink.kb.build.abstracts import split_title
 from tablelink.kb.build.name_table import ANCHOR, SHORT_TITLE, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import keys
-from tablelink.kb.lookup.lexicon import Lexicon
+from tablelink.kb.lookup.lexicon import Lexicon, Texts
 from tablelink.kb.lookup.retrieval import exact_names
-from tablelink.kb.lookup.similar import find_similar
+from tablelink.kb.lookup.similar import similar_names
 from tablelink.kb.words import fold, fold_all
-from tablelink.model.tables.field_matching import property_words
+from tablelink.model.tables.properties import property_words
 
 _LEAST_MEMBERS = 40
 
@@ -143,11 +143,15 @@ class Pools:
         names = names.where(self.index.name_origin[names.values] & (TITLE | SHORT_TITLE) > 0)
         return self.index.name_entity[names.take(np.arange(names.size), most).values]
 
+    def _similar(self, titles: list[str], close: float) -> Ragged:
+        texts, every = Texts.of(self.index, fold_all(titles)), np.ones(len(titles), bool)
+        names, _ = similar_names(self.index, texts, np.arange(len(titles)), every, every, close)
+        return names.mapped(self.index.name_entity)
+
     def near_namesakes(self, entities: np.ndarray) -> np.ndarray:
         """Entities whose names are most like these ones' titles, mostly of the same types."""
         titles = self.index.entity_title.take(entities).to_pylist()
-        found = find_similar(self.index, fold_all(titles), np.arange(len(titles)), close=0.3)
-        others = numbers(found["entity"])
+        others = self._similar(titles, 0.3).values
         types = self.index.own_types.take(others)
         usual = np.isin(types.values, self.index.own_types.take(entities).values)
         alike = np.bincount(types.rows, usual, len(others)) > 0
@@ -156,11 +160,11 @@ class Pools:
     def near_misses(self, entities: np.ndarray, most: int) -> list[tuple[int, int]]:
         """Pairs of one of these and another entity whose title differs least from its own."""
         titles = self.index.entity_title.take(entities).to_pylist()
-        found = find_similar(self.index, fold_all(titles), np.arange(len(titles)), close=0.2)
+        found = self._similar(titles, 0.2)
         scorer, pairs = self._rng.choice([fuzz.ratio, fuzz.ratio, fuzz.token_set_ratio]), []
-        others = self.index.entity_title.take(found["entity"]).to_pylist()
+        others = self.index.entity_title.take(found.values).to_pylist()
         for at, entity, other in zip(
-            found["mention"].to_pylist(), found["entity"].to_pylist(), others, strict=True
+            found.rows.tolist(), found.values.tolist(), others, strict=True
         ):
             left, right = (fold(split_title(title)[0] or title) for title in (titles[at], other))
             if left.replace(" ", "") != right.replace(" ", ""):

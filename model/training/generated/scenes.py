@@ -8,6 +8,7 @@ from tablelink.model.training.generated.catalogue_scenes import (
     about_a_catalogue,
     about_a_gazetteer,
     about_near_misses,
+    about_relatives,
     about_two_kinds,
 )
 from tablelink.model.training.generated.kb_scenes import about_kinds, about_namesakes, about_the_kb
@@ -15,29 +16,36 @@ from tablelink.model.training.generated.pools import Pools
 from tablelink.model.training.sets import Labelled
 
 _CATALOGUES_PER_ROUND = 24
-_NEAR_MISSES_PER_ROUND = 12
+_NEAR_MISSES_PER_ROUND = 16
 _TWO_KINDS_PER_ROUND = 5
+_RELATIVES_PER_ROUND = 16
 _ROUNDS_PER_GAZETTEER = 6
 
 
 def scenes(
     index: Index, rounds: int, rng: random.Random
-) -> Iterator[tuple[list[Labelled], Index, float]]:
+) -> Iterator[tuple[str, list[Labelled], Index, float]]:
     """Each round gives tables about the KB itself, and about catalogues that are cut from it.
 
-    The few and short tables of some scenes weigh more.
+    Each comes with the name of its kind and its weight, which is more for short tables.
     """
     pools = Pools(index, rng)
     words = [word for word in index.word_text[:30_000].to_pylist() if word.isalpha()]
     for number in range(1, rounds + 1):
-        yield *about_the_kb(pools, rng), 1
-        yield *about_namesakes(pools, rng), 3
-        yield *about_kinds(pools, rng), 1.5
+        yield "kb", *about_the_kb(pools, rng), 1
+        yield "namesakes", *about_namesakes(pools, rng), 3
+        yield "kinds", *about_kinds(pools, rng), 1.5
         for _ in range(_CATALOGUES_PER_ROUND):
-            yield *about_a_catalogue(pools, words, rng), 1
+            yield "catalogue", *about_a_catalogue(pools, words, rng), 1
         for _ in range(_NEAR_MISSES_PER_ROUND):
-            yield *about_near_misses(pools, rng), 1
+            yield "near misses", *about_near_misses(pools, rng), 1
+        for _ in range(_RELATIVES_PER_ROUND):
+            yield "relatives", *about_relatives(pools, words, rng), 2.5
         for _ in range(_TWO_KINDS_PER_ROUND):
-            yield *about_two_kinds(pools, rng), 2
+            yield "two kinds", *about_two_kinds(pools, rng), 2
         if number % _ROUNDS_PER_GAZETTEER == 0:
-            yield *about_a_gazetteer(pools, number // _ROUNDS_PER_GAZETTEER % 2 == 1, rng), 0.8
+            yield (
+                "gazetteer",
+                *about_a_gazetteer(pools, number // _ROUNDS_PER_GAZETTEER % 2 == 1, rng),
+                0.8,
+            )

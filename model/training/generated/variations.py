@@ -4,12 +4,15 @@ import random
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import date
+from itertools import pairwise
 
 from tablelink.model.linking import NIL
 from tablelink.model.training.generated.pools import Record, Value
 from tablelink.model.training.name_variants import HAN, HANGUL, Variants, unspaced
 
 QUALIFIER = "region"
+PERIOD, DAY = ("from", "until"), "date"
 
 
 def with_codes(records: Sequence[Record], rng: random.Random) -> list[Record]:
@@ -148,3 +151,36 @@ def with_impostors(
         is_impostor = differs and rng.random() < share
         rows.append(replace(record, id=NIL, facts=facts, abstract="") if is_impostor else record)
     return rows
+
+
+def with_relatives(
+    chosen: list[Record],
+    taken: Collection[str],
+    share: float,
+    rng: random.Random,
+    words: Sequence[str] = (),
+) -> list[Record]:
+    """Some rows become absent things, with a record's facts and nearly its name."""
+    words = words or [word for record in chosen for word in record.name.split() if word.isalpha()]
+    contrasted, rows = Variants(rng, words).contrasted, []
+    for record in chosen:
+        name = contrasted(record.name) if rng.random() < share else record.name
+        if name != record.name and name not in taken:
+            rows.append(replace(record, id=NIL, title=name, aliases=[], abstract=""))
+            if rng.random() < 0.6:
+                continue
+        rows.append(record)
+    return rows
+
+
+def with_periods(records: Sequence[Record], rng: random.Random) -> list[Record]:
+    """As a register with a history: each record in successive versions, with a day in each."""
+    versions = []
+    for record in records[: 1 + len(records) // 2]:
+        days = sorted(rng.sample(range(675_000, 739_000, 400), rng.choice([2, 3, 3, 4])))
+        for number, (first, last) in enumerate(pairwise(days)):
+            ordinals = first, last - 1, rng.randrange(first, last)
+            dates = ([Value(date.fromordinal(day).isoformat())] for day in ordinals)
+            facts = dict(zip((*PERIOD, DAY), dates, strict=True))
+            versions.append(Record(f"{record.id}/{number}", record.name, facts=facts))
+    return versions

@@ -4,14 +4,14 @@ import datetime
 import random
 import re
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from tablelink.corpus.table import Table
 from tablelink.kb.build.abstracts import split_title
 from tablelink.kb.index import Index
 from tablelink.model.linking import NIL
-from tablelink.model.tables.field_matching import property_words
+from tablelink.model.tables.properties import property_words
 from tablelink.model.training.generated.pools import Record, Value
 from tablelink.model.training.name_variants import Variants, last_words, short_code
 from tablelink.model.training.sets import Label, Labelled
@@ -24,6 +24,8 @@ ROWS = [1, 1, 2, 3, 5, 6, 10, 20, 40, 100]
 _UNITS = {"km": 1e3, "km2": 1e6, "ft": 0.3048, "cm": 0.01, "lb": 0.4536, "mi": 1609.344}
 _DATE_FORMS = ["%Y-%m-%d", "%Y-%m-%d", "%d %B %Y", "%B %d, %Y", "%m/%d/%Y", "%d.%m.%Y", "%Y", "%Y"]
 _ABSTRACT = "description"
+# The share of tables that have their names in two columns.
+_SPLIT = 0.05
 
 
 def common_properties(records: Sequence[Record]) -> list[str]:
@@ -63,6 +65,13 @@ def tabulated(
         names = _names(records, rng, aliases, () if set(chosen) - {_ABSTRACT} else titles)
     columns.insert(subject, (header, [Value(n, r.id) for n, r in zip(names, records, strict=True)]))
 
+    if not careful and rng.random() < _SPLIT and (parts := _split(names, rng)):
+        columns[subject] = (
+            header,
+            [Value(a, r.id) for (a, _), r in zip(parts, records, strict=True)],
+        )
+        columns.insert(subject + 1, (_any_word(records, rng), [Value(b) for _, b in parts]))
+
     headers = [header for header, _ in columns]
     rows = list(zip(*(cells for _, cells in columns), strict=True))
     grid = [headers, *([cell.text for cell in row] for row in rows)]
@@ -82,6 +91,32 @@ def tabulated(
     ]
     shown = headers if rng.random() < 0.9 else []
     return Labelled(Table(header=shown, grid=grid, body=list(range(1, len(grid)))), labels)
+
+
+def _split(names: Sequence[str], rng: random.Random) -> list[tuple[str, ...]]:
+    """Each name's last word and the rest, in either order; nothing unless most have several."""
+    way = rng.choice([1, -1, -1])
+    parts = [
+        (start, last)[::way] if start else (last, "")
+        for start, _, last in (n.rpartition(" ") for n in names)
+    ]
+    return parts if 4 * sum(" " in name for name in names) >= 3 * len(names) else []
+
+
+def with_amounts(labelled: Labelled, records: Sequence[Record], rng: random.Random) -> Labelled:
+    """With a column of amounts, a few of which equal a figure of a namesake in `records`."""
+    figures: dict[str, list[float]] = defaultdict(list)
+    for record in records:
+        texts = (value.text for values in record.facts.values() for value in values)
+        figures[record.name] += [float(text) for text in texts if re.fullmatch(r"\d{1,4}", text)]
+    top, decimals = rng.choice([100, 1000, 10_000]), rng.choice([0, 2])
+    grid, names = labelled.table.grid, {label.row: label.col for label in labelled.labels}
+    grid[0].append(_any_word(records, rng))
+    for number, row in enumerate(grid[1:], 1):
+        own = figures.get(row[names.get(number, 0)])
+        amount = rng.choice(own) if own and rng.random() < 0.1 else rng.uniform(0, top)
+        row.append(f"{amount + rng.uniform(-0.4, 0.4):.{decimals}f}")
+    return labelled
 
 
 def headed(labelled: Labelled, header: str) -> Labelled:

@@ -1,12 +1,15 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.lookup.retrieval import find_candidates, knows, search
-from tablelink.kb.lookup.similar import find_implied, find_similar
-from tablelink.kb.lookup.terms import text_terms
+from tablelink.kb.lookup import retrieval
+from tablelink.kb.lookup.lexicon import Texts
+from tablelink.kb.lookup.retrieval import Queries, find_candidates, knows, search
+from tablelink.kb.lookup.similar import similar_names
 from tablelink.kb.words import fold_all
 
 HOCKEY = "Canada men's national ice hockey team"
@@ -63,26 +66,6 @@ def test_context_finds_a_name_that_the_mention_alone_does_not(index):
     assert HOCKEY in ids(index, find_candidates(index, ["Canada"], *context))
 
 
-def test_a_mention_stands_for_things_of_its_columns_kind_that_are_said_to_be_of_it(index_of):
-    index = index_of(
-        {"id": "Aldra", "title": "Aldra", "abstract": "A town with an airport."},
-        {"id": "near", "title": "Juan Soto Airport", "abstract": "It serves Aldra."},
-        {"id": "far", "title": "Ana Vidal Airport", "abstract": "It serves Belmor."},
-        {"id": "mayor", "title": "Juan Soto", "abstract": "He was the mayor of Aldra."},
-        *(f"{year} Aldra Rovers season" for year in range(1950, 2000)),
-    )
-
-    def implied(kind, hint=""):
-        found = find_implied(
-            index, fold_all(["Aldra"]), *(text_terms(fold_all([t])) for t in (kind, hint))
-        )
-        return ids(index, found.sort_by([("match", "descending")]))
-
-    assert implied("airport", "juan")[0] == "near"
-    assert not {"far", "mayor", "Aldra"} & set(implied("airport", "juan"))
-    assert implied("season", "draft of 1986")[0] == "1986 Aldra Rovers season"
-
-
 def test_titles_that_begin_with_a_name_do_not_crowd_out_its_bearer(index_of):
     narrower = [{"id": f"a{n}", "title": f"Myopathy, Type {n}", "popularity": 9} for n in range(70)]
     index = index_of(*narrower, {"id": "z", "title": "Myopathies", "aliases": ["Myopathy"]})
@@ -100,13 +83,28 @@ def test_initials_are_not_crowded_out_by_names_that_have_them_as_a_word(index_of
 
 
 @pytest.mark.parametrize(
-    ("mention", "found"),
-    [("Organization Treaty Atlantic", True), ("Manchesterunite", True), ("Merkel Italy", False)],
+    ("mention", "searched"),
+    [("SDP71S", True), ("e7 d7 c7 b7 a7", True), ("Manchesterunite", False)],
 )
-def test_a_quick_search_is_made_only_where_keys_can_fail(index, mention, found):
-    asked = index, fold_all([mention]), np.arange(1)
-    assert len(find_similar(*asked))
-    assert bool(len(find_similar(*asked, thorough=False))) == found
+def test_a_large_kb_is_searched_only_where_keys_can_fail(index_of, monkeypatch, mention, searched):
+    common = itertools.product(*([f"{part}{n}" for n in (5, 6, 7)] for part in "abcde"))
+    index = index_of("Player SD-P71S", "Manchester United", *map(" ".join, common))
+    queries = Queries.of(
+        Texts.of(index, fold_all([mention, ""])),
+        [mention],
+        Ragged(np.zeros(2, int), np.zeros(0, int)),
+    )
+    asked = []
+
+    def spy(index, texts, rows, by_word, by_gram):
+        asked.append(bool(by_word[0] or by_gram[0]))
+        return similar_names(index, texts, rows, by_word, by_gram)
+
+    monkeypatch.setattr(retrieval, "similar_names", spy)
+    for large in (10**6, 1):
+        monkeypatch.setattr(retrieval, "_LARGE_KB", large)
+        retrieval.look_up(index, queries, np.arange(1), searched=np.ones(1, bool))
+    assert asked == [True, searched]
 
 
 def test_a_few_chinese_characters_in_common_make_no_candidate(index):

@@ -14,11 +14,14 @@ from tablelink.corpus.table import Table, to_arrow
 from tablelink.kb.build.builder import build_index
 from tablelink.kb.index import Index
 from tablelink.kb.sources.source import read_source
-from tablelink.model.linking import decide_columns, join_candidates, load_method, score_candidates
-from tablelink.model.tables.candidates import matched_columns
+from tablelink.model.linking import (
+    decide_columns,
+    fetch_records,
+    join_candidates,
+    load_method,
+    score_candidates,
+)
 from tablelink.model.tables.constraints import Constraints
-from tablelink.model.tables.jhstabel.context import Context
-from tablelink.model.tables.jhstabel.pruner import screened
 
 
 def made_up(count, rng):
@@ -45,14 +48,14 @@ def block(index, header, rows, constraints=None, columns=(0,)):
     grid = [header, *([str(cell) for cell in row] for row in rows)]
     tables = to_arrow([Table(header=header, grid=grid, body=list(range(1, len(grid))))])
     mentions = explode_mentions(tables, columns=columns)
-    return tables, *join_candidates(tables, mentions, index, constraints)
+    return join_candidates(tables, mentions, index, constraints)
 
 
 def records(index, header, rows, constraints=None, columns=(0,)):
-    tables, mentions, candidates = block(index, header, rows, constraints, columns)
     method = load_method("jhstabel")
-    scored = score_candidates(tables, mentions, candidates, index, method)
-    return decide_columns(tables, mentions, scored, index, method)
+    joined = fetch_records(block(index, header, rows, constraints, columns), index, method)
+    # Scoring reads nothing from the index.
+    return decide_columns(score_candidates(joined, None, method), index, method)
 
 
 def link(*arguments, **options):
@@ -95,7 +98,7 @@ def test_matched_columns_are_named(chapels):
     index, method = chapels["values"], load_method("jhstabel")
     rows = [[row[1], row[2], number] for number, row in enumerate(chapels["rows"])]
     linked = block(index, ["Building", "Where", "Rank"], rows)
-    assert matched_columns(score_candidates(*linked, index, method)) == [("Where", "parish")]
+    assert score_candidates(linked, index, method).matched == [("Where", "parish")]
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +189,7 @@ def mercuries(catalogue):
 
 
 def candidates_of(index, header, rows, constraints):
-    found = block(index, header, rows, constraints)[2]
+    found = block(index, header, rows, constraints).candidates
     ids = pa.table({"at": found["mention"], "id": index.entity_id.take(found["entity"])})
     return [{r["id"] for r in ids.to_pylist() if r["at"] == at} for at in range(len(rows))]
 
@@ -257,11 +260,10 @@ def test_the_screen_drops_most_chance_names_and_no_namesake(catalogue):
     titles = [f"{town} {other}" for town in towns for other in made_up(12, rng)]
     titles += [f"{town} ({number})" for town in towns for number in range(5)]
     index = catalogue(["id", "title"], [[title, title] for title in titles + towns])
-    tables, mentions, candidates = block(index, ["Name"], [[town] for town in towns])
-    model = load_method("jhstabel").model
-    context = Context.of(tables, mentions, index)
-    kept = screened(model.screen, model.settings.screened, context, candidates, index)
-    before, after = (np.bincount(np.array(c["prior"]) > 0, minlength=2) for c in (candidates, kept))
+    joined = block(index, ["Name"], [[town] for town in towns])
+    [kept] = fetch_records(joined, index, load_method("jhstabel")).slices
+    found = joined.candidates, kept.candidates
+    before, after = (np.bincount(np.array(c["prior"]) > 0, minlength=2) for c in found)
     assert after[1] == before[1] == 6 * len(towns)
     assert after[0] < before[0] / 2
 
@@ -292,3 +294,41 @@ def test_a_header_keeps_things_from_linking_to_the_towns_that_they_are_named_aft
     index = catalogue(["id", "title", "abstract"], rows)
     found = link(index, [header], [[name] for name in names[:4]])
     assert found == [name if linked else None for name in names[:4]]
+
+
+def test_the_column_that_decides_is_found_among_hundreds(catalogue):
+    rng = random.Random(7)
+    states = made_up(60, rng)
+    rows = [
+        [f"s{n}", "Salem", *(rng.randrange(3) for _ in range(299)), s] for n, s in enumerate(states)
+    ]
+    header = [*(f"flag {n}" for n in range(299)), "state"]
+    index = catalogue(["id", "title", *header], rows)
+    table = [[row[1], *(rng.randrange(3) for _ in range(299)), row[-1]] for row in rows[:20]]
+    assert link(index, ["Town", *[""] * 300], table) == [row[0] for row in rows[:20]]
+
+
+def test_an_amount_that_equals_one_namesakes_figure_by_chance_decides_nothing(catalogue):
+    rng = random.Random(8)
+    towns = made_up(40, rng)
+    rows = [[f"j{n}", "Jackson", 300 + 37 * n] for n in range(19)]
+    rows += [[town, town, rng.randint(200, 9000)] for town in towns]
+    index = catalogue(["id", "title", "population"], rows)
+    table = [["Jackson", "484.65"], *([town, f"{rng.uniform(5, 900):.2f}"] for town in towns[:15])]
+    found = records(index, ["Town", "Amount"], table).to_pylist()[0]
+    assert max(one["score"] for one in found["candidates"]) < 0.4
+
+
+def test_a_date_agrees_with_the_period_that_holds_it(catalogue):
+    rng, rows, table = random.Random(9), [], []
+    for town in made_up(12, rng):
+        first, second, third = sorted(rng.sample(range(1800, 2020, 10), 3))
+        rows += [
+            [f"{town}{a}", town, f"{a}-01-01", f"{b - 1}-12-31"]
+            for a, b in [(first, second), (second, third)]
+        ]
+        start = rng.choice([first, second])
+        table.append([town, f"{start + rng.randint(1, 8)}-05-17", f"{town}{start}"])
+    index = catalogue(["id", "title", "founded", "dissolved"], rows)
+    found = link(index, ["Town", "Born"], [row[:2] for row in table])
+    assert accuracy(found, [row[2] for row in table]) > 0.9

@@ -25,7 +25,7 @@ def test_a_correction_without_mention_stays_off_another_name(cells, pinned, colu
     tables = to_arrow([Table(table_id="t", grid=[[cell] for cell in cells], body=[0, 1])])
     fixes = Corrections.of([Correction("t", 0, 0, entity="Liverpool_F.C.")])
     mentions = explode_mentions(tables, None, fixes, columns)
-    mentions, _ = join_candidates(tables, mentions, Index.open(example_index))
+    mentions = join_candidates(tables, mentions, Index.open(example_index)).mentions
     assert mentions["pinned"].to_pylist() == pinned
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 
-from tablelink.model.tables.fact_levels import BUILT_IN, Levels
+from tablelink.model.tables.fact_levels import Levels
+from tablelink.model.tables.properties import BUILT_IN
 from tablelink.model.tables.value_codes import recoded_weights
 
 

@@ -12,6 +12,7 @@ SCENES = {
     "the KB": kb_scenes.about_the_kb,
     "namesakes": kb_scenes.about_namesakes,
     "near misses": catalogue_scenes.about_near_misses,
+    "relatives": lambda pools, rng: catalogue_scenes.about_relatives(pools, ["new"], rng),
     "two kinds": catalogue_scenes.about_two_kinds,
     "a gazetteer": lambda pools, rng: catalogue_scenes.about_a_gazetteer(pools, True, rng),
 }

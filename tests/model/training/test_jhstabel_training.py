@@ -62,7 +62,7 @@ def test_going_on_from_the_shipped_model_learns_a_users_habits(labelled, tmp_pat
 def test_an_interrupted_run_resumes_and_ends_with_the_same_model(
     labelled, tmp_path, monkeypatch, capsys
 ):
-    settings = replace(PRESETS["default"], **QUICK)
+    settings = replace(PRESETS["default"], **QUICK, sure=2, settled_in_training=2)
     table_model.train(sets(labelled), str(tmp_path / "whole"), settings)
 
     def interrupt(*arguments):
@@ -72,7 +72,6 @@ def test_an_interrupted_run_resumes_and_ends_with_the_same_model(
         patch.setattr(table_model, "fit_decider", interrupt)
         table_model.train(sets(labelled), str(tmp_path / "resumed"), settings)
     monkeypatch.setattr(trees, "fit_trees", interrupt)
-    monkeypatch.setattr(table_model, "fit_matcher", interrupt)
     table_model.train(sets(labelled), str(tmp_path / "resumed"), settings)
 
     whole, resumed = (
@@ -83,7 +82,9 @@ def test_an_interrupted_run_resumes_and_ends_with_the_same_model(
 
 
 def test_torch_is_imported_only_for_an_unsettled_mention(labelled, tmp_path):
-    settings = replace(PRESETS["default"], **QUICK, pretraining=300, generated_rounds=0)
+    settings = replace(
+        PRESETS["default"], **QUICK, sure=2, settled_in_training=2, generated_rounds=0
+    )
     kb = Index.open(labelled[2])
     table_model.train(sets(labelled), str(tmp_path), settings, generate_from=[kb])
     program = """
@@ -96,9 +97,8 @@ labelled, method = LabelledSet(*sys.argv[1:3], Index.open(sys.argv[3])), load_me
 b = batch_of(read_labelled(labelled)[:1], labelled.index)
 for settled in (method.model.settings.settled, 2):
     settings = dataclasses.replace(method.model.settings, settled=settled)
-    model = dataclasses.replace(method.model, settings=settings)
-    scored = model.score(b.tables, b.mentions, b.candidates, b.index)
-    links = decide_columns(b.tables, b.mentions, scored, b.index, model)
+    method.model = dataclasses.replace(method.model, settings=settings)
+    links = decide_columns(method.score(b.joined, b.index), b.index, method)
     print(links["entity_id"][0], "torch" in sys.modules)
 """
     command = [sys.executable, "-c", program, *labelled, "jhstabel", str(tmp_path)]

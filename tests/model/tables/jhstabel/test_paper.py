@@ -9,13 +9,13 @@ import torch
 
 from tablelink.corpus.table import Table
 from tablelink.kb.index import Index
-from tablelink.kb.words import fold
-from tablelink.model.tables.jhstabel.global_decision import Columns
-from tablelink.model.tables.jhstabel.matcher_inputs import read_pairs
-from tablelink.model.tables.jhstabel.networks import Networks
-from tablelink.model.tables.jhstabel.paper_decision import PaperDecision
+from tablelink.kb.words import STOP_WORDS, fold
+from tablelink.model.tables.jhstabel.networks.global_decision import Columns, GlobalDecision
+from tablelink.model.tables.jhstabel.networks.networks import Networks
+from tablelink.model.tables.jhstabel.networks.pairs import Pairs
+from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.settings import PRESETS
-from tablelink.model.training.descent import Truth, fit_paper_decider, hinge_loss
+from tablelink.model.training.descent import Truth, fit_decider, hinge_loss
 from tablelink.model.training.examples import Example
 from tablelink.model.training.sets import Label, Labelled, batch_of
 
@@ -35,8 +35,10 @@ def athens(example_index):
     index = Index.open(example_index)
     labels = [Label(row, col, None, "NIL") for row in range(3) for col in range(2)]
     e = Example.of(batch_of([Labelled(Table(table_id="t", grid=GRID), labels)], index))
-    pairs = read_pairs(e.context, e.shortlist, np.array([2]), index, PAPER)
-    return index, e.shortlist.groups.row(2), pairs
+    shortlist = Shortlist.of(e.part)
+    chosen = shortlist.groups.where(shortlist.groups.rows == 2)
+    pairs = Pairs.of(shortlist, chosen, ["prior", "match", "exact"], PAPER)
+    return index, shortlist.entities[chosen.values], pairs
 
 
 def linear_layers(mlp):
@@ -58,15 +60,19 @@ def test_the_contexts_are_the_other_mentions_and_the_abstract_in_order(athens):
 
     def check(texts, pair, text):
         words, at = fold(text).split()[:32], texts.of_pair[pair]
-        assert texts.lengths[at] == len(words) > 0
+        assert texts.lengths[at] >= len(words) > 0
         assert (texts.words[at, : len(words)] == index.vectors.embed(pa.array(words))).all()
+
+    def content(text):
+        stop = STOP_WORDS.to_pylist()
+        return " ".join(dict.fromkeys(word for word in fold(text).split() if word not in stop))
 
     assert len(entities) > 1
     for pair, entity in enumerate(entities):
         for texts in (pairs.context, pairs.mention):
             check(texts, pair, "Greece Paris Chicago")
         for texts in (pairs.description, pairs.name):
-            check(texts, pair, index.entity_abstract[entity].as_py())
+            check(texts, pair, content(index.entity_abstract[entity].as_py()))
 
 
 def test_the_matcher_sees_nothing_of_the_pruner(networks, athens):
@@ -105,10 +111,10 @@ def test_the_interaction_is_equations_2_to_6(networks):
                 expected.append(k.clamp(min=1e-5).log().sum())
 
     encoded, real = (
-        (network.encode(mention), network.encode(entity)),
-        torch.tensor([[1, 1, 1, 1, 0]]),
+        (network.encode(mention, None), network.encode(entity, None)),
+        torch.tensor([[1.0, 1, 1, 1, 0]]),
     )
-    found = network(*encoded, real, torch.zeros(1, 5), torch.tensor([6]))
+    found = network(*encoded, real, torch.tensor([[1.0, 1, 1, 1, 1, 1, 0]]))
     torch.testing.assert_close(found[0], torch.stack(expected), atol=0.05, rtol=0.01)
 
 
@@ -119,11 +125,11 @@ def test_the_local_loss_is_equation_8_with_a_margin_of_a_tenth():
 
 
 def test_the_global_model_reads_the_selected_candidates_by_falling_local_score():
-    decider, hybrid = PaperDecision(PAPER).eval().requires_grad_(False), torch.randn(6, 227)
+    decider, hybrid = GlobalDecision(PAPER).eval().requires_grad_(False), torch.randn(6, 227)
     for weights in decider.parameters():
         weights.normal_(std=0.1)
     scores = np.array([0.1, 0.3, 0.9, 0.2, 0.5, 0.7], np.float32)
-    columns = Columns(np.array([3, 1]), np.array([2, 2, 1, 1]), None, scores, hybrid.numpy(), None)
+    columns = Columns(np.array([3, 1]), np.array([2, 2, 1, 1]), scores, hybrid.numpy())
     # A lone candidate's probability is held at 0.99.
     odds = torch.tensor([-0.2, 0.2, 0.7, -0.7, np.log(99), np.log(99)]).float()
     inputs = torch.column_stack([hybrid, odds])
@@ -132,10 +138,10 @@ def test_the_global_model_reads_the_selected_candidates_by_falling_local_score()
         state = None
         for candidate in read:
             state = decider.cells[0](inputs[candidate], state)
-        return decider.label(state[0])[0]
+        return odds[read[-1]] + decider.label(state[0])[0]
 
     expected = [label(4, 2, 0), label(4, 2, 1), label(4, 2), label(4, 3), label(4), label(5)]
-    torch.testing.assert_close(decider(columns)[0], torch.stack(expected))
+    torch.testing.assert_close(decider(columns), torch.stack(expected))
     rng = np.random.default_rng(0)
     drawn = np.mean([decider.select(columns, rng)[1] == 2 for _ in range(1000)])
     assert drawn == pytest.approx(np.exp(0.9) / (np.exp(0.9) + np.exp(0.2)), abs=0.04)
@@ -156,9 +162,8 @@ def columns_of_pairs(count, rng):
     favoured = right ^ (rng.random(is_easy.shape) < np.where(is_easy, 0.1, 0.5))
     scores = favoured * np.where(is_easy, 0.1, 0.001) + rng.normal(size=is_easy.shape)
     by_candidate = scores.ravel().astype("f4"), hybrid.reshape(-1, 227).astype("f4")
-    unread = np.zeros((12 * count, 0))
     sizes = np.full(count, 6), np.full(6 * count, 2)
-    return Columns(*sizes, unread[::2], *by_candidate, unread), right
+    return Columns(*sizes, *by_candidate), right
 
 
 def best_of_pairs(logits):
@@ -168,20 +173,20 @@ def best_of_pairs(logits):
 @pytest.mark.parametrize("order", ["ranked", "unranked", "both ways"])
 def test_the_untrained_global_model_answers_as_the_matcher_does(order):
     columns, _ = columns_of_pairs(20, np.random.default_rng(0))
-    decider = PaperDecision(replace(PAPER, order=order)).eval().requires_grad_(False)
-    assert (best_of_pairs(decider(columns)[0]) == best_of_pairs(columns.logits)).all()
+    decider = GlobalDecision(replace(PAPER, order=order)).eval().requires_grad_(False)
+    assert (best_of_pairs(decider(columns)) == best_of_pairs(columns.logits)).all()
 
 
 def test_the_global_model_learns_to_follow_a_columns_easy_mentions():
     torch.manual_seed(0)
     rng, settings = np.random.default_rng(0), replace(PAPER, learning_rate=1e-2, global_epochs=6)
-    (columns, right), decider = columns_of_pairs(400, rng), PaperDecision(settings)
-    fit_paper_decider(decider, columns, Truth(right.ravel(), None, None, None), settings)
+    (columns, right), decider = columns_of_pairs(400, rng), GlobalDecision(settings)
+    fit_decider(decider, columns, Truth(right.ravel(), None, None), settings)
     # A tenth of a point is then odds of nine to one.
     assert float(decider.sharpness) == pytest.approx(np.log(9) / 0.1, rel=0.15)
     columns, right = columns_of_pairs(100, rng)
     local, decided = (
         np.mean(best_of_pairs(logits) == best_of_pairs(right))
-        for logits in (columns.logits, decider(columns)[0].detach())
+        for logits in (columns.logits, decider(columns).detach())
     )
     assert decided > local + 0.1

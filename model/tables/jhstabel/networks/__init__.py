@@ -1,0 +1,1 @@
+"""The hybrid matcher and the global decision model."""
