@@ -16,6 +16,7 @@ from tablelink.model.records import LINKS
 from tablelink.model.records import NIL as NIL
 from tablelink.model.tables.candidates import Joined, by_mention
 from tablelink.model.tables.constraints import Constraints
+from tablelink.model.tables.obsolete import favour_live
 from tablelink.model.tables.settling import settle_mentions
 
 # The confidence of an answer that an identifier gives. Only a reviewer's is 1.
@@ -114,6 +115,9 @@ def decide_columns(joined: Joined, index: Index, method: Method) -> pa.Table:
     if not len(mentions):
         return LINKS.empty_table()
     scores, nil = method.decide(joined, index)
+    scores = favour_live(
+        scores, numbers(candidates["mention"]), numbers(candidates["entity"]), index
+    )
     groups = by_mention(candidates, len(mentions))
     groups = groups.where(numbers(mentions["answer"].is_null())[groups.rows])
     answer = numbers(mentions["answer"].fill_null(-1))

@@ -77,3 +77,26 @@ def test_an_amount_in_another_unit_is_the_same_name():
 def test_a_catalogue_may_be_as_garbled_as_the_table():
     linker = Linker(frame("id|title", "a|VÃ¤xjÃ¶", "b|Ã–rebro", "c|Lund"))
     assert linker.link(["VÃ¤xjÃ¶", "Örebro"])["entity_id"].to_pylist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("column", "old", "live"),
+    [
+        ("status", "Retired", "Active"),
+        ("is_active", "false", "true"),
+        ("replaced_by", "x1", ""),
+        ("abstract", "OBSOLETE. Do not use.", "A part."),
+    ],
+)
+def test_an_obsolete_entry_loses_to_its_live_twin_unless_the_row_is_of_it(column, old, live):
+    makers = {"Valve": "Acme Bolt", "Pump": "Cogs Dyno", "Gasket": "Echo Fizz", "Hose": "Gale Hull"}
+    rows = [
+        f"{name}-{age}|{name}|{mark}|{maker}"
+        for name, both in makers.items()
+        for age, mark, maker in zip(("old", "used"), (old, live), both.split(), strict=True)
+    ]
+    linker = Linker(frame(f"id|title|{column}|maker", *rows, f"seal|Seal|{old}|Acme"))
+    found = linker.link([*makers, "Seal"])["entity_id"].to_pylist()
+    assert found == [*(f"{name}-used" for name in makers), "seal"]
+    table = frame("Part|Maker", "Valve|Acme", "Pump|Dyno", "Gasket|Fizz", "Hose|Hull", "Seal|Acme")
+    assert linker.match(table, ["Part"])["Part id"][0] == "Valve-old"
