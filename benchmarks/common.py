@@ -15,6 +15,8 @@ from pathlib import Path
 
 import psutil
 
+from tablelink.common.cache import cache_folder
+
 DATA = Path(os.environ.get("TABLELINK_DATA", Path(__file__).parents[2] / "shared" / "data"))
 KBS = {
     "wikipedia": ["kb-wikipedia"],
@@ -87,9 +89,6 @@ class Version:
     @cached_property
     def _home(self) -> Path:
         """Has its indexes, and in `src` links that show a checkout as the package."""
-        # Not at the top: linker.py also runs on the release, which lacks this module.
-        from tablelink.common.cache import cache_folder
-
         home = cache_folder() / "benchmarks"
         if self.checkout:
             home /= "other"
@@ -115,9 +114,7 @@ class Version:
     def index(self, name: str) -> str:
         path = self._home / name
         if not (path / "index.json").exists():
-            # The first release reads no values.
-            sources = [kb for kb in KBS[name] if not (self.checkout and kb.endswith("-values"))]
-            self.run("kb", "build", *(DATA / source for source in sources), "--output", path)
+            self.run("kb", "build", *(DATA / source for source in KBS[name]), "--output", path)
         return str(path)
 
 

@@ -1,6 +1,6 @@
 """The cost of linking, as ratios to another checkout or to a peer measured in the same run.
 
-    git worktree add ../release 8908a31
+    git worktree add ../release 9c0cee7
     python benchmarks/speed.py [ROW...] --release ../release [--peer PYTHON] [--larger INDEX...]
 
 Rows: small, first, rate, crawl, workers, long, match, warm, kbs. Run it on an idle machine.
@@ -29,7 +29,6 @@ CORPUS = DATA / "wikipages" / "corpus-*"
 TABLES = DATA / "wikitables" / "corpus.jsonl.gz"
 SCRATCH = tempfile.TemporaryDirectory()
 NOW = Version()
-ROUNDS = 7
 
 
 def scratch(name: str, content: bytes = b"") -> Path:
@@ -107,7 +106,7 @@ def rate(args: argparse.Namespace) -> None:
     jobs = {name: (labelled(name)[0], "--targets", labelled(name)[1]) for name in sets}
     jobs["start-up"] = (first_tables(10),)
     seconds, mentions = defaultdict(list), {}
-    for _, (name, job), version in product(range(ROUNDS), jobs.items(), versions):
+    for _, (name, job), version in product(range(args.rounds), jobs.items(), versions):
         cost, manifest = version.link(*job, "--kb", version.index("wikipedia"), "--workers", "1")
         seconds[version, name].append(cost.cpu)
         mentions[version, name] = manifest["totals"]["mentions"]
@@ -165,6 +164,8 @@ def long(_: argparse.Namespace) -> None:
 
 def match(args: argparse.Namespace) -> None:
     print(NOW.python(HERE / "match.py", *["--peer", args.peer] * bool(args.peer)).output, end="")
+    if args.release:
+        print("The release's", args.release.python(HERE / "match.py").output, end="")
 
 
 def warm(args: argparse.Namespace) -> None:
@@ -191,6 +192,7 @@ def main() -> None:
     parser.add_argument("--release", type=lambda path: Version(Path(path)), metavar="CHECKOUT")
     parser.add_argument("--peer", metavar="PYTHON")
     parser.add_argument("--larger", nargs="+", default=[], metavar="INDEX")
+    parser.add_argument("--rounds", type=int, default=3, help="of the row `rate`")
     args = parser.parse_args()
     for name in args.rows:
         print(f"\n# {name}", flush=True)

@@ -25,7 +25,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: driver
-              image: registry.example.com/tablelink:0.1.0
+              image: registry.example.com/tablelink:0.3.0
               command: [tablelink]
               args:
                 - link

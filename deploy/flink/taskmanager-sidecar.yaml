@@ -5,7 +5,7 @@ spec:
     spec:
       containers:
         - name: python-workers
-          image: registry.example.com/tablelink:0.1.0
+          image: registry.example.com/tablelink:0.3.0
           args: [--worker_pool]
           envFrom:
             - secretRef:
