@@ -180,7 +180,7 @@ class Index:
     @cached_property
     def value_datatypes(self) -> list[str]:
         """By property of values: the `Datatype` that the KB declares, or ""."""
-        if "value_datatypes.values" not in self.store.files:
+        if "value_datatypes.values" not in self.store:
             return [""] * len(self.value_property_names)
         return list(self.store.ragged("value_datatypes").strings().to_pylist())
 

@@ -91,6 +91,9 @@ class Store:
     def size(self) -> int:
         return sum(shard["bytes"] for shard in self._shards.values())
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.files
+
     def array(self, name: str) -> np.ndarray:
         if name not in self._arrays:
             # Mapping reads nothing, and keeps a process's view whole if the index is rebuilt.

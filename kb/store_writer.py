@@ -246,5 +246,8 @@ class _MemoryStore(Store):
     def size(self) -> int:
         return sum(array.nbytes for array in self.arrays.values())
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays
+
     def array(self, name: str) -> np.ndarray:
         return self.arrays[name]

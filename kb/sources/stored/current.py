@@ -41,7 +41,7 @@ def write_table(
 
 
 def read_table(store: Store, name: str) -> Iterator[pa.Table]:
-    if SOURCE_PREFIX + name not in store.files:
+    if SOURCE_PREFIX + name not in store:
         # The release that built the index did not have this table.
         return iter(())
     file = pq.ParquetFile(pa.BufferReader(store.array(SOURCE_PREFIX + name)), pre_buffer=False)
