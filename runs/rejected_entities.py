@@ -1,8 +1,11 @@
 """Keeping the entities that a curator has rejected out of `link`'s records."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow.compute as pc
 
+from tablelink.common.retries import retry
 from tablelink.kb.added import MARK
 from tablelink.kb.index import Index
 from tablelink.knowledge.knowledge_records import Kind, Status
@@ -15,15 +18,19 @@ from tablelink.runs.resources import Resource
 
 def without_rejected(kb: Resource[Index], folder: Folder) -> Resource[Index]:
     """The index keeps a rejected entity until it is built again, so until then that is hidden."""
+    ids = retry(partial(_rejected_ids, folder), f"read {folder.path('')}")
+    hidden = tuple(entity for entity in kb.get().find(ids).tolist() if entity >= 0)
+    return Resource(kb.path, _without, (kb, hidden)).loaded() if hidden else kb
+
+
+def _rejected_ids(folder: Folder) -> list[str]:
     rejected = own_rejections(folder)
-    ids = [
+    return [
         entry["subject"]
         for entry in read_ledger(folder)
         if entry["kind"] == Kind.ENTITY
         if entry["status"] == Status.REJECTED or rejected.covers(entry)
     ]
-    hidden = tuple(entity for entity in kb.get().find(ids).tolist() if entity >= 0)
-    return Resource(kb.path, _without, (kb, hidden)).loaded() if hidden else kb
 
 
 def _without(kb: Resource[Index], entities: tuple[int, ...]) -> Index:

@@ -32,6 +32,8 @@ class Slice:
     candidates: np.ndarray
     # By mention: the entity that a reviewer, an identifier or a hyperlink gives.
     answers: np.ndarray
+    # By mention: whether a reviewer has answered one of its column.
+    is_reviewed: np.ndarray
     # What JHSTabEL reads of the candidates that pass its screen.
     records: Records | None = None
 
@@ -64,7 +66,9 @@ class Slice:
             found["prior"] = (
                 prior / np.bincount(found["mention"], prior).clip(1e-9)[found["mention"]]
             )
-        return cls(encoded, _united(found, _given(answers)), answers)
+        column = encoded.layout.column
+        is_reviewed = np.bincount(column, numbers(mentions["pinned"].is_valid()))[column] > 0
+        return cls(encoded, _united(found, _given(answers)), answers, is_reviewed)
 
     def where(self, keep: np.ndarray) -> Self:
         kept = np.flatnonzero(keep)

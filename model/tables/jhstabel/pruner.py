@@ -107,7 +107,7 @@ class Shortlist:
         """The likely candidates, with the joint pass's features.
 
         A mention that the first pass is sure of is closed, unless its row can be compared with a
-        candidate's facts. It still informs the others.
+        candidate's facts, or its column has a reviewer's answer. It still informs the others.
         """
         records, mention, size = self.records, self.groups.rows, self.groups.size
         has_row = self.part.encoded.cells.of_mention.lengths > 0
@@ -117,7 +117,7 @@ class Shortlist:
         least[is_comparable & (self.features["exact"] > 0)] *= _NAMESAKES_SHARE
         may_change = np.bincount(mention, is_comparable & (self.probabilities >= least), size) > 0
         kept = self.pruned(settings.joint_candidates, least)
-        is_open = self.is_open & may_change | self.doubtful(settings.sure)
+        is_open = self.is_open & (may_change | self.part.is_reviewed) | self.doubtful(settings.sure)
         kept = replace(kept, features=widened(kept.features), is_open=is_open)
         return kept._with_joint_features(edits) if is_open.any() else kept
 
