@@ -8,16 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import DATA, index, labelled, measure, tablelink
+from shipped_sets import DEV_TABLES
 
-SETS = {
-    "wikitables/dev": "wikipedia",
-    "wikipages/dev": "wikipedia",
-    "webtables/t2d-dev": "web",
-    "webtables/wiki-manual": "web",
-    "webtables/tough-dev": "web",
-    "webtables/chinese": "chinese",
-}
+from common import DATA, index, labelled, measure, tablelink
 
 
 def score(name: str, found: bool) -> dict:
@@ -25,7 +18,14 @@ def score(name: str, found: bool) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         targets = [] if found else ["--targets", gold]
         tablelink(
-            "link", tables, "--kb", index(SETS[name]), "--output", folder, *targets, *sys.argv[1:]
+            "link",
+            tables,
+            "--kb",
+            index(DEV_TABLES[name]),
+            "--output",
+            folder,
+            *targets,
+            *sys.argv[1:],
         )
         scorer = [sys.executable, DATA.parent / "tools" / "score.py", gold, Path(folder, "links")]
         return json.loads(measure(*scorer, *["--found"] * found).output)
@@ -34,7 +34,7 @@ def score(name: str, found: bool) -> dict:
 def main() -> None:
     figures = ("micro", "macro", "linkable", "nil", "top_k_recall", "calibration_error")
     print("| Set | " + " | ".join(figures) + " |\n" + "|---" * (len(figures) + 1) + "|")
-    for name in SETS:
+    for name in DEV_TABLES:
         scores = score(name, found=False)
         print(
             f"| `{name}` | " + " | ".join(f"{scores[key]:.4f}" for key in figures) + " |",
