@@ -31,7 +31,7 @@ _EASY = 0.06
 # A difficult mention is always drawn from a weight of one in this many, if there is room.
 _SURE_DRAW = 2.5
 # Evidence that may only raise (1) or only lower (-1) a score, however few tables show it.
-_DIRECTIONS = {"facts_only_against": -1} | dict.fromkeys(
+_DIRECTIONS = {"facts_only_against": -1, "facts_by_chance": -1} | dict.fromkeys(
     ("facts_shortfall", "facts_worst", "facts_recoded", "facts_agreed_by_header"), 1
 )
 

@@ -70,7 +70,9 @@ def about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sce
         rows = min(rng.choice([*ROWS, 100, 300, 300, 1200]), len(wanted))
         chosen = _rows(wanted, rows, properties, ranked or kind == "thesaurus", rng)
         shown = properties if crowded or rng.random() < (0.6 if ranked else 0.92) else []
-        shown = [variations.DAY] if dated else shown
+        # Namesakes that nothing in the table tells apart show what a stray amount is worth.
+        is_bare = crowded and not dated and rng.random() < 0.25
+        shown = [variations.DAY] if dated else [] if is_bare else shown
         if shown and not crowded:
             chosen = variations.with_impostors(
                 chosen, records, shown, rng.choice([0, 0.05, 0.1, 0.2]), rng
@@ -79,9 +81,9 @@ def about_a_catalogue(pools: Pools, words: list[str], rng: random.Random) -> Sce
         if kind == "thesaurus":
             chosen = variations.narrowed(chosen, words, titles, rng)
         table = tabulated(chosen, shown, rng, aliases, label_others, titles)
-        tables.append(
-            with_amounts(table, kept, rng) if properties and rng.random() < 0.15 else table
-        )
+        if is_bare or (properties and rng.random() < 0.15):
+            table = with_amounts(table, kept, rng)
+        tables.append(table)
         left -= rows
     return tables, index
 

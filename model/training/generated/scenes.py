@@ -38,11 +38,11 @@ def scenes(
         for _ in range(_CATALOGUES_PER_ROUND):
             yield "catalogue", *about_a_catalogue(pools, words, rng), 1
         for _ in range(_NEAR_MISSES_PER_ROUND):
-            yield "near misses", *about_near_misses(pools, rng), 1
+            yield "near misses", *about_near_misses(pools, rng), 3.5
         for _ in range(_RELATIVES_PER_ROUND):
             yield "relatives", *about_relatives(pools, words, rng), 2.5
         for _ in range(_TWO_KINDS_PER_ROUND):
-            yield "two kinds", *about_two_kinds(pools, rng), 2
+            yield "two kinds", *about_two_kinds(pools, rng), 3
         if number % _ROUNDS_PER_GAZETTEER == 0:
             yield (
                 "gazetteer",

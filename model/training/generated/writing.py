@@ -114,7 +114,7 @@ def with_amounts(labelled: Labelled, records: Sequence[Record], rng: random.Rand
     grid[0].append(_any_word(records, rng))
     for number, row in enumerate(grid[1:], 1):
         own = figures.get(row[names.get(number, 0)])
-        amount = rng.choice(own) if own and rng.random() < 0.1 else rng.uniform(0, top)
+        amount = rng.choice(own) if own and rng.random() < 0.15 else rng.uniform(0, top)
         row.append(f"{amount + rng.uniform(-0.4, 0.4):.{decimals}f}")
     return labelled
 
