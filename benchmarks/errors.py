@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-from accuracy import SETS
+from shipped_sets import DEV_TABLES
 
 from common import index, labelled
 from tablelink.common.ragged import numbers
@@ -48,7 +48,7 @@ def outcomes(batch: Batch, method: Method) -> np.ndarray:
 def main() -> None:
     method = load_method("jhstabel", *sys.argv[1:])
     print("| Set | " + " | ".join(KINDS) + " |\n" + "|---" * (len(KINDS) + 1) + "|")
-    for name, kb in SETS.items():
+    for name, kb in DEV_TABLES.items():
         opened = Index.open(index(kb))
         tables = read_labelled(LabelledSet(*map(str, labelled(name)), opened))
         counts = Counter(np.concatenate([outcomes(b, method) for b in batches(tables, opened)]))

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import random
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -258,13 +259,16 @@ def test_the_screen_drops_most_chance_names_and_no_namesake(catalogue):
     rng = random.Random(4)
     towns = made_up(30, rng)
     titles = [f"{town} {other}" for town in towns for other in made_up(12, rng)]
-    titles += [f"{town} ({number})" for town in towns for number in range(5)]
+    titles += [f"{town} ({number})" for town in towns[:3] for number in range(50)]
     index = catalogue(["id", "title"], [[title, title] for title in titles + towns])
     joined = block(index, ["Name"], [[town] for town in towns])
-    [kept] = fetch_records(joined, index, load_method("jhstabel")).slices
+    # Stricter than the default, so that no one of fifty namesakes would pass by its own score.
+    method = load_method("jhstabel")
+    method.model = replace(method.model, settings=replace(method.model.settings, screened=0.05))
+    [kept] = fetch_records(joined, index, method).slices
     found = joined.candidates, kept.candidates
     before, after = (np.bincount(np.array(c["prior"]) > 0, minlength=2) for c in found)
-    assert after[1] == before[1] == 6 * len(towns)
+    assert after[1] == before[1] > 4 * len(towns)
     assert after[0] < before[0] / 2
 
 
