@@ -7,7 +7,7 @@ FOLDERS := common corpus kb model knowledge runs sheets review transforms pipeli
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 CPU_TORCH = $(BIN)/pip install --quiet --retries 1 torch --index-url $(TORCH_INDEX)
 
-# The data sets that the shipped weights learn from: docs/training.md says what they are.
+# The data sets that the shipped weights learn from: docs/reference/training.md says what they are.
 TABLELINK_DATA ?= ../shared/data
 export TABLELINK_DATA
 

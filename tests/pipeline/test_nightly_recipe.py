@@ -1,4 +1,4 @@
-"""The recipe in docs/knowledge.md, run as it is written there."""
+"""The recipe in docs/reference/knowledge.md, run as it is written there."""
 
 import bz2
 import hashlib
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from tablelink.pipeline.cli import main
 
-DOCS = Path(__file__).parents[2] / "docs/knowledge.md"
+DOCS = Path(__file__).parents[2] / "docs/reference/knowledge.md"
 KNOWN = [
     "Ada Lovelace",
     "Alan Turing",
