@@ -11,7 +11,7 @@ CPU_TORCH = $(BIN)/pip install --quiet --retries 1 torch --index-url $(TORCH_IND
 TABLELINK_DATA ?= ../shared/data
 export TABLELINK_DATA
 
-.PHONY: demo test lint models src
+.PHONY: demo test lint docs models src
 
 demo: .installed
 	$(BIN)/tablelink link examples/pages --kb examples/kb --output out/demo
@@ -24,6 +24,10 @@ lint: .installed-dev src
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Rewrites the guides' output and pictures, and the page of options. The pictures need Chromium.
+docs: .installed-dev
+	REFRESH_DOCS=1 $(BIN)/python -m pytest -q tests/docs
 
 models: .installed-dev
 	PATH="$(abspath $(BIN)):$$PATH" model/shipped/train-all

@@ -1,14 +1,31 @@
-"""Prints the records of a run, a table at a time: python examples/show_links.py DIR"""
+"""Prints some of a run's links: python examples/show_links.py DIR [NAME ...]
+
+With no NAME, it prints the names that mean several things, and then those that the KB lacks.
+"""
 
 import sys
-from itertools import groupby
+from collections import defaultdict
 
 import pyarrow.parquet as pq
 
-links = pq.read_table(f"{sys.argv[1]}/links")
-links = links.sort_by([(key, "ascending") for key in ("table_id", "row", "col", "start")])
-for table_id, records in groupby(links.to_pylist(), lambda record: record["table_id"]):
-    print(f"\n{table_id}")
-    for record in records:
-        entity = record["entity_id"] or "NIL"
-        print(f"  {record['mention'][:32]:32}  {entity[:44]:44}  {record['confidence']:.2f}")
+
+def show(links: list[dict]) -> None:
+    for link in links:
+        entity = link["entity_id"] or "NIL"
+        print(f"  {link['mention']:16} {entity:26} {link['confidence']:.2f}  {link['table_id']}")
+
+
+folder, *names = sys.argv[1:]
+order = [(column, "ascending") for column in ("mention", "table_id", "row", "col")]
+links = pq.read_table(f"{folder}/links").sort_by(order).to_pylist()
+if names:
+    show([link for link in links if link["mention"] in names])
+else:
+    meanings = defaultdict(set)
+    for link in links:
+        meanings[link["mention"]].add(link["entity_id"])
+    print("\nNames that mean several things:")
+    show([link for link in links if len(meanings[link["mention"]]) > 1])
+    print("\nNames that the KB lacks:")
+    show([link for link in links if link["entity_id"] is None])
+    print(f"\nTo see all {len(links)} links and their evidence: tablelink serve {folder}")

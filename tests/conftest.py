@@ -18,6 +18,14 @@ from hypothesis import settings
 from tablelink.pipeline.cli import main
 
 ROOT = Path(__file__).parent.parent
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -51,6 +59,16 @@ def example_index(examples, tmp_path_factory):
     path = str(tmp_path_factory.mktemp("example") / "index")
     build_index(read_source([str(examples / "kb")]), path)
     return path
+
+
+@pytest.fixture(scope="module")
+def chromium_process():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("no Chromium on PATH")
+    api = pytest.importorskip("playwright.sync_api")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture(params=sorted(ROOT.glob("tests/released/*.tar.gz")), ids=lambda path: path.name)

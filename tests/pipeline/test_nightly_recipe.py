@@ -1,4 +1,4 @@
-"""The recipe in docs/reference/knowledge.md, run as it is written there."""
+"""The recipe in docs/guides/nightly.md, run as it is written there."""
 
 import bz2
 import hashlib
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from tablelink.pipeline.cli import main
 
-DOCS = Path(__file__).parents[2] / "docs/reference/knowledge.md"
+DOCS = Path(__file__).parents[2] / "docs/guides/nightly.md"
 KNOWN = [
     "Ada Lovelace",
     "Alan Turing",
@@ -60,7 +60,7 @@ def rows(folder):
 
 
 def test_the_kb_grows_night_by_night_and_forgets_what_is_rejected(tmp_path, monkeypatch, capfd):
-    recipe = DOCS.read_text().partition("## A nightly recipe")[2]
+    recipe = DOCS.read_text().partition("## On a schedule")[2]
     once, nightly = re.findall(r"```sh\n(.*?)```", recipe, re.DOTALL)[:2]
     monkeypatch.chdir(tmp_path)
     write_mirror(tmp_path / "mirror")

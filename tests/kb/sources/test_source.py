@@ -42,7 +42,7 @@ def test_the_example_kb_has_the_declared_schemas_and_needs_no_repair(examples):
     assert source.aliases.schema == schemas.ALIASES
     assert source.links.schema == schemas.LINKS
     assert source.taxonomy.schema == schemas.TAXONOMY
-    assert (len(source.entities), source.repairs) == (128, {})
+    assert (len(source.entities), source.repairs) == (133, {})
 
 
 def test_sources_merge_by_id(tmp_path):

@@ -13,14 +13,6 @@ import pytest
 
 from tablelink.pipeline.cli import main
 
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 # Marionette turns off updates and telemetry. Without DNS, nothing else can leave loopback either.
 FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
@@ -167,16 +159,6 @@ class FirefoxTab(Tab):
 
         [saved] = eventually(lambda: list(self._downloads.iterdir()), is_done)
         return shutil.move(saved, path)
-
-
-@pytest.fixture(scope="module")
-def chromium_process():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("no Chromium on PATH")
-    api = pytest.importorskip("playwright.sync_api")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture(scope="module")
