@@ -65,6 +65,10 @@ class Table:
         return ". Also: ".join(filter(None, self.notes.values()))
 
     @property
+    def is_encoding_guessed(self) -> bool:
+        return "encoding" in self.notes
+
+    @property
     def rows(self) -> list[list[str]]:
         """The rows that hold data."""
         return [self.grid[row] for row in self.body]

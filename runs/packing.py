@@ -19,7 +19,16 @@ from tablelink.corpus.formats.running_text import Text, page_text, passages, rea
 from tablelink.corpus.html.page import page_tables
 from tablelink.corpus.readers import Unopened, read_items
 from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Skipped, Table
-from tablelink.runs.blocks import CUT_PAGES, DAMAGED, HEADERS, SKIPPED, UNOPENED, Block, Counts
+from tablelink.runs.blocks import (
+    CUT_PAGES,
+    DAMAGED,
+    GUESSED_ENCODINGS,
+    HEADERS,
+    SKIPPED,
+    UNOPENED,
+    Block,
+    Counts,
+)
 from tablelink.runs.output.folder import Folder
 from tablelink.runs.output.receipts import rows_by_input
 from tablelink.runs.output.run import rejects_table
@@ -30,7 +39,7 @@ from tablelink.runs.units import Piece, Unit
 BLOCK_CELLS = 12_000
 # How many characters cost as much as a cell does, in a table and in running text.
 _TABLE_CHARACTERS, _TEXT_CHARACTERS = 500, 25
-_READ_COUNTS = ("pages", "documents", "records", CUT_PAGES, DAMAGED, SKIPPED)
+_READ_COUNTS = ("pages", "documents", "records", CUT_PAGES, DAMAGED, GUESSED_ENCODINGS, SKIPPED)
 
 # An input's path, something found in it, and the counts that this adds to.
 Found = tuple[str, object, Mapping[str, int]]
@@ -171,7 +180,10 @@ def _count_names(item: object, is_from_page: bool) -> list[str]:
     match item:
         case Table():
             is_record = bool(item.body) and not is_from_page
-            return ["tables", *["records"] * is_record, *["close_calls"] * bool(item.note)]
+            doubts = ["close_calls"] * bool(item.note) + [
+                GUESSED_ENCODINGS
+            ] * item.is_encoding_guessed
+            return ["tables", *["records"] * is_record, *doubts]
         case Text():
             return ["texts"] if item.offset else ["texts", "documents", "records"]
         case PageRead():

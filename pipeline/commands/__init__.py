@@ -50,13 +50,20 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         "--header-rows",
         type=whole_number,
         metavar="N",
-        help="the rows of a CSV file's or sheet's header, 0 for none (default: by the evidence)",
+        help="header rows in each CSV file or sheet, 0 for none (default: detected)",
     )
     parser.add_argument(
         "--encoding",
         type=_encoding,
         metavar="NAME",
-        help="that of CSV files and lists, such as cp1250 (default: UTF-8, or else a guess)",
+        help="the encoding of CSV files and lists, such as cp1250 (default: UTF-8, else a guess)",
+    )
+
+
+def add_accept_guess(parser: argparse.ArgumentParser) -> None:
+    """For a command that writes the user's text in UTF-8, which would make a wrong guess last."""
+    parser.add_argument(
+        "--accept-guess", action="store_true", help="also write text whose encoding was guessed"
     )
 
 

@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 
 from tablelink.common.errors import InputError
-from tablelink.pipeline.commands import Subparsers, share
+from tablelink.pipeline.commands import Subparsers, add_accept_guess, share
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -32,7 +32,9 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     recent = parser.add_mutually_exclusive_group().add_argument
     recent("--new", action="store_true", help="only what the last `populate` added")
-    recent("--since", type=_time, metavar="TIME", help="only what was added after a date or time")
+    recent(
+        "--since", type=_time, metavar="TIME", help="only what was added after a date or UTC time"
+    )
     add(
         "--namespace",
         metavar="IRI",
@@ -44,8 +46,9 @@ def add_parser(subparsers: Subparsers) -> None:
         type=_language,
         default="en",
         metavar="CODE",
-        help="that of new entities' labels in QuickStatements (default: %(default)s)",
+        help="the language of new entities' labels in QuickStatements (default: %(default)s)",
     )
+    add_accept_guess(parser)
     parser.set_defaults(run=run)
 
 
@@ -69,6 +72,7 @@ def run(args: argparse.Namespace) -> None:
     from tablelink.knowledge.iris import Iris
     from tablelink.pipeline.export import ntriples, quickstatements, semtab, spreadsheets
     from tablelink.pipeline.export.populated import LAST_RUN, Additions, open_populated
+    from tablelink.runs.blocks import GUESSED_ENCODINGS
     from tablelink.runs.output.results import open_results
 
     since = LAST_RUN if args.new else args.since
@@ -79,6 +83,13 @@ def run(args: argparse.Namespace) -> None:
     results, least = open_results(args.folder), args.min_confidence
     # Refuses a run without tables, or with a file missing, before anything is written.
     results.pairs()
+    # SemTab's files hold none of the user's text.
+    guesses = results.manifest["totals"].get(GUESSED_ENCODINGS)
+    if guesses and not (args.accept_guess or args.format == "semtab"):
+        raise InputError(
+            f"`link` guessed the encoding of {guesses:,} of the tables in {args.folder}, so their "
+            "text may be garbled; link them again with --encoding, or give --accept-guess"
+        )
     folder = args.output.rstrip("/") if args.output else f"{args.folder.rstrip('/')}/export"
     iris = Iris.under(args.namespace) if args.namespace else None
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tablelink.common.errors import InputError
-from tablelink.pipeline.commands import Subparsers, add_reading_options
+from tablelink.pipeline.commands import Subparsers, add_accept_guess, add_reading_options
 
 if TYPE_CHECKING:
     from tablelink.common.files import InputFile
@@ -32,6 +32,7 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     parser.add_argument("--lists", action="store_true", help="also read HTML lists, as tables")
     add_reading_options(parser)
+    add_accept_guess(parser)
     parser.set_defaults(run=run)
 
 
@@ -54,13 +55,15 @@ def run(args: argparse.Namespace) -> None:
     options = ReadOptions(lists=args.lists, header_rows=args.header_rows, encoding=args.encoding)
     paths = [*args.inputs, *(file.path for file in inputs)]
     with open_result(args.output, paths, SIGNATURE) as file:
-        file.writelines(table_lines(_read(inputs, options)))
+        file.writelines(table_lines(_read(inputs, options, args.accept_guess)))
         if has_earlier and not any(source.size or "://" in source.path for source in inputs):
             raise InputError(f"every input is empty, so {args.output} is left as it was")
     _LOG.info("Wrote %s in %.1f s", args.output, time.monotonic() - started)
 
 
-def _read(inputs: "list[InputFile]", options: "ReadOptions") -> "Iterator[Table]":
+def _read(
+    inputs: "list[InputFile]", options: "ReadOptions", accept_guess: bool
+) -> "Iterator[Table]":
     """Yields the tables, and reports on all else."""
     from tablelink.corpus.table import PageRead, Reject, Table
 
@@ -71,6 +74,10 @@ def _read(inputs: "list[InputFile]", options: "ReadOptions") -> "Iterator[Table]
     skipped: Counter[str] = Counter()
     for item in _items(inputs, options):
         if isinstance(item, Table):
+            if item.is_encoding_guessed and not accept_guess:
+                raise InputError(
+                    f"{item.source} was {item.notes['encoding']}; if it is right, --accept-guess"
+                )
             tables += not item.layout
             if item.note and len(notes) < _SHOWN:
                 notes.append(f"{item.source}: {item.note}")

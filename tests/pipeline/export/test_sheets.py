@@ -153,6 +153,26 @@ def test_an_edited_export_is_never_replaced(name, export, capfd):
     assert (folder / "earlier" / name).read_bytes() == edited != (folder / name).read_bytes()
 
 
+def test_text_in_a_guessed_encoding_is_written_only_if_the_guess_is_accepted(
+    run_link, tmp_path, capfd
+):
+    path, lines = tmp_path / "own.csv", tmp_path / "own.jsonl"
+    path.write_bytes("Town;Country\nZürich;Switzerland\nSão Paulo;Brazil\n".encode("cp1252"))
+    run_link(path)
+    # Another method links the stored tables, and does not read the file again.
+    folder = run_link(path, "--method", "liege").folder
+    commands = {
+        folder / "export" / "own.linked.csv": ["export", str(folder)],
+        lines: ["extract", str(path), "--output", str(lines)],
+    }
+    for output, command in commands.items():
+        assert main(command) == 2
+        assert "--encoding" in capfd.readouterr().err
+        assert not output.exists()
+        assert main([*command, "--accept-guess"]) == 0
+        assert "Zürich" in output.read_text("utf-8")
+
+
 def test_link_and_extract_read_the_encoding_that_is_given(run_link, tmp_path):
     path, lines = tmp_path / "own.csv", tmp_path / "own.jsonl"
     path.write_bytes("Town;Country\nBalinţ;France\nGermană;Spain\n".encode("cp1250"))
