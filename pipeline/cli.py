@@ -40,7 +40,8 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
+def build_parser() -> argparse.ArgumentParser:
+    """Every command and option, for `--help` and for docs/reference/commands.md."""
     parser = _Parser(
         prog="tablelink", description="Link the cells of web tables to a knowledge base."
     )
@@ -50,6 +51,11 @@ def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").add_parser(subparsers)
+    return parser
+
+
+def parse_args(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = build_parser()
     args, unknown = parser.parse_known_args(argv)
     if "beam_args" in args:
         args.beam_args = unknown

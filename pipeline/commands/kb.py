@@ -44,9 +44,9 @@ def add_parser(subparsers: Subparsers) -> None:
     add("projects", nargs="+", choices=("wikipedia", "wikidata"), help="both make one merged KB")
     _add_index_options(fetch)
     add("--mirror", metavar="URL", help="a copy of dumps.wikimedia.org, which may be a folder")
-    add("--contact", type=_contact, metavar="EMAIL", help="sent as Wikimedia's policy asks")
+    add("--contact", type=_contact, metavar="EMAIL", help="your address, which Wikimedia asks for")
     add("--downloads", type=Path, metavar="DIR", help="keep the dumps here, for the next build")
-    add("--dry-run", dest="only_estimate", action="store_true", help="only say size and time")
+    add("--dry-run", dest="only_estimate", action="store_true", help="only estimate size and time")
     _add_dump_options(fetch, all_items=False)
     fetch.set_defaults(run=run_fetch)
 
@@ -66,7 +66,7 @@ def add_parser(subparsers: Subparsers) -> None:
 
     search = actions.add_parser("search", help="show the candidates for a name")
     add = search.add_argument
-    add("name", metavar="NAME")
+    add("name", metavar="NAME", help="the name to look up")
     add("--kb", required=True, help=_KB_HELP)
     add("--limit", type=positive, default=10, metavar="N", help="at most N (default: %(default)s)")
     add_kb_columns(search)
@@ -76,7 +76,7 @@ def add_parser(subparsers: Subparsers) -> None:
 def _add_index_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--output", required=True, metavar="INDEX", help="a new folder, or an index to replace")
-    add("--vectors", help="a hub model, a model folder, or a word2vec or GloVe file")
+    add("--vectors", help="word vectors: a hub model, a model folder, or a word2vec or GloVe file")
 
 
 def _add_dump_options(parser: argparse.ArgumentParser, all_items: bool = True) -> None:

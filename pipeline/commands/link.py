@@ -38,7 +38,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "--method",
         choices=("jhstabel", "liege", "prior"),
         default="jhstabel",
-        help="the linking method (default: %(default)s)",
+        help="prior takes the commonest entity of the exact name (default: %(default)s)",
     )
     add("--lists", action="store_true", help="also link HTML lists, as tables of one column")
     add("--device", default="cpu", help="where the model runs: cpu (default) or cuda")

@@ -68,12 +68,21 @@ def add_matching_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the columns to match, by header or by number from 0",
     )
-    add("--sheet", metavar="NAME", help="(default: every sheet that has the columns)")
+    add("--sheet", metavar="NAME", help="one sheet (default: all visible ones with the columns)")
     add_table_options(parser)
     add("--model", metavar="DIR", help="a trained model (default: the one shipped)")
-    add("--method", choices=("jhstabel", "liege", "prior"), help="(default: jhstabel)")
+    add(
+        "--method",
+        choices=("jhstabel", "liege", "prior"),
+        help="the linking method (default: jhstabel)",
+    )
     add("--device", default="cpu", help="where the model runs: cpu (default) or cuda")
-    add("--workers", type=positive, metavar="N", help="for a long table (default: every core)")
+    add(
+        "--workers",
+        type=positive,
+        metavar="N",
+        help="processes for a long table (default: every core)",
+    )
     add_kb_columns(parser)
 
 

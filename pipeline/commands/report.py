@@ -15,7 +15,7 @@ def add_parser(subparsers: Subparsers) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="the output folder of `tablelink link`")
     add("--kb", help="an index or a KB source (default: that of the run)")
-    add("--output", metavar="FILE.html", help="(default: DIR/report.html)")
+    add("--output", metavar="FILE.html", help="the file to write (default: DIR/report.html)")
     add(
         "--mentions",
         type=positive,

@@ -40,9 +40,21 @@ def add_parser(subparsers: Subparsers) -> None:
         metavar="CSV",
         help="where answers are saved (default: with the earlier ones)",
     )
-    add("--port", type=_port, default=8765, metavar="N", help="0 for any (default: %(default)s)")
+    add(
+        "--port",
+        type=_port,
+        default=8765,
+        metavar="N",
+        help="the port, 0 for any (default: %(default)s)",
+    )
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
-    add("--allow-host", action="append", default=[], metavar="NAME", help="a name of this machine")
+    add(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a name for the server, besides localhost and IP addresses",
+    )
     add(
         "--allow-origin",
         action="append",

@@ -39,11 +39,16 @@ def add_parser(subparsers: Subparsers) -> None:
         help="count the NILs of this set's LABELS by half, as where they are older than the KB",
     )
     add("--output", required=True, metavar="DIR", help="where the model is written")
-    add("--method", choices=("jhstabel", "liege", "linden", "kauri"), default="jhstabel")
+    add(
+        "--method",
+        choices=("jhstabel", "liege", "linden", "kauri"),
+        default="jhstabel",
+        help="the linking method (default: %(default)s)",
+    )
     start = parser.add_mutually_exclusive_group().add_argument
     start("--preset", choices=("default", "paper"), help="the sizes and losses of a new model")
     start("--from", dest="start", metavar="DIR", help="go on from this model, or from `shipped`")
-    add("--seed", type=positive, default=0, help="for another run than the default one")
+    add("--seed", type=positive, default=0, help="the random seed")
     add("--device", default="cpu", help="where the networks train: cpu (default) or cuda")
     parser.set_defaults(run=run)
 
