@@ -9,6 +9,8 @@ from tablelink.common.ragged import Ragged
 from tablelink.model.records import ANSWER
 
 TOP_K = 5
+# However sure of NIL a method is, this share of its doubt is about an entity that it never saw.
+_LEAST_MISSED = 0.03
 
 
 class Decision(NamedTuple):
@@ -16,6 +18,26 @@ class Decision(NamedTuple):
 
     probabilities: np.ndarray
     nil: np.ndarray | None = None
+
+
+class Chances(NamedTuple):
+    """The probabilities of each mention's answers. The rest is for entities that lookup missed."""
+
+    # By mention: its candidates in the order of their ids. `scores` is by candidate.
+    entities: Ragged
+    scores: np.ndarray
+    nil: np.ndarray
+
+    @property
+    def missed(self) -> np.ndarray:
+        listed = np.bincount(self.entities.rows, self.scores, self.entities.size)
+        return (1 - listed - self.nil).clip(0)
+
+    def without_nil(self) -> "Chances":
+        """Given that the KB has every answer."""
+        rest = 1 - (1 - _LEAST_MISSED) * self.nil
+        scores = (self.scores / rest[self.entities.rows]).clip(max=1).astype(np.float32)
+        return Chances(self.entities, scores, np.zeros_like(self.nil))
 
 
 class Labels(Protocol):

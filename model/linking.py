@@ -11,7 +11,7 @@ from tablelink.common.errors import InputError, ModelError
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.kb.index import Index
-from tablelink.model.answers import Decision, answer_columns
+from tablelink.model.answers import Chances, Decision, answer_columns
 from tablelink.model.records import LINKS
 from tablelink.model.records import NIL as NIL
 from tablelink.model.tables.candidates import Joined, by_mention
@@ -109,29 +109,51 @@ def score_candidates(joined: Joined, index: Index, method: Method) -> Joined:
     return method.score(joined, index) if len(joined.mentions) else joined
 
 
-def decide_columns(joined: Joined, index: Index, method: Method) -> pa.Table:
-    """One LINKS record for each mention."""
-    tables, mentions, candidates, _, labels, _ = joined
+def weigh_answers(joined: Joined, index: Index, method: Method, closest: bool = False) -> Chances:
+    """What the method makes of scored mentions, whatever their known answers."""
+    candidates, size = joined.candidates, len(joined.mentions)
+    mention, entity = numbers(candidates["mention"]), numbers(candidates["entity"])
+    scores, nil = method.decide(joined, index)
+    scores = favour_live(scores, mention, entity, index)
+    entities = by_mention(candidates, size).mapped(entity)
+    if nil is None:
+        # Such a method cannot tell NIL from an entity that lookup missed.
+        rest = (1 - np.bincount(mention, scores, size)).clip(0, 1)
+        return Chances(entities, scores, rest * (not closest))
+    chances = Chances(entities, scores, nil)
+    return chances.without_nil() if closest else chances
+
+
+def decide_columns(joined: Joined, index: Index, method: Method, closest: bool = False) -> pa.Table:
+    """One LINKS record for each mention. With `closest`, any candidate is preferred to NIL."""
+    tables, mentions, labels = joined.tables, joined.mentions, joined.labels
     if not len(mentions):
         return LINKS.empty_table()
-    scores, nil = method.decide(joined, index)
-    scores = favour_live(
-        scores, numbers(candidates["mention"]), numbers(candidates["entity"]), index
-    )
-    groups = by_mention(candidates, len(mentions))
-    groups = groups.where(numbers(mentions["answer"].is_null())[groups.rows])
-    answer = numbers(mentions["answer"].fill_null(-1))
-    sure = np.where(mentions["pinned"].is_valid(), 1, _IDENTIFIED).astype("f4")
-    if nil is None:
-        nil = (1 - np.bincount(groups.rows, scores[groups.values], len(mentions))).clip(0, 1)
-    nil = np.where(mentions["answer"].is_null(), nil, np.where(answer < 0, sure, 1 - sure))
-    pins = Ragged.of_lengths(answer >= 0, answer[answer >= 0])
-    entities = groups.mapped(numbers(candidates["entity"])).then(pins)
+    entities, scores, nil = _with_known(weigh_answers(joined, index, method, closest), mentions)
     entities = Ragged(entities.offsets, labels.number.searchsorted(entities.values))
-    scores = groups.mapped(scores).then(Ragged(pins.offsets, sure[answer >= 0])).values
+    linked = np.ones(len(mentions), bool) if closest else None
     columns = {name: tables[name].take(mentions["table"]) for name in ("source", "url", "table_id")}
     columns |= {name: mentions[name] for name in ("row", "col", "mention", "start", "end")}
-    return pa.table(columns | answer_columns(labels, entities, scores, nil=nil), schema=LINKS)
+    return pa.table(columns | answer_columns(labels, entities, scores, linked, nil), schema=LINKS)
+
+
+def _with_known(chances: Chances, mentions: pa.Table) -> Chances:
+    """A reviewer's or an identifier's answer takes the place of its mention's candidates."""
+    if mentions["answer"].null_count == len(mentions):
+        return chances
+    is_open, answer = (
+        numbers(mentions["answer"].is_null()),
+        numbers(mentions["answer"].fill_null(-1)),
+    )
+    sure = np.where(mentions["pinned"].is_valid(), 1, _IDENTIFIED).astype("f4")
+    known = Ragged.of_lengths(answer >= 0, np.flatnonzero(answer >= 0))
+    kept = Ragged(chances.entities.offsets, np.arange(len(chances.scores)))
+    kept = kept.where(is_open[kept.rows])
+    return Chances(
+        kept.mapped(chances.entities.values).then(known.mapped(answer)),
+        kept.mapped(chances.scores).then(known.mapped(sure)).values,
+        np.where(is_open, chances.nil, np.where(answer < 0, sure, 1 - sure)),
+    )
 
 
 def link_tables(
@@ -143,4 +165,5 @@ def link_tables(
 ) -> pa.Table:
     """All three steps."""
     joined = join_candidates(tables, mentions, index, constraints, searches(method))
-    return decide_columns(score_candidates(joined, index, method), index, method)
+    closest = bool(constraints and constraints.closest)
+    return decide_columns(score_candidates(joined, index, method), index, method, closest)

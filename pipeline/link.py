@@ -42,7 +42,7 @@ from tablelink.transforms.write import LINK_OUTPUTS, WriteRecords
 # Estimated CPU seconds of input for each bucket of users. More buckets make smaller messages.
 _SECONDS_PER_BUCKET = 2.0
 _MOST_BUCKETS = 256
-_TABLE_OPTIONS = ("lists", "header_rows", "encoding", "columns", "require", "types")
+_TABLE_OPTIONS = ("lists", "header_rows", "encoding", "columns", "require", "types", "closest")
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class LinkSettings:
     columns: Sequence[str] | None = None
     require: Sequence[tuple[str, str]] = ()
     types: Sequence[tuple[str, str]] = ()
+    closest: bool = False
 
 
 def link_job(settings: LinkSettings) -> Job:
@@ -99,7 +100,7 @@ def link_job(settings: LinkSettings) -> Job:
                 visible, settings.require, settings.types, searches(model.get()), model
             )
             | ScoreCandidates(visible, model)
-            | DecideColumns(visible, model)
+            | DecideColumns(visible, model, closest=settings.closest)
             | WriteLinks(run)
         )
 

@@ -71,6 +71,7 @@ class Linker(TableLinker):
         columns: Iterable[Column] | None = None,
         require: Pairs = (),
         types: Pairs = (),
+        closest: bool = False,
     ) -> pa.Table:
         """The records that `tablelink link` writes, one for each mention.
 
@@ -92,7 +93,7 @@ class Linker(TableLinker):
             table.title, table.caption = title or table.title, caption or table.caption
         _check_named(tables, wanted, fixes)
         arrow = to_arrow([table for table in tables if table.grid])
-        named, constraints = _columns(data, columns), _constraints(data, require, types)
+        named, constraints = _columns(data, columns), _constraints(data, require, types, closest)
         constraints.check(self.index)
         if len(arrow) and (named or constraints.columns):
             check_columns([arrow], [*named, *constraints.columns])
@@ -108,6 +109,7 @@ class Linker(TableLinker):
         corrections: Any = None,
         require: Pairs = (),
         types: Pairs = (),
+        closest: bool = False,
         fields: Iterable[str] = (),
         runners_up: int = 0,
         title: str = "",
@@ -132,7 +134,7 @@ class Linker(TableLinker):
         if lacking := target.lacks(named):
             check_columns([to_arrow([target.table])], lacking)
         target = target.with_columns(named)
-        linked = target.link(self, fixes, _constraints(frame, require, types, place), 1)
+        linked = target.link(self, fixes, _constraints(frame, require, types, closest, place), 1)
         _warn_of_stale(fixes, linked, map(to_arrow, [[target.table]]))
         return frames.with_columns(frame, *target.answers(linked.links, self.index, extras))
 
@@ -169,12 +171,16 @@ def _columns(data: Any, columns: Iterable[Column] | None) -> list[Column]:
 
 
 def _constraints(
-    data: Any, require: Pairs, types: Pairs, place: Callable[[Column], Column] = lambda c: c
+    data: Any,
+    require: Pairs,
+    types: Pairs,
+    closest: bool,
+    place: Callable[[Column], Column] = lambda c: c,
 ) -> Constraints:
     def pairs(given: Pairs, what: str) -> tuple[tuple[Column, str], ...]:
         return tuple((place(frames.table_column(data, c)), name) for c, name in _pairs(given, what))
 
-    return Constraints(pairs(require, "require"), pairs(types, "types"))
+    return Constraints(pairs(require, "require"), pairs(types, "types"), bool(closest))
 
 
 def _check_named(tables: list[Table], targets: Targets | None, fixes: Corrections) -> None:

@@ -21,7 +21,7 @@ from tablelink.runs.units import Piece, Unit
 
 # The settings that play no part in reading an input. While only these change, the stored tables
 # and texts still stand for their files.
-_AFTER_READING = {"index", "method", "model", "columns", "require", "types"}
+_AFTER_READING = {"index", "method", "model", "columns", "require", "types", "closest"}
 _log = logging.getLogger(__name__)
 
 

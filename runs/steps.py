@@ -113,8 +113,8 @@ def score(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
     return _with_candidates(block, scored).with_notes(MATCHES, notes)
 
 
-def decide(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
-    links = decide_columns(_joined(block), kb.get(), model.get())
+def decide(block: Block, kb: Resource[Index], model: Resource[Method], closest: bool) -> Block:
+    links = decide_columns(_joined(block), kb.get(), model.get(), closest)
     links = as_written(links, block["mentions"], block["copies"], block["rewritten"])
     written = TABLES.empty_table() if block.window else block["written"]
     block = _with_links(block, links.drop_columns("table"), "tables", links["table"].to_numpy())

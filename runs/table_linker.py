@@ -74,7 +74,7 @@ def link_window(linker: TableLinker, window: Window, constraints: Constraints) -
     index, method, tables = linker.index, linker.method, window.tables
     joined = join_candidates(tables, window.mentions, index, constraints, searches(method))
     joined = score_candidates(joined, index, method)
-    links, mentions = decide_columns(joined, index, method), joined.mentions
+    links, mentions = decide_columns(joined, index, method, constraints.closest), joined.mentions
     lines = mentions["line"].drop_null().to_pylist() if "line" in mentions.column_names else []
     links = as_written(links, mentions, window.copies, window.rewritten).drop_columns("table")
     return Linked(links, set(lines), list(joined.matched))

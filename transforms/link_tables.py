@@ -120,8 +120,12 @@ class ScoreCandidates(_UseModel):
         return blocks | MapBlocks("score", steps.score, *self._resources())
 
 
+@dataclass(eq=False)
 class DecideColumns(_UseModel):
     """Decides each column's mentions together. Leaves the parts `links`, `tables` and `rejects`."""
 
+    # Whether every mention has an answer in the KB, and so gets its best candidate.
+    closest: bool = False
+
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        return blocks | MapBlocks("decide", steps.decide, *self._resources())
+        return blocks | MapBlocks("decide", steps.decide, *self._resources(), self.closest)

@@ -32,6 +32,8 @@ class Constraints:
     require: tuple[tuple[Column, str], ...] = ()
     # The column's entities have the type or one below it; any of them, if it is given several.
     types: tuple[tuple[Column, str], ...] = ()
+    # Every cell has an answer in the KB, so each gets its best candidate.
+    closest: bool = False
 
     @property
     def columns(self) -> list[Column]:

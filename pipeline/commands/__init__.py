@@ -68,7 +68,7 @@ def add_accept_guess(parser: argparse.ArgumentParser) -> None:
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
-    """What a user knows of the tables: how to read them, `args.require` and `args.types`."""
+    """What a user knows of the tables: how to read them, and `require`, `types` and `closest`."""
     add_reading_options(parser)
     add_pair = partial(parser.add_argument, action="append", default=[], type=_column_pair)
     add_pair(
@@ -81,6 +81,11 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         dest="types",
         metavar="COLUMN=TYPE",
         help="link this column only to entities of a type or those below it; repeatable",
+    )
+    parser.add_argument(
+        "--closest",
+        action=argparse.BooleanOptionalAction,
+        help="every cell has an answer in the KB: give each its best candidate, however unlikely",
     )
 
 

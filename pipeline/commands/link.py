@@ -42,7 +42,7 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add("--lists", action="store_true", help="also link HTML lists, as tables of one column")
     add("--device", default="cpu", help="where the model runs: cpu (default) or cuda")
-    parser.set_defaults(run=run, texts=False)
+    parser.set_defaults(run=run, texts=False, closest=False)
 
     parser = subparsers.add_parser(
         "link-text",

@@ -23,6 +23,7 @@ _RECORDED = (
     "list_separators",
     "require",
     "types",
+    "closest",
     "header_rows",
     "encoding",
     "model",
@@ -97,7 +98,7 @@ def linker_of(args: argparse.Namespace) -> "Linker":
 def constraints_of(args: argparse.Namespace) -> "Constraints":
     from tablelink.model.tables.constraints import Constraints
 
-    return Constraints(tuple(args.require), tuple(args.types))
+    return Constraints(tuple(args.require), tuple(args.types), bool(args.closest))
 
 
 def default_corrections(path: str) -> str:
@@ -140,7 +141,9 @@ def _options(args: argparse.Namespace, names: "tuple[str, ...]") -> list[str]:
     for name in names:
         if name in _REPEATED:
             words += [w for pair in getattr(args, name) for w in (_REPEATED[name], "=".join(pair))]
-        elif (value := getattr(args, name)) is not None:
+        elif isinstance(value := getattr(args, name), bool):
+            words.append(f"--{'' if value else 'no-'}{name}")
+        elif value is not None:
             words += [f"--{name.replace('_', '-')}", str(value)]
     return words
 

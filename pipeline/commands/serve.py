@@ -90,7 +90,8 @@ def run(args: argparse.Namespace) -> None:
             linker, routes = linker_of(args), [home_route()]
             # The first query loads the model, which no client should have to wait for.
             answer_batch({"q": linker.index.entity_title[0].as_py()}, linker)
-        routes = [*reconcile_routes(linker, split_name(args.kb.rstrip("/"))[0] or "KB"), *routes]
+        name = split_name(args.kb.rstrip("/"))[0] or "KB"
+        routes = [*reconcile_routes(linker, name, bool(args.closest)), *routes]
         if not ip_address(listener.getsockname()[0]).is_loopback:
             print("There is no login: whoever can reach this port can read and answer")
         print(f"OpenRefine: {address}{RECONCILE}\nStop with Ctrl-C", flush=True)
@@ -117,6 +118,10 @@ def _open(
     if args.columns or args.require or args.types or args.sheet:
         raise InputError("a run is reviewed as it was linked; leave out the options for a file")
     results = open_results(args.path)
+    closest = bool(results.manifest["settings"].get("closest"))
+    if args.closest not in (None, closest):
+        raise InputError("a run is reviewed as it was linked; give --closest to `tablelink link`")
+    args.closest = closest
     # Refuses a run without tables, such as one of texts.
     results.pairs()
     index = run_index(results, args.kb, catalogue_of(args))
@@ -149,6 +154,7 @@ def _open_file(args: argparse.Namespace, folder: str) -> tuple[list["BaseRoute"]
             "method": args.method or "jhstabel",
             "require": args.require,
             "types": args.types,
+            "closest": bool(args.closest),
         },
         "paths": {"model": args.model and absolute(args.model), "matched": absolute(args.path)},
         "rerun": command_line(args, "match", args.path, *columns, "--output", output),

@@ -41,7 +41,7 @@ class Choices:
     index: Index
     # None if the run's cannot be had.
     method: Method | None
-    constraints: Constraints | None = None
+    constraints: Constraints
 
     @classmethod
     def of(cls, manifest: Json, index: Index) -> "Choices":
@@ -49,10 +49,12 @@ class Choices:
         try:
             method = load_method(settings.get("method"), manifest.get("paths", {}).get("model"))
             method.check_fits(index)
-            pairs = (tuple(map(tuple, settings.get(name) or ())) for name in ("require", "types"))
-            (constraints := Constraints(*pairs)).check(index)
+            require, types = (
+                tuple(map(tuple, settings.get(n) or ())) for n in ("require", "types")
+            )
+            (constraints := Constraints(require, types, bool(settings.get("closest")))).check(index)
         except TablelinkError:
-            return cls(index, None)
+            return cls(index, None, Constraints())
         return cls(index, method, constraints)
 
     def weigh(
@@ -74,7 +76,8 @@ class Choices:
             searches(self.method),
         )
         if relink and self.method:
-            links = decide_columns(score_candidates(joined, index, self.method), index, self.method)
+            scored = score_candidates(joined, index, self.method)
+            links = decide_columns(scored, index, self.method, self.constraints.closest)
         shown = self._shown(tables, joined.mentions, joined.candidates, links)
         return [
             shown[stop - size : stop] for size, stop in zip(sizes, np.cumsum(sizes), strict=True)

@@ -80,7 +80,7 @@ def _text(value: Any, index: Index) -> str:
     return cell_text(expect(value, str | int | float | None, "a value")).strip()
 
 
-def answer_batch(batch: Any, linker: TableLinker) -> Json:
+def answer_batch(batch: Any, linker: TableLinker, closest: bool = False) -> Json:
     if len(expect(batch, dict, "queries")) > MAX_QUERIES:
         raise HTTPException(413, f"a batch may have {MAX_QUERIES} queries")
     index = linker.index
@@ -94,7 +94,8 @@ def answer_batch(batch: Any, linker: TableLinker) -> Json:
             continue
         keys = [key for key, query in queries.items() if query.types == types]
         alike = [queries[key] for key in keys]
-        for key, query, ranked in zip(keys, alike, _link(alike, known, linker), strict=True):
+        linked = _link(alike, known, linker, closest)
+        for key, query, ranked in zip(keys, alike, linked, strict=True):
             chosen[key] = _candidates(query, ranked, index)
     # One look at the index serves the whole batch.
     entities = np.array(list({entity for own in chosen.values() for entity in own}), np.int32)
@@ -119,7 +120,7 @@ def answer_batch(batch: Any, linker: TableLinker) -> Json:
 
 
 def _link(
-    queries: list[Query], types: tuple[str, ...], linker: TableLinker
+    queries: list[Query], types: tuple[str, ...], linker: TableLinker, closest: bool
 ) -> list[dict[str, float]]:
     """For each query, its candidates' ids and probabilities."""
     index, tables = linker.index, []
@@ -128,8 +129,8 @@ def _link(
         header = [name, *titles_of(index, [pid for pid, _ in query.properties])]
         row = [query.text, *(text for _, text in query.properties)]
         tables.append(Table("", "", str(number), header=header, grid=[header, row], body=[1]))
-    arrow, constraints = to_arrow(tables), Constraints(types=tuple((0, kind) for kind in types))
-    links = linker.link_tables(arrow, constraints, [0]).links
+    constraints = Constraints(types=tuple((0, kind) for kind in types), closest=closest)
+    links = linker.link_tables(to_arrow(tables), constraints, [0]).links
     ranked: list[dict[str, float]] = [{} for _ in queries]
     for link in links.select(["table_id", "candidates"]).to_pylist():
         ranked[int(link["table_id"])] = {c["entity_id"]: c["score"] for c in link["candidates"]}

@@ -54,9 +54,9 @@ _STYLE = (
 )
 
 
-def reconcile_routes(linker: TableLinker, name: str) -> list[Route]:
+def reconcile_routes(linker: TableLinker, name: str, closest: bool = False) -> list[Route]:
     """`name` is what clients call the KB."""
-    service = _Service(linker, name)
+    service = _Service(linker, name, closest)
     answers = {
         "": service.main,
         "/": service.main,
@@ -114,19 +114,20 @@ def _count(parameters: Parameters, name: str, default: int) -> int:
 
 
 class _Service:
-    def __init__(self, linker: TableLinker, name: str) -> None:
+    def __init__(self, linker: TableLinker, name: str, closest: bool) -> None:
         self._linker, self._index, self._name = linker, linker.index, name
+        self._closest = closest
 
     def main(self, parameters: Parameters, address: str) -> Json:
         if "queries" in parameters:
-            return answer_batch(_json(parameters, "queries"), self._linker)
+            return answer_batch(_json(parameters, "queries"), self._linker, self._closest)
         if "extend" in parameters:
             return extend(_json(parameters, "extend"), self._index)
         if "query" in parameters:
             # Version 0.1 also had single queries, as JSON or as a bare name.
             text = parameters["query"]
             query = _json(parameters, "query") if text.startswith("{") else text
-            return answer_batch({"": query}, self._linker)[""]
+            return answer_batch({"": query}, self._linker, self._closest)[""]
         return self._manifest(address)
 
     def _manifest(self, address: str) -> Json:
