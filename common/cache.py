@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 
 from tablelink.common.errors import KbError, TablelinkError
 from tablelink.common.files import storage_failures
+from tablelink.common.streams import checksum_of
 
 _CHUNK = 1 << 20
 _UNUSED_SECONDS = 30 * 24 * 3600
@@ -80,23 +81,19 @@ def _remove_unused(folder: Path) -> None:
 
 
 def checksum(path: str | Path) -> str:
-    """The XXH3-128 of a file's bytes, in hex."""
-    digest = xxhash.xxh3_128()
     with fsspec.open(str(path), "rb", expand=False) as file:
-        while chunk := file.read(_CHUNK):
-            digest.update(chunk)
-    return digest.hexdigest()
+        return checksum_of(file)
 
 
 def first_damaged(folder: str, checksums: Mapping[str, str], again: bool) -> str | None:
     """Which of a folder's local files is missing or lacks its checksum, if any.
 
-    The cache notes their inodes and times once they are found sound. While those stay the same,
-    the files are not read unless `again` is set.
+    Files that have passed are not read again while their inodes and times stay the same, unless
+    `again` is set.
     """
     try:
         found = [os.stat(path) for path in checksums]
-        # No program can set the time of the last change back.
+        # Unlike mtime, ctime cannot be set back.
         state = repr((checksums, [(f.st_ino, f.st_mtime_ns, f.st_ctime_ns) for f in found]))
         # A second write within one tick of the file system's clock would not show.
         is_settled = all(time.time() - file.st_ctime > _CLOCK_TICK_SECONDS for file in found)
@@ -113,7 +110,7 @@ def first_damaged(folder: str, checksums: Mapping[str, str], again: bool) -> str
 
 
 def _noted(folder: str) -> str:
-    # An index opens without a cache too.
+    # An index must also open where there is no usable cache.
     with suppress(OSError, ValueError, TablelinkError):
         return _entry("sound", _digest(folder)).with_suffix(_STAMP).read_text()
     return ""

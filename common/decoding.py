@@ -28,7 +28,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def encoding_of(content: bytes) -> str:
-    """Judged from the first lines that are not plain ASCII, as the others would drown them."""
+    """Guessed from the first lines that are not plain ASCII, since only those hold evidence."""
     if _is_plain(content):
         return "utf-8"
     sample = content[:_SAMPLE_BYTES]
@@ -64,7 +64,7 @@ class TextLines:
     def __init__(self, file: IO[bytes], limit: int, encoding: str | None = None) -> None:
         self._file, self._limit, self._head = file, limit, file.read(4)
         self.mark = next((mark for mark in _MARKS if self._head.startswith(mark)), b"")
-        # With a mark, these two would decode it, and write another.
+        # These two codecs would strip or add a byte order mark, which `mark` already keeps.
         given = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le"}.get(encoding or "", encoding)
         self._known = _MARKS.get(self.mark, given)
         self.encoding = self._known or "utf-8"

@@ -102,7 +102,7 @@ def expand(patterns: Iterable[str]) -> list[InputFile]:
         if not files:
             raise InputError(f"no files at {pattern}; check the path")
         for file in files:
-            # The name from the outermost folder holds, in whatever order they were given.
+            # A file that is listed twice keeps its longest name, whatever the order.
             key = os.path.realpath(file.path) if "/../" in file.path else file.path
             found[key] = max(found.get(key, file), file, key=lambda f: len(f.name))
     return sorted(found.values())
@@ -148,7 +148,7 @@ def _list_local(path: str) -> Iterator[InputFile]:
         name = posixpath.relpath(file, f"{folder}/..")
         if os.path.isfile(file):
             status = os.stat(file)
-            # Mending its permissions does not touch a file, but must get it read again.
+            # chmod leaves mtime alone, so an unreadable file gets a version of its own.
             version = str(status.st_mtime) if os.access(file, os.R_OK) else ""
             yield InputFile(file, status.st_size, version, name)
         elif os.path.isdir(file) or not os.path.exists(file):

@@ -121,7 +121,7 @@ def _body(url: str, response: requests.Response) -> Iterator[bytes]:
 
 
 def _is_encoded(url: str, response: requests.Response) -> bool:
-    """Whether the server compressed the file. Some only say so of a file that is stored so."""
+    """Whether the server compressed the file. Some also set this header on a stored .gz file."""
     encoding = response.headers.get("Content-Encoding", "identity")
     return encoding != "identity" and not url.partition("?")[0].endswith((".gz", ".tgz"))
 

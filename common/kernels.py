@@ -15,15 +15,15 @@ from tablelink.common.cache import cache_folder
 if not config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):  # type: ignore[attr-defined]
     config.CACHE_DIR = str(cache_folder() / "numba")  # type: ignore[attr-defined]
 
-# Somebody who is waiting would take the first run's speed for the usual one.
+# Tell a user at a terminal why the first run is slow.
 _KEPT = Path(config.CACHE_DIR or Path(__file__).parent)  # type: ignore[attr-defined]
 if sys.stderr and sys.stderr.isatty() and not any(_KEPT.rglob("ragged.*.nbi")):
-    logging.getLogger(__name__).info("Compiling for this machine, which later runs are spared")
+    logging.getLogger(__name__).info("Compiling for this machine; later runs start faster")
 
 _compiled = partial(njit, error_model="numpy", no_cfunc_wrapper=True)
 # Compiled when first called, and kept on disk. It releases the GIL.
 kernel: Any = partial(_compiled, cache=True, nogil=True)
-# For one that makes no array. It counts no references, which can be most of an inner loop's time.
+# For a kernel that allocates no array. It skips reference counting, which can dominate a loop.
 bare_kernel: Any = partial(kernel, _nrt=False)
 # For a function that only kernels call. It has no entry from Python, which halves its compiling.
 subroutine: Any = partial(_compiled, _nrt=False, no_cpython_wrapper=True)

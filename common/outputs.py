@@ -10,8 +10,6 @@ from contextlib import contextmanager
 from operator import itemgetter
 from typing import IO, Any
 
-import xxhash
-
 from tablelink.common.errors import InputError
 from tablelink.common.files import (
     WEB,
@@ -26,6 +24,7 @@ from tablelink.common.files import (
     split_name,
     storage_failures,
 )
+from tablelink.common.streams import checksum_of
 
 _SPREADSHEETS = (".csv", ".tsv", ".tab", ".xlsx", ".parquet")
 _HEAD_BYTES = 1 << 16
@@ -130,8 +129,8 @@ def results_among(files: Iterable[InputFile]) -> set[str]:
         with storage_failures("list", folder):
             names = set(map(posixpath.basename, system.ls(inner, detail=False)))
         for path in paths:
-            has_receipt = posixpath.basename(_receipt(path)) in names
-            if split_name(path)[0].endswith(".linked") or (has_receipt and is_own(path)):
+            is_listed = posixpath.basename(_receipt(path)) in names
+            if split_name(path)[0].endswith(".linked") or (is_listed and is_own(path)):
                 found.add(path)
     return found
 
@@ -164,8 +163,5 @@ def _receipt(path: str) -> str:
 
 
 def _checksum(path: str) -> bytes:
-    checksum = xxhash.xxh3_128()
     with open_raw(path) as file:
-        while chunk := file.read(1 << 20):
-            checksum.update(chunk)
-    return f"xxh3-128 {checksum.hexdigest()}\n".encode()
+        return f"xxh3-128 {checksum_of(file)}\n".encode()

@@ -12,7 +12,7 @@ from tablelink.common.kernels import kernel as kernel
 from tablelink.common.kernels import subroutine as subroutine
 
 _STRINGS = pa.large_string()
-# NumPy sorts so few keys sooner than they can be packed.
+# Below this many keys, NumPy's own stable sort is faster than packing them.
 _FEW_KEYS = 1000
 
 

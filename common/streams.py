@@ -5,15 +5,25 @@ import io
 from collections.abc import Callable, Generator
 from typing import IO, Any
 
+import xxhash
+
 from tablelink.common.errors import StorageError
 from tablelink.common.retries import storage_error
 
 Span = tuple[int, int] | None
-# The bytes from a position on, in chunks. It may end anywhere from the second position on.
+# `fetch(start, stop)` yields the bytes from `start` in chunks, up to `stop` at least.
 Fetch = Callable[[int, int], Generator[bytes, None, None]]
 
 _LEAST_BLOCK, _FIRST_BLOCK, _MOST_BLOCK = 16 << 10, 1 << 20, 16 << 20
 _KEPT_BYTES = 4 << 20
+
+
+def checksum_of(file: IO[bytes]) -> str:
+    """The XXH3-128 of the rest of a stream, in hex."""
+    digest = xxhash.xxh3_128()
+    while chunk := file.read(1 << 20):
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 def peek(file: IO[bytes], size: int) -> tuple[bytes, io.BufferedReader]:
@@ -74,13 +84,13 @@ class RemoteFile(io.RawIOBase):
     """Fetches little more than is read, in few requests, and keeps the last few megabytes.
 
     `span` is the range that the caller means to read. Past it, or without one, each request is a
-    quarter of what has been read in a row, which bounds the waste.
+    quarter of what has been read without seeking, which bounds the waste.
     """
 
     def __init__(self, fetch: Fetch, size: int | None, span: Span = None) -> None:
         self._fetch, self._size, self._span = fetch, size, span
         self._chunks: Generator[bytes, None, None] | None = None
-        # `_kept` ends at `_end`, where `_chunks` goes on. Reading in a row began at `_run`.
+        # `_kept` ends at `_end`, where `_chunks` goes on. The last seek was to `_run`.
         self._kept = bytearray()
         self._position = self._end = self._run = 0
 

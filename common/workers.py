@@ -1,4 +1,4 @@
-"""The worker processes of a local job, which `link` gives to Beam and `match` gives windows."""
+"""The worker processes of a local `link` or `match`."""
 
 import gc
 import multiprocessing

@@ -15,9 +15,9 @@ from tablelink.common.ragged import Ragged, numbers, whole
 # Room for any offset in a cell, so that cell * STRIDE + offset sorts by cell, then by offset.
 # It has 64 bits, so that a product with 32-bit numbers does not overflow.
 STRIDE = np.int64(1 << 24)
-# A column that tables may have: each cell's `in_body`, which then replaces what the others imply.
+# An optional column of tables that gives `in_body` for each cell, so that it is not derived.
 OWN = "own"
-# Arrow compiles a pattern at each call, and Python matches this many texts in that time.
+# Up to this many texts, Python's `re` is faster, since Arrow compiles a pattern at each call.
 _FEW_TEXTS = 400
 _BATCH_CELLS = 1 << 16
 
@@ -153,6 +153,7 @@ class Cells:
         return _offsets(self.text)
 
     def _turned(self, cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each cell's table, column and row, with the last two swapped if entities run across."""
         table, row, col = self.place(cell)
         if not self.across.any():
             return table, col, row

@@ -1,4 +1,4 @@
-"""The public name of the base of all errors that users can cause."""
+"""The name under which an earlier release documented `TablelinkError`."""
 
 from tablelink.common.errors import TablelinkError
 

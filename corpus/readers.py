@@ -19,7 +19,7 @@ from tablelink.common.files import (
     split_name,
     storage_failures,
 )
-from tablelink.common.streams import peek
+from tablelink.common.streams import Span, peek
 from tablelink.corpus.formats.archives import ARCHIVES
 from tablelink.corpus.formats.delimited import WORKBOOKS
 from tablelink.corpus.formats.json_tables import read_json
@@ -40,7 +40,6 @@ from tablelink.corpus.table import (
 from tablelink.corpus.table_ids import StreamNames
 
 Item = Table | Page | Reject | Skipped
-Span = tuple[int, int] | None
 T = TypeVar("T")
 # By file extension.
 Readers = Mapping[tuple[str, ...], Callable[[Stream], Iterator[T]]]

@@ -16,7 +16,7 @@ _MAX_TITLE_ROWS = 30
 _MAX_HEADER_ROWS = 3
 # All in log odds. Files of several columns mostly have a header, and lists often have none.
 _PRIOR, _LIST_PRIOR, _FURTHER_ROW_PRIOR = 3.5, 0.5, -6.0
-# What speaks against a row being a title: if it looks like one, and if it looks like an item.
+# The cost of skipping a row as a title: if it looks like one, and if it looks like a list's item.
 _TITLE_COST, _ITEM_COST = 0.5, 5.0
 _UNNAMED_COST = 8.0
 _GROUPS_BONUS = 5.0
@@ -44,7 +44,7 @@ def find_header(grid: Grid, merged: Sequence[Range] = (), count: int | None = No
     def below(at: int) -> Grid:
         rows = [grid[n] for n in filled[at + 1 : at + 1 + ROWS_BELOW]]
         others = [row for row in rows if row != grid[filled[at]]]
-        # A header may come again on each page, but not at once as a row of data may.
+        # Ignore repeats of the row further down. An immediate repeat shows that it is data.
         return others if usual > 1 and others[:1] == rows[:1] else rows
 
     scores = [_first_row_odds(grid[filled[at]], below(at), usual) - c for at, c in enumerate(costs)]
@@ -145,7 +145,7 @@ def _further_row_odds(
     # Where rows of data look like headers too, that counts for nothing.
     if len(below) > 3:
         odds -= max(header_odds(below[2], [*below[:2], *below[3:]]), 0)
-    # A row of units names nothing and counts nothing, unlike all those below it.
+    # A row of units has no name and no number, while every row below has both.
     has_units = not row[0] and not _has_number(row) and all(r[0] and _has_number(r) for r in below)
     return _FURTHER_ROW_PRIOR + odds + _GROUPS_BONUS * (has_groups or has_units)
 
@@ -158,4 +158,4 @@ def _note(grid: Grid, number: int, is_header: bool) -> str:
     shown = ", ".join(filter(None, grid[number]))
     shown = shown if len(shown) <= 60 else f"{shown[:59]}…"
     taken = "a header" if is_header else "data, not as a header"
-    return f"took row {number} ({shown!r}) as {taken}; if that is wrong, give --header-rows"
+    return f"took row {number + 1} ({shown!r}) as {taken}; if that is wrong, give --header-rows"

@@ -5,7 +5,7 @@ from typing import Any
 
 from tablelink.kb.added import MARK
 from tablelink.knowledge.knowledge_records import PASSED, Kind, Record
-from tablelink.knowledge.witnesses import Verdict
+from tablelink.knowledge.observations import Verdict
 
 # An earlier addition stays while it is likelier than not, so that it does not come and go.
 _STAYS = 0.5

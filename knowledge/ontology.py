@@ -126,7 +126,7 @@ def ontology_of(index: Index) -> Ontology:
 
 
 def labels(names: pa.Array, index: Index) -> list[Words]:
-    """What is no evidence has no label, so that no header names it."""
+    """Added and outranked properties get no label, so that no header names them."""
     words = term_labels(names, pa.table({"id": index.entity_id, "title": index.entity_title}))
     given = index.store.info.get("property_labels", {})
     words = list(map(given.get, names.to_pylist(), words))

@@ -1,4 +1,4 @@
-"""What each table says by itself: its columns' types, their relations, and witnesses for claims."""
+"""What each table says by itself: its columns' types and relations, and observations."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,30 +12,30 @@ from tablelink.knowledge.columns.linked_tables import LinkedTable, linked_tables
 from tablelink.knowledge.columns.relations import find_relations
 from tablelink.knowledge.columns.value_columns import ValueColumn, value_columns
 from tablelink.knowledge.columns.value_relations import find_value_relations
-from tablelink.knowledge.entities.new_aliases import alias_witnesses
-from tablelink.knowledge.entities.new_entities import entity_witnesses
-from tablelink.knowledge.entities.row_facts import Pending
+from tablelink.knowledge.entities.new_aliases import alias_observations
+from tablelink.knowledge.entities.new_entities import entity_observations
+from tablelink.knowledge.entities.row_facts import NilFact
 from tablelink.knowledge.knowledge_records import Record
+from tablelink.knowledge.observations import Observation
 from tablelink.knowledge.ontology import Ontology, ontology_of
 from tablelink.knowledge.rejections import Rejections
 from tablelink.knowledge.statements.dates import Dates
-from tablelink.knowledge.statements.link_facts import link_witnesses
-from tablelink.knowledge.statements.shared_values import shared_witnesses
-from tablelink.knowledge.statements.value_facts import value_witnesses
-from tablelink.knowledge.witnesses import Witness
+from tablelink.knowledge.statements.link_facts import link_observations
+from tablelink.knowledge.statements.shared_values import shared_observations
+from tablelink.knowledge.statements.value_facts import value_observations
 
 
 class Claims(NamedTuple):
     records: list[Record]
-    # The witnesses for new entities, and those for facts and aliases of known ones.
-    mentions: list[Witness]
-    witnesses: list[Witness]
+    # The observations for new entities, and those for facts and aliases of known ones.
+    mentions: list[Observation]
+    observations: list[Observation]
 
 
 def read_tables(
     tables: pa.Table, links: pa.Table, index: Index, threshold: float, rejected: Rejections
 ) -> Claims:
-    ontology, claims, pending = ontology_of(index), Claims([], [], []), []
+    ontology, claims, nil_facts = ontology_of(index), Claims([], [], []), []
     linked = [
         replace(table, columns=columns)
         for table in linked_tables(tables, links, index, ceiling=threshold)
@@ -49,13 +49,13 @@ def read_tables(
             column for column in literals if not _is_rejected(table, column.number, rejected)
         ]
         for found in _read_table(table, literals, ontology):
-            if isinstance(found, Pending):
-                pending.append(found)
-            elif isinstance(found, Witness):
-                claims.witnesses.append(found)
+            if isinstance(found, NilFact):
+                nil_facts.append(found)
+            elif isinstance(found, Observation):
+                claims.observations.append(found)
             else:
                 claims.records.append(found)
-    return claims._replace(mentions=list(entity_witnesses(linked, pending, ontology)))
+    return claims._replace(mentions=list(entity_observations(linked, nil_facts, ontology)))
 
 
 def _is_rejected(table: LinkedTable, column: int, rejected: Rejections) -> bool:
@@ -64,7 +64,7 @@ def _is_rejected(table: LinkedTable, column: int, rejected: Rejections) -> bool:
 
 def _read_table(
     table: LinkedTable, literals: list[ValueColumn], ontology: Ontology
-) -> Iterator[Record | Witness | Pending]:
+) -> Iterator[Record | Observation | NilFact]:
     about = {name: table.stored[name] for name in ("source", "url", "table_id", "across")}
 
     def reported(subject: int, object: int, property: str, confidence: float) -> Record:
@@ -80,15 +80,15 @@ def _read_table(
         if kind := column_type(column, ontology):
             found = {"col": column.number, "type": kind.name, "confidence": kind.confidence}
             yield "columns", about | found
-        yield from alias_witnesses(table, column, ontology)
+        yield from alias_observations(table, column, ontology)
         stated = {r.property for r in relations if r.subject is column}
         for part in column.parts:
-            yield from shared_witnesses(table, part, stated, ontology)
+            yield from shared_observations(table, part, stated, ontology)
     for relation in relations:
         name = ontology.property_names[relation.property]
         yield reported(relation.subject.number, relation.object.number, name, relation.confidence)
-        yield from link_witnesses(table, relation, dates, ontology)
+        yield from link_observations(table, relation, dates, ontology)
     for match in matches:
         columns = match.subjects.column.number, match.column.number
         yield reported(*columns, match.property.name, match.confidence)
-        yield from value_witnesses(table, match, dates, ontology)
+        yield from value_observations(table, match, dates, ontology)

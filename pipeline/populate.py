@@ -14,8 +14,8 @@ from tablelink.common.files import expand, file_system
 from tablelink.kb.index import Index
 from tablelink.knowledge.knowledge_records import OUTPUTS, PASSED
 from tablelink.knowledge.merging import settings
+from tablelink.knowledge.observations import OBSERVATIONS
 from tablelink.knowledge.rejections import FILE_NAME, Rejections, read_rejections, unknown_terms
-from tablelink.knowledge.witnesses import WITNESSES
 from tablelink.runs.finished import run_kb
 from tablelink.runs.ledger_file import LedgerUpdate
 from tablelink.runs.output.folder import Folder
@@ -30,7 +30,7 @@ from tablelink.transforms.regroup import RegroupRows
 from tablelink.transforms.stages import MapBlocks, ReadBlocks
 from tablelink.transforms.write import WriteRecords
 
-# A bucket's witnesses are in one worker's memory together: about one for two mentions.
+# A bucket's observations are in one worker's memory together: about one for two mentions.
 MENTIONS_PER_BUCKET = 200_000
 _SECONDS_PER_MB = 3.0
 
@@ -59,8 +59,10 @@ def populate_job(location: str, kb: str | None, threshold: float, reject: str | 
     )
     buckets = ceil(results.manifest["totals"].get("links", 0) / MENTIONS_PER_BUCKET) or 1
     stages = Populating(index, threshold, rejected)
-    by_name = Regrouping("mentions", WITNESSES, "topic", buckets, stages.judge_mentions)
-    by_subject = Regrouping("witnesses", WITNESSES, "topic", buckets, stages.judge_witnesses)
+    by_name = Regrouping("mentions", OBSERVATIONS, "topic", buckets, stages.judge_mentions)
+    by_subject = Regrouping(
+        "observations", OBSERVATIONS, "topic", buckets, stages.judge_observations
+    )
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
         return (

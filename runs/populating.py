@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from tablelink.common.retries import retry
 from tablelink.kb.index import Index
-from tablelink.knowledge.entities.new_entities import earlier_witnesses
+from tablelink.knowledge.entities.new_entities import earlier_observations
 from tablelink.knowledge.knowledge_records import Record, as_tables, table_blocks
 from tablelink.knowledge.merging import merge_entities, merge_statements
+from tablelink.knowledge.observations import Observation, combine, from_arrow, to_arrow
 from tablelink.knowledge.ontology import ontology_of
 from tablelink.knowledge.rejections import Rejections
 from tablelink.knowledge.table_claims import read_tables
-from tablelink.knowledge.witnesses import Witness, combine, from_arrow, to_arrow
 from tablelink.runs.blocks import Block
 from tablelink.runs.ledger_file import read_ledger
 from tablelink.runs.output.folder import Folder
@@ -41,7 +41,7 @@ def read_linked(unit: Unit, folder: Folder, first: str) -> Iterator[Block]:
         ):
             counts = {piece.path: {"records": len(tables)}}
             yield Block(unit, {"tables": tables, "links": links}, counts, last=False)
-        earlier = earlier_witnesses(read_ledger(folder) if name == first else ())
+        earlier = earlier_observations(read_ledger(folder) if name == first else ())
         while some := list(islice(earlier, _BLOCK_ROWS)):
             yield Block(unit, {"mentions": to_arrow(some)}, last=False)
     yield Block(unit)
@@ -54,40 +54,40 @@ class Populating:
     rejected: Rejections
 
     def find_claims(self, block: Block) -> Block:
-        """Leaves what each table says by itself, and the parts `mentions` and `witnesses`."""
+        """Leaves what each table says by itself, and the parts `mentions` and `observations`."""
         if "tables" not in block.parts:
             return block
         records, *parts = read_tables(
             block["tables"], block["links"], self.kb.get(), self.threshold, self.rejected
         )
-        mentions, witnesses = (to_arrow(combine(part)) for part in parts)
+        mentions, observations = (to_arrow(combine(part)) for part in parts)
         return replace(block, parts=as_tables(records)).with_parts(
-            mentions=mentions, witnesses=witnesses
+            mentions=mentions, observations=observations
         )
 
     def judge_mentions(self, parts: Iterable[pa.Table]) -> Iterator[Block]:
-        """Gives new entities, and the part `witnesses` for their facts."""
+        """Gives new entities, and the part `observations` for their facts."""
         ontology = ontology_of(self.kb.get())
         return _blocks(merge_entities(_combined(parts), ontology, self.threshold, self.rejected))
 
-    def judge_witnesses(self, parts: Iterable[pa.Table]) -> Iterator[Block]:
+    def judge_observations(self, parts: Iterable[pa.Table]) -> Iterator[Block]:
         ontology = ontology_of(self.kb.get())
         return _blocks(merge_statements(_combined(parts), ontology, self.threshold, self.rejected))
 
 
-def _combined(parts: Iterable[pa.Table]) -> list[Witness]:
-    witnesses: list[Witness] = []
+def _combined(parts: Iterable[pa.Table]) -> list[Observation]:
+    observations: list[Observation] = []
     combined = _BLOCK_ROWS
     for part in parts:
-        witnesses += from_arrow(part)
-        if len(witnesses) > 2 * combined:
-            witnesses = combine(witnesses)
-            combined = max(len(witnesses), combined)
-    return combine(witnesses)
+        observations += from_arrow(part)
+        if len(observations) > 2 * combined:
+            observations = combine(observations)
+            combined = max(len(observations), combined)
+    return combine(observations)
 
 
-def _blocks(found: Iterator[Record | Witness]) -> Iterator[Block]:
+def _blocks(found: Iterator[Record | Observation]) -> Iterator[Block]:
     while some := list(islice(found, _BLOCK_ROWS)):
-        records = as_tables([one for one in some if not isinstance(one, Witness)])
-        witnesses = to_arrow([one for one in some if isinstance(one, Witness)])
-        yield Block(Unit(""), records | {"witnesses": witnesses})
+        records = as_tables([one for one in some if not isinstance(one, Observation)])
+        observations = to_arrow([one for one in some if isinstance(one, Observation)])
+        yield Block(Unit(""), records | {"observations": observations})

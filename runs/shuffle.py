@@ -1,4 +1,4 @@
-"""Regrouping the rows of blocks by a key: posts by their user, witnesses by their topic.
+"""Regrouping the rows of blocks by a key: posts by their user, observations by their topic.
 
 Keys are hashed into buckets, and each bucket becomes a unit of the output. What is shuffled is
 each block's share of a bucket, as Arrow bytes; an element for each row would cost far more.

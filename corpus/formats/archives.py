@@ -38,7 +38,7 @@ def _tar_members(file: IO[bytes]) -> Members:
         fileobj=file, mode="r|", errors="backslashreplace", tarinfo=Header, ignore_zeros=True
     ) as archive:
         while member := archive.next():
-            # A stream never goes back, and a crawl has millions of members to remember.
+            # tarfile remembers every member, and a crawl has millions.
             archive.members.clear()  # type: ignore[attr-defined]
             name = member.name.removeprefix("./")
             if member.isdir() or is_hidden(name):

@@ -72,7 +72,7 @@ def csv_dialect(lines: Iterable[str], extension: str = "") -> Dialect:
     elif separator in ",;" and _is_punctuation(sample, separator, extension):
         separator = ONE_COLUMN
     dialect = Dialect(separator)
-    # Lists and TSV are often not quoted at all, and hold such as "Weird Al" Yankovic.
+    # Lists and TSV are often not quoted at all, and hold names like "Weird Al" Yankovic.
     if separator in ("\t", ONE_COLUMN) and not dialect.fits(sample, goes_on):
         dialect = Dialect(separator, csv.QUOTE_NONE)
     return _with_row_names(dialect, sample, goes_on)
@@ -114,7 +114,7 @@ def _agreement(sample: list[str], separator: str, is_usual: bool, goes_on: bool)
 
 
 def _is_punctuation(sample: list[str], mark: str, extension: str) -> bool:
-    """Whether a file is one column of such as Paris, Texas, which nobody put in quotes."""
+    """Whether the mark is only punctuation in a single unquoted column, as in Paris, Texas."""
     lines = [line for line in _QUOTED.sub("x", "".join(sample)).splitlines() if line.strip()]
     if not lines or any(re.search(f"{mark}(?! +\\S)", line) for line in lines):
         return False

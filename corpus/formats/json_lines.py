@@ -41,6 +41,11 @@ def read_values(stream: Stream, split: bool = True) -> Iterator[tuple[str, Any] 
         yield from _read_lines(stream.path, stream.file, start - 1 + _skip_line(stream.file), end)
 
 
+def fields_of(value: Any) -> dict[str, Any]:
+    """An object's fields by their lower-case names. Any other value has none."""
+    return {key.lower(): field for key, field in value.items()} if isinstance(value, dict) else {}
+
+
 def _is_one_document(head: bytes) -> bool:
     """Whether a file starts as a list does, or as an object spread over lines."""
     first, _, rest = head.lstrip().partition(b"\n")

@@ -13,7 +13,7 @@ from tablelink.common.files import split_name
 from tablelink.common.streams import peek
 from tablelink.corpus.formats.cell_text import cell_text
 from tablelink.corpus.formats.extracted import restore
-from tablelink.corpus.formats.json_lines import read_values
+from tablelink.corpus.formats.json_lines import fields_of, read_values
 from tablelink.corpus.formats.json_records import flattened, plain_table, records_table
 from tablelink.corpus.limits import check_cells
 from tablelink.corpus.shape import square
@@ -47,20 +47,16 @@ def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
             yield from _read_value(stream, source, value, is_lines)
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    return {key.lower(): v for key, v in value.items()} if isinstance(value, dict) else {}
-
-
 def _kind(value: Any) -> str:
     """The field that shows an object to be a table or a page. A column may have such a name too."""
-    record = _fields(value)
+    record = fields_of(value)
     return next((key for key in _KINDS if isinstance(record.get(key), list | dict)), "")
 
 
 def _read_value(
     stream: Stream, source: str, value: Any, is_line: bool
 ) -> Iterator[Table | Page | Reject | Skipped]:
-    record = _fields(value)
+    record = fields_of(value)
     try:
         if "rows" in record:
             yield from _own_tables(record, source)
@@ -84,7 +80,7 @@ def _starts_with_rows(head: bytes) -> bool:
         first, second = map(orjson.loads, islice(filter(bytes.strip, lines), 2))
     except ValueError:
         return False
-    one, other = _fields(first).keys(), _fields(second).keys()
+    one, other = fields_of(first).keys(), fields_of(second).keys()
     # Lines with a "text" are for link-text.
     return bool(one & other) and (one | other).isdisjoint((*_KINDS, "header", "cells", "text"))
 

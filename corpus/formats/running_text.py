@@ -10,14 +10,15 @@ import pyarrow as pa
 from tablelink.common.decoding import encoding_of
 from tablelink.common.errors import InputError
 from tablelink.common.files import split_name
+from tablelink.common.streams import Span
 from tablelink.corpus.formats.cell_text import cell_text
-from tablelink.corpus.formats.json_lines import read_values
+from tablelink.corpus.formats.json_lines import fields_of, read_values
 from tablelink.corpus.formats.json_tables import enterprise_page
 from tablelink.corpus.formats.warc import read_warc
 from tablelink.corpus.html.page import read_html
 from tablelink.corpus.html.prose import read_prose
 from tablelink.corpus.limits import read_limited
-from tablelink.corpus.readers import Readers, Span, read_with
+from tablelink.corpus.readers import Readers, read_with
 from tablelink.corpus.table import Page, Reject, Skipped, Stream
 
 # A longer document is linked in passages of at most this many characters, which bounds memory.
@@ -100,10 +101,6 @@ def page_text(page: Page) -> Text | Reject:
     except InputError as error:
         return Reject(page.source, page.url, str(error))
     return Text(page.source, page.url, page.url or page.name or page.source, text=text)
-
-
-def fields_of(value: Any) -> dict[str, Any]:
-    return {key.lower(): field for key, field in value.items()} if isinstance(value, dict) else {}
 
 
 def text_of(record: dict[str, Any], source: str) -> Text:

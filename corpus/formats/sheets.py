@@ -198,7 +198,7 @@ def grid_table(
     headings = [grid[number] for number in header.rows]
     table.header = join_header(headings) if headings else []
     first = header.rows[-1] + 1 if header.rows else header.start
-    # A long table may repeat its header, but what is only just a header may as well be a name.
+    # Repeats of the header are not data, unless it was a close call and may itself be data.
     repeats = [] if header.note else headings
     numbered = islice(enumerate(grid), first, None)
     table.body = [number for number, row in numbered if any(row) and row not in repeats]

@@ -140,8 +140,8 @@ def _after(file: IO[bytes], position: int) -> int:
         return next(_record_starts(file, position + 1, sys.maxsize), sys.maxsize)
 
 
-def _is_sure(file: IO[bytes], candidate: int) -> bool:
-    """Whether what looks like the start of a record is not a copy of one inside another.
+def _is_true_start(file: IO[bytes], candidate: int) -> bool:
+    """Whether a record really starts here, and is not part of a crawled .warc.gz file.
 
     A crawled .warc.gz does not compress, so its members appear as they are. But deflate
     interrupts such bytes at least every 64 KB, so only true members follow on for longer.
@@ -160,13 +160,13 @@ def _first_record(file: IO[bytes], start: int, end: int) -> int:
     if start == 0:
         return 0
     position = next(_record_starts(file, start, end), end)
-    if position == end or _is_sure(file, position):
+    if position == end or _is_true_start(file, position):
         return position
     # It is a copy, or damage follows it. Only the records before it can tell which.
     position, back = 0, 4 * _BLOCK
     while back < start and not position:
         position = next(
-            (p for p in _record_starts(file, start - back, start) if _is_sure(file, p)), 0
+            (p for p in _record_starts(file, start - back, start) if _is_true_start(file, p)), 0
         )
         back *= 4
     while position < start or (position < end and not _is_record(file, position)):

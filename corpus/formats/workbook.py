@@ -98,15 +98,15 @@ def _computed(package: "Package", sheet: str) -> tuple[set[int], list[tuple[int,
     totals = {Area.of(table.get("ref")).bottom for table in tables}
     unsaved, zeros = [], []
     # Some libraries write 0 for every result, and leave the calculation to Excel.
-    is_blind = package.awaits_calculation
+    are_placeholders = package.awaits_calculation
     for (row, col, _, _), text, value, _ in package.formulas(sheet):
         if sums_rows_above(text, row, col):
             totals.add(row)
         if value is None:
             unsaved.append((row, col))
-        elif is_blind := is_blind and value == "0":
+        elif are_placeholders := are_placeholders and value == "0":
             zeros.append((row, col))
-    return totals, sorted(unsaved + zeros * is_blind)
+    return totals, sorted(unsaved + zeros * are_placeholders)
 
 
 def _check_package(package: zipfile.ZipFile) -> bool:

@@ -1,6 +1,6 @@
 """Tables made of other elements, which say what they are by ARIA roles."""
 
-from tablelink.corpus.html.tree import Element
+from tablelink.corpus.html.tree import Element, inherited
 
 _TABLES = ("table", "grid", "treegrid")
 _TAGS = {
@@ -37,13 +37,7 @@ def retag_tables(root: Element) -> set[Element]:
 
 
 def _table_around(element: Element, within: dict[Element, Element]) -> Element:
-    path = []
-    while element is not None and element not in within:
-        if element.tag == "table" or element.get("role") in _TABLES:
-            within[element] = element
-        else:
-            path.append(element)
-            element = element.getparent()
-    table = within.get(element)
-    within.update(dict.fromkeys(path, table))
-    return table
+    def nearest(above: Element, own: Element) -> Element:
+        return own if own.tag == "table" or own.get("role") in _TABLES else above
+
+    return inherited(element, within, None, nearest)

@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from itertools import chain
 
-from tablelink.corpus.html.tree import Element
+from tablelink.corpus.html.tree import Element, inherited
 from tablelink.corpus.table import Table
 
 _OVERLAY, _MARGIN = "overlay", "margin"
@@ -36,7 +36,7 @@ def is_boilerplate(element: Element, table: Table, places: dict[Element, frozens
     rows = table.rows
     if table.header:
         return False
-    # A sidebar's standings and facts are data, as its latest comments and offers are not.
+    # In a sidebar, standings and key-value facts are data. Latest comments and offers are not.
     if _MARGIN in place and not table.across and not _has_numbers(rows):
         return True
     return _lists_headlines(table, rows)
@@ -44,16 +44,7 @@ def is_boilerplate(element: Element, table: Table, places: dict[Element, frozens
 
 def _place(element: Element, known: dict[Element, frozenset[str]]) -> frozenset[str]:
     """What an element and those around it say that they are."""
-    path = []
-    while element is not None and element not in known:
-        path.append(element)
-        element = element.getparent()
-    place = frozenset[str]() if element is None else known[element]
-    for below in reversed(path):
-        if kind := _kind(below):
-            place |= {kind}
-        known[below] = place
-    return place
+    return inherited(element, known, frozenset[str](), lambda above, own: above | {_kind(own)})
 
 
 def _kind(element: Element) -> str:
@@ -93,13 +84,13 @@ def _is_calendar(table: Table) -> bool:
 
 
 def _lists_cookies(table: Table) -> bool:
-    """Whether a table speaks of cookies, as most languages call them, and gives one's name."""
+    """Whether a table has the word "cookie", which most languages borrow, and a cookie's name."""
     text = "\n".join(chain(*table.grid[:12], [table.section, table.caption]))
     return "cookie" in text.lower() and _COOKIE_NAME.search(text) is not None
 
 
 def _has_numbers(rows: list[list[str]]) -> bool:
-    """Whether some column is all ranks or points. A widget's times and readings have signs."""
+    """Whether some column is all plain counts, such as ranks or points, and not times."""
     columns = zip(*rows, strict=True)
     return len(rows) > 2 and any(all(map(_COUNT.fullmatch, column)) for column in columns)
 

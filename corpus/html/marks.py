@@ -16,7 +16,7 @@ _POWERS = ("2", "3")
 def is_footnote(mark: str, before: str, after: str) -> bool:
     """Takes a superscript that fits MARK, and its line's text on either side.
 
-    Units, variables and the bases of powers are short, and names are not.
+    A superscript after a short word or number is a power. After a name it is a footnote.
     """
     # An isotope, a fraction, or the middle of a formula or of "McDonald".
     if after[:1].isalnum() or _FRACTION_OR_CHARGE.match(after):

@@ -15,7 +15,7 @@ from tablelink.corpus.html.layout import is_layout
 from tablelink.corpus.html.lists import read_list
 from tablelink.corpus.html.menus import is_menu
 from tablelink.corpus.html.table_cells import drop_open_row
-from tablelink.corpus.html.tree import Element
+from tablelink.corpus.html.tree import Element, inherited
 from tablelink.corpus.html.visible_text import label_text
 from tablelink.corpus.limits import MAX_CELLS, MAX_LABEL, MAX_TABLE_CHARACTERS, read_limited
 from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Skipped, Stream, Table
@@ -141,14 +141,7 @@ def _find(document: Document, options: ReadOptions) -> list[tuple[str, Element, 
 
 def _in_menu(element: Element, known: dict[Element, bool]) -> bool:
     """Whether an element is or lies in a menu. `known` holds the ancestors asked before."""
-    path = []
-    while element is not None and element not in known:
-        path.append(element)
-        element = element.getparent()
-    inside = element is not None and known[element]
-    for below in reversed(path):
-        known[below] = inside = inside or is_menu(below)
-    return inside
+    return inherited(element, known, False, lambda inside, own: inside or is_menu(own))
 
 
 def _has_header_row(table: Element) -> bool:

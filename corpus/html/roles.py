@@ -58,7 +58,7 @@ def _is_heading(cells: Cells, row: int, numbers: range, texts: list[str], bold: 
     if element.getparent().tag == "thead" or cells.th.issuperset(numbers):
         return True
     filled = [number for number in numbers if texts[number]]
-    # A label whose value is missing is no header, and a plain corner does not spoil one.
+    # A label with an empty value is not a header. Below, a header's first cell may be a <td>.
     if len(numbers) == 2 and filled == [numbers[0]]:
         return False
     if cells.th.issuperset(filled[len(filled) > 2 :]):

@@ -1,7 +1,8 @@
 """HTML as a tree of lxml elements."""
 
 import re
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 from lxml import etree
 
@@ -10,6 +11,7 @@ from tablelink.corpus.limits import MAX_DEPTH
 
 # An lxml element. Its stubs type tags and attributes as text or bytes; here all are text.
 Element: TypeAlias = Any
+T = TypeVar("T")
 
 _MISREAD_END = re.compile(rb"</(?=[tTbBhH][rRoOtT])(?i:(tr)>(?=\s*<t[dh][\s>])|(?:body|html)\s*>)")
 _XML_NAME = re.compile(r"[a-z][a-z0-9-]*")
@@ -42,6 +44,20 @@ def build_cut_tree(html: bytes) -> tuple[Element, frozenset[Element]]:
     while len(last):
         last = last[-1]
     return root, frozenset(last.iterancestors())
+
+
+def inherited(
+    element: Element, known: dict[Element, T], top: T, step: Callable[[T, Element], T]
+) -> T:
+    """Folds `step` over an element's ancestors and itself, from the root. `known` is a cache."""
+    path = []
+    while element is not None and element not in known:
+        path.append(element)
+        element = element.getparent()
+    value = top if element is None else known[element]
+    for below in reversed(path):
+        known[below] = value = step(value, below)
+    return value
 
 
 class _DeepBuilder:

@@ -86,7 +86,7 @@ def _icon_word(element: Element, display: int) -> str:
     text = "".join(element.itertext()).strip()
     if display == _ICON_FONT or _ICON_NAME.fullmatch(text):
         return text
-    # Beside a text for screen readers, it is what everyone else reads in its place.
+    # If a sibling holds the text for screen readers, this one is the visible text: keep it.
     beside = (
         e.get("class", "") for e in (element.getprevious(), element.getnext()) if e is not None
     )
@@ -166,8 +166,8 @@ class Gatherer:
 
     def _add_superscript(self, element: Element, depth: int, in_table: bool) -> None:
         text = "".join(element.itertext())
-        leads_down = any(link.get("href", "").startswith("#") for link in element.iter("a"))
-        if leads_down or _NOTE_MARK.fullmatch(text):
+        links_to_note = any(link.get("href", "").startswith("#") for link in element.iter("a"))
+        if links_to_note or _NOTE_MARK.fullmatch(text):
             return
         if MARK.fullmatch(mark := text.strip()):
             self.pieces.append(text.replace(mark, _SUPER + mark + _END_SUPER))

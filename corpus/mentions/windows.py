@@ -25,7 +25,6 @@ from tablelink.corpus.mentions.copies import (
     first_copies,
     row_hashes,
 )
-from tablelink.corpus.mentions.dealing import Deal
 from tablelink.corpus.mentions.explode import (
     ids_and_sources,
     mentions_of,
@@ -33,6 +32,7 @@ from tablelink.corpus.mentions.explode import (
     targets_in,
     with_pins,
 )
+from tablelink.corpus.mentions.partition import Partition
 from tablelink.corpus.mentions.reading.as_read import Reading, as_read
 from tablelink.corpus.mentions.reading.rewriting import respanned, rewritten_at
 from tablelink.corpus.mentions.targets import Targets
@@ -76,7 +76,7 @@ def explode_windows(
         some = some.take(np.arange(len(some))) if long and first not in long else some
         own = cells if len(cuts) < 3 else Cells.of(some)
         groups.append(_Group(own, range(first, last), targets, corrections, columns))
-    count = sum(len(group.deal.rows) for group in groups)
+    count = sum(len(group.partition.rows) for group in groups)
     return count, (window for group in groups for window in group.windows())
 
 
@@ -105,10 +105,10 @@ def row_cuts(tables: pa.Table) -> list[list[int]]:
 
 
 def window_of(table: pa.Table, reading: Reading, links: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The run of one table's rows that has these links, and the links there, both as read."""
+    """The rows around some links of one table, and those links, both as the linker reads them."""
     [cuts], (cells, rewritten, _) = row_cuts(table), reading
     end = min(bisect_right(cuts, links["row"][0].as_py()), len(cuts) - 1)
-    [some] = Deal(cells, [np.arange(*cuts[end - 1 : end + 1])]).tables(cells)
+    [some] = Partition(cells, [np.arange(*cuts[end - 1 : end + 1])]).tables(cells)
     placed = with_columns(links, table=np.zeros(len(links), np.int32))
     links = respanned(placed, rewritten, "read").drop_columns("table")
     return some.tables, with_columns(links, row=links["row"].to_numpy() - cuts[end - 1])
@@ -148,9 +148,9 @@ class _Group:
         given = [records for records in (self.wanted, self.pins) if records is not None]
         hashes = row_hashes(self.cells)
         self.firsts = first_copies(self.cells, hashes, [*given, self.rewritten])
-        self.deal = Deal(self.cells, self._dealt_rows(hashes, given))
+        self.partition = Partition(self.cells, self._rows_by_window(hashes, given))
 
-    def _dealt_rows(self, hashes: np.ndarray, given: list[pa.Table]) -> list[np.ndarray]:
+    def _rows_by_window(self, hashes: np.ndarray, given: list[pa.Table]) -> list[np.ndarray]:
         cells = self.cells
         is_across = cells.across.repeat(cells.heights)
         is_linked = cells.is_data | is_across
@@ -168,18 +168,18 @@ class _Group:
         return [rows[start:stop] for start, stop in pairwise(cuts)]
 
     def windows(self) -> Iterator[Window]:
-        deal, keys = self.deal, {}
+        partition, keys = self.partition, {}
         if self.pins is not None:
             keys = correction_row_keys(self.written.tables, self.pins)
         is_named = self.wanted is not None or self.corrections
         differs = is_named and self.cells is not self.written
         parts = zip(
-            deal.tables(self.cells),
-            deal.tables(self.written) if differs else repeat(None),
-            deal.copies(self.firsts),
-            deal.records(self.rewritten),
-            repeat(None) if self.wanted is None else deal.records(self.wanted),
-            repeat(None) if self.pins is None else deal.records(self.pins),
+            partition.tables(self.cells),
+            partition.tables(self.written) if differs else repeat(None),
+            partition.copies(self.firsts),
+            partition.records(self.rewritten),
+            repeat(None) if self.wanted is None else partition.records(self.wanted),
+            repeat(None) if self.pins is None else partition.records(self.pins),
             strict=False,
         )
         for read, written, copies, rewritten, wanted, pins in parts:

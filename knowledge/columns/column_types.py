@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tablelink.knowledge.columns.linked_tables import Column
 from tablelink.knowledge.ontology import Ontology
 
-# A type needs a majority of the entities that the KB describes in as much detail as that, and this
-# share of all typed ones: KBs often call a city no more than a settlement.
+# A type needs this share of the typed entities, and more for it than against it. An entity of a
+# wider type is not against it, since KBs often call a city only a settlement.
 _LEAST_SHARE = 0.3
 # What an entity without a type, or a NIL, counts against any type.
 _UNKNOWN = 0.1
@@ -54,11 +54,11 @@ def column_type(column: Column, ontology: Ontology) -> ColumnType | None:
     contrary = against(best)
     vague = typed - shares[best] - contrary
     unknown = _UNKNOWN * max(len(column.names) - typed, 0)
-    # A header that agrees speaks for the names that the KB cannot.
+    # A header that names the type also votes for the untyped and NIL names.
     headed = (1 + 2 * unknown) * (best == named)
     support = shares[best] + vague / 2 + headed
     confidence = support / (typed + headed + unknown + 0.5)
-    # A header's type that the KB gives to none of them is a distinction that the KB doesn't make.
+    # If only the header gives this type, the KB is less specific: pass it on all the same.
     above = [k for k in ontology.ancestors(best) if shares[k] >= _NEARLY_ALL * typed]
     above += [best] if not shares[best] else []
     shared = max(above, key=lambda kind: _specificity(kind, shares, ontology), default=None)
@@ -66,7 +66,7 @@ def column_type(column: Column, ontology: Ontology) -> ColumnType | None:
     return found if confidence >= _LEAST else None
 
 
-def borne_out(kind: int, column: Column, ontology: Ontology) -> int:
+def supported_type(kind: int, column: Column, ontology: Ontology) -> int:
     """The type, or the one above it if the column's entities mostly lack its usual properties.
 
     A KB may call racing teams soccer clubs, but it gives them no ground or league.

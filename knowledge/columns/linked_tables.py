@@ -86,7 +86,7 @@ class Column:
 
     @cached_property
     def parts(self) -> list["Column"]:
-        """Mentions by their place in the cell: in "Pelé (Santos)", players and clubs part ways."""
+        """Its mentions by their place in the cell, so that "Pelé (Santos)" gives two parts."""
         parts: dict[tuple[bool, bool], Column] = {}
         for record, cells in self.records.items():
             for number, cell in enumerate(cells):

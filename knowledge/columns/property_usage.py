@@ -12,14 +12,14 @@ _MOST_USES = 200_000
 _USUAL, _LEAST_USES = 0.9, 5
 # Beside the usual type, another needs this share.
 _ALSO_USED = 0.02
-# A type with fewer members than this share of the uses could hardly reach it as a subject: a KB
-# with few films has mostly episodes as the subjects of `director`.
+# A type with fewer members than this share of the uses is too small to be ruled out as a subject:
+# in a KB with few films, most subjects of `director` are episodes.
 _TOO_FEW = 0.1
-# A type is foreign to a property that it has this much less often than entities at large do.
+# A type does not fit a property that it has at less than this share of the average rate.
 _FOREIGN = 0.05
 
 
-class End:
+class PropertyEnd:
     """The entities at one end of a property, each as often as it stands there."""
 
     def __init__(self, entities: np.ndarray, ontology: Ontology, are_subjects: bool) -> None:
@@ -83,8 +83,8 @@ class Usage:
         self.single_share = single_share(subjects)
         # The same for its objects: a mayor has one city, and a director many films.
         self.inverse_single_share = single_share(objects := links.values[uses])
-        self.subjects = End(subjects, ontology, are_subjects=True)
-        self.objects = End(objects, ontology, are_subjects=False)
+        self.subjects = PropertyEnd(subjects, ontology, are_subjects=True)
+        self.objects = PropertyEnd(objects, ontology, are_subjects=False)
         self.holders = Holders(subjects, objects)
 
     def fits(self, subject: int, object: int) -> bool | None:

@@ -102,7 +102,7 @@ def _relations(
         prior = hint * _HEADER_AGREES * (0.6 + 0.4 * used / len(object.entities))
         rows = _HEADER_ROWS * hint
         holds = (agree + rows * prior) / (tried[property] + rows + 0.5 * (1 - hint))
-        # KBs lack values and hold others for the same thing, so far from all rows need agree.
+        # KBs are incomplete and inconsistent, so two thirds of the rows count as full agreement.
         seen = min(1.0, 1.5 * holds) * agree / (agree + 0.7)
         fitting = _fitting_share(pairs, property, ontology)
         confidence = (1 - (1 - seen) * (1 - prior * (1 if is_key else 0.5))) * fitting
@@ -122,7 +122,7 @@ def _relations(
 
 
 def _fitting_share(pairs: dict[tuple[int, int], float], property: int, ontology: Ontology) -> float:
-    """The share of pairs that the KB has, or whose types do not speak against the property."""
+    """The share of pairs that the KB has, or whose types do not contradict the property."""
     usage = usage_of(property, ontology)
     misfits = sum(
         usage.fits(left, right) is False and right not in ontology.values(left).get(property, ())

@@ -9,7 +9,7 @@ import numpy as np
 
 from tablelink.kb.datatypes import Datatype
 from tablelink.kb.literals import DATE, NUMBER, TEXT, Literals, si_unit
-from tablelink.knowledge.columns.property_usage import End, Holders, single_share
+from tablelink.knowledge.columns.property_usage import Holders, PropertyEnd, single_share
 from tablelink.knowledge.knowledge_records import AS_CODE, AS_DATE, AS_NUMBER
 from tablelink.knowledge.ontology import Ontology, Words, labels, stems
 from tablelink.knowledge.statements.literal_values import as_dates, code_number
@@ -17,7 +17,7 @@ from tablelink.knowledge.statements.literal_values import as_dates, code_number
 FIRST_YEAR, LAST_YEAR = 1000, 2100
 _DECLARED = {Datatype.NUMBER: AS_NUMBER, Datatype.DATE: AS_DATE, Datatype.YEAR: AS_DATE}
 _SAMPLE = 2000
-# A type speaks for its entities' properties if it has this many members, and else a wider one.
+# Properties are counted over the narrowest type that has this many members.
 _LEAST_MEMBERS = 500
 _SHORTEST_PREFIX = 3
 # A word that is in this share of the labels says little of which property is meant.
@@ -36,7 +36,7 @@ class ValueProperty:
         subjects = (np.searchsorted(index.values.offsets, uses, "right") - 1).astype(np.int32)
         self._index, self._uses = index, (subjects, index.values.values[uses])
         self.name: str = index.value_property_names[number].as_py()
-        self.subjects = End(subjects, ontology, are_subjects=True)
+        self.subjects = PropertyEnd(subjects, ontology, are_subjects=True)
         self.single_share = single_share(subjects)
         self.is_unique = bool(index.value_uniqueness[number] > 0.9)
 

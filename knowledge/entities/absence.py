@@ -36,12 +36,12 @@ ABSENCE_FEATURES = {
     "rarest_shared": -1,
     "member_spelling": -1,
     "unseen_words": 1,
-    # The likest spelling among the best known members, which tables name far more often.
+    # The closest spelling among the best known members, which tables name far more often.
     "known_spelling": -1,
     # The share of the column's linked mentions that are written as the KB writes them.
     "column_named": 1,
     "column_linked": 0,
-    # The column's inexact links for each NIL: where many were nearly missed, some were missed.
+    # The column's inexact links for each NIL: if many names differ from the KB's, so may the NILs.
     "inexact_per_nil": -1,
     # Means over the column's NILs.
     "column_nil": 1,

@@ -9,15 +9,17 @@ from tablelink.knowledge.columns.linked_tables import Column, LinkedTable
 from tablelink.knowledge.entities.alias_forms import Form, alias_form
 from tablelink.knowledge.entities.name_keys import LONGEST_NAME, spellings
 from tablelink.knowledge.knowledge_records import Kind, Record
+from tablelink.knowledge.observations import Claim, Observation, sketch, weigh
 from tablelink.knowledge.ontology import Ontology
-from tablelink.knowledge.witnesses import Claim, Witness, sketch, weigh
 
 # "Ford, John" is a name of the director even if this cell means another John Ford, so only this
 # share of the doubt about the link counts against it.
 _FULL_NAME_DOUBT = 0.3
 
 
-def alias_witnesses(table: LinkedTable, column: Column, ontology: Ontology) -> Iterator[Witness]:
+def alias_observations(
+    table: LinkedTable, column: Column, ontology: Ontology
+) -> Iterator[Observation]:
     cells = [cell for cell in column.cells if cell.entity >= 0 and not cell.named]
     if not (cells := [cell for cell in cells if len(cell.mention) <= LONGEST_NAME]):
         return
@@ -29,18 +31,18 @@ def alias_witnesses(table: LinkedTable, column: Column, ontology: Ontology) -> I
         form = alias_form(cell.mention, titles[cell.entity], abstract, peer_words)
         if cell.namesakes and form is not Form.REMARK:
             form = Form.PARTIAL
-        # A correction, the only link that is certain, vouches for a spelling. So did whatever had
-        # an alias added, which then stays for as long as its cells link through it.
+        # Trust a spelling that a reviewer confirmed (confidence 1), or that is already an added
+        # alias, so that it stays while cells link through it.
         trust = 1.0 if cell.confidence == 1 or cell.added else form.trust
         doubt = 1 - cell.confidence
         if form is Form.FULL and " " in cell.folded:
             doubt *= _FULL_NAME_DOUBT
         claim = Claim.ALIAS, cell.folded, "", cell.entity_id or "", (1 - doubt) * form.is_name
         fields = *claim, trust, content, *table.source_of(cell)
-        yield Witness(*fields, added=cell.added)
+        yield Observation(*fields, added=cell.added)
 
 
-def judge_aliases(entities: dict[str, list[Witness]], threshold: float) -> Iterator[Record]:
+def judge_aliases(entities: dict[str, list[Observation]], threshold: float) -> Iterator[Record]:
     """Entities that pages call by the same text share the confidence: "Report" is nobody's name."""
     verdicts = {entity: weigh(own) for entity, own in entities.items()}
     weights = {entity: v.confidence * v.support for entity, v in verdicts.items()}
@@ -48,6 +50,6 @@ def judge_aliases(entities: dict[str, list[Witness]], threshold: float) -> Itera
     for entity, own in entities.items():
         verdict = verdicts[entity]
         verdict = verdict._replace(confidence=verdict.confidence * weights[entity] / total)
-        alias = spellings(witness.mention for witness in own)[0]
+        alias = spellings(observation.mention for observation in own)[0]
         claim = {"kind": Kind.ALIAS, "subject": entity, "value": alias}
         yield from settle(claim, verdict, own[0].added, threshold)

@@ -36,7 +36,8 @@ FACT_FEATURES = {
     "named_by_subject": 1,
 }
 _MOST_NEIGHBOURS = 50
-_BY_THE_WAY = 0.9
+# The discount on a fact whose subject is not what the table is about.
+_NOT_KEY = 0.9
 
 
 class Fact(NamedTuple):
@@ -47,7 +48,7 @@ class Fact(NamedTuple):
     linked: float
     # The probability that the subject has the property at all.
     applies: float
-    # A subject without the property is like those with it, so its fact is right as often as theirs.
+    # A floor on the score, for a subject that lacks the property: how often checked rows agree.
     at_least: float
     features: tuple[float, ...]
 
@@ -82,11 +83,11 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
             continue
         record, is_known = table.record_of(left), min(left.entity, right.entity) >= 0
         same, alike = agreeing[right.folded], min(others + 1, 3)
-        # A link that the KB bears out in other cells is surer than the linker knew. Whether a NIL
+        # A link that the KB confirms in other cells is surer than the linker knew. Whether a NIL
         # is an entity is judged elsewhere.
         support = _row_support(table, record, left, ontology)
-        subject = _borne_out(left.confidence, support) if left.entity >= 0 else 1
-        object = _borne_out(right.confidence, same) if right.entity >= 0 else 1
+        subject = _with_support(left.confidence, support) if left.entity >= 0 else 1
+        object = _with_support(right.confidence, same) if right.entity >= 0 else 1
         joined = are_joined(left.entity, right.entity, ontology) if is_known else nan
         named = _names(left.entity, right.folded, ontology) if left.entity >= 0 else nan
         for_text = (same + holds) / (tried[right.folded] + 1)
@@ -110,11 +111,11 @@ def stated_facts(table: LinkedTable, relation: Relation, ontology: Ontology) -> 
         )
         # Rows that the KB cannot check may differ from those that it can: a player from before the
         # draft has no draft team. So the pattern alone is worth only the share that it covers.
-        is_borne_out = joined > 0 or named == 1
-        is_told = is_borne_out or (relation.is_key and relation.header > 0)
-        applies = 1 if is_told else (tried[None] + 1) / (tried[None] + lacking + 1)
-        # Two columns may each describe a third, and agree with the KB in most rows by the way.
-        applies *= 1 if is_borne_out or relation.is_key else _BY_THE_WAY
+        is_supported = joined > 0 or named == 1
+        is_stated = is_supported or (relation.is_key and relation.header > 0)
+        applies = 1 if is_stated else (tried[None] + 1) / (tried[None] + lacking + 1)
+        # Two columns may each describe a third, and agree with the KB only incidentally.
+        applies *= 1 if is_supported or relation.is_key else _NOT_KEY
         at_least = 0 if others else min(holds, for_text, if_alike) * subject * object
         yield Fact(left, right, min(subject, object), applies, at_least, features)
 
@@ -152,7 +153,7 @@ def _usual_value(text: str, given: list[set[int]], ontology: Ontology) -> int:
     return value if set(text.split()) <= set(title.split()) else -1
 
 
-def _borne_out(confidence: float, rows: float) -> float:
+def _with_support(confidence: float, rows: float) -> float:
     """Each cell that agrees with the KB takes away two thirds of the doubt, up to two cells."""
     return float(1 - (1 - confidence) / 3 ** min(rows, 2))
 

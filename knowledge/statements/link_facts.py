@@ -1,4 +1,4 @@
-"""Facts that join two entities: the witnesses that a relation's rows give."""
+"""Facts that join two entities: the observations that a relation's rows give."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,16 +9,16 @@ from tablelink.knowledge.classifiers import FACTS, probabilities
 from tablelink.knowledge.columns.linked_tables import Column, LinkedTable
 from tablelink.knowledge.columns.property_usage import usage_of
 from tablelink.knowledge.columns.relations import SINGLE_VALUED, Relation
-from tablelink.knowledge.entities.row_facts import Pending, RowFact
+from tablelink.knowledge.entities.row_facts import NilFact, RowFact
+from tablelink.knowledge.observations import Claim, Observation, sketch
 from tablelink.knowledge.ontology import Ontology
 from tablelink.knowledge.statements.dates import Dates
 from tablelink.knowledge.statements.fact_features import stated_facts
-from tablelink.knowledge.witnesses import Claim, Witness, sketch
 
 
-def link_witnesses(
+def link_observations(
     table: LinkedTable, relation: Relation, dates: Dates, ontology: Ontology
-) -> Iterator[Witness | Pending]:
+) -> Iterator[Observation | NilFact]:
     if not (facts := list(stated_facts(table, relation, ontology))):
         return
     property, usage = relation.property, usage_of(relation.property, ontology)
@@ -31,10 +31,10 @@ def link_witnesses(
     for (subject, object, linked, applies, at_least, _), own in zip(facts, scores, strict=True):
         score = max(own, at_least)
         known = ontology.values(subject.entity).get(property, ()) if subject.entity >= 0 else ()
-        # The score already reflects wrong links, so it is not multiplied by their confidence. More
-        # pages settle what a row means no better than one does, so that doubt is in `linked`.
+        # The score already reflects wrong links, so it is not multiplied by their confidence. Doubt
+        # about the row's meaning goes into `linked`, since further pages do not reduce it.
         odds = linked * applies * relation.share, score / max(score, linked)
-        witness = Witness(
+        observation = Observation(
             *(Claim.FACT, subject.entity_id or "", name, object.entity_id or "", *odds, content),
             *table.source_of(object),
             single=relation.single,
@@ -45,16 +45,16 @@ def link_witnesses(
             holders = usage.holders.between(object.entity, object.entity)
             in_column = (rows[object.entity] - 1) / rows.total()
             chance = max((len(holders) + 1) / (len(usage.holders) + 1), in_column)
-            fact = RowFact(witness, relation.holds, chance, relation.single)
-            yield Pending(subject, fact, holders, relation.held_share)
+            fact = RowFact(observation, relation.holds, chance, relation.single)
+            yield NilFact(subject, fact, holders, relation.held_share)
         elif object.entity < 0:
             chance = 1 / (len(relation.subject.names) + 1)
             is_exclusive = usage.inverse_single_share >= SINGLE_VALUED
-            fact = RowFact(witness, relation.holds, chance, is_exclusive)
+            fact = RowFact(observation, relation.holds, chance, is_exclusive)
             holders = np.array(sorted(known), np.int32)
-            yield Pending(object, fact, holders, relation.holds if known else 0, chance)
+            yield NilFact(object, fact, holders, relation.holds if known else 0, chance)
         else:
-            yield witness
+            yield observation
 
 
 def _entries(subject: Column, object: Column) -> Iterator[str]:

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 
 from tablelink.knowledge.columns.linked_tables import Column, LinkedTable
 from tablelink.knowledge.columns.property_usage import usage_of
-from tablelink.knowledge.entities.row_facts import Pending, RowFact
+from tablelink.knowledge.entities.row_facts import NilFact, RowFact
+from tablelink.knowledge.observations import Claim, Observation, sketch
 from tablelink.knowledge.ontology import Ontology
 from tablelink.knowledge.statements.fact_features import are_joined
-from tablelink.knowledge.witnesses import Claim, Witness, sketch
 
 _LEAST_AGREEING, _LEAST_SHARE = 10, 0.9
 # As if this many more entities had another value.
@@ -26,10 +26,10 @@ _LEAST_COVERAGE = 1 / 3
 _USUAL, _LEAST_USUAL = 0.75, 5
 
 
-def shared_witnesses(
+def shared_observations(
     table: LinkedTable, column: Column, stated: set[int], ontology: Ontology
-) -> Iterator[Witness | Pending]:
-    """`stated` are the properties that have a column of their own, which speaks for each row."""
+) -> Iterator[Observation | NilFact]:
+    """`stated` are the properties that have a column of their own, which gives each row's value."""
     if len(column.entities) <= _LEAST_AGREEING:
         return
     tried, holders = Counter[int](), defaultdict(list)
@@ -72,9 +72,9 @@ def shared_witnesses(
                 linked = holds * applies * cell.confidence
             # No page states it, so more pages make it no surer.
             claim = Claim.FACT, cell.entity_id or "", name, object, linked, 1.0
-            witness = Witness(*claim, content, *table.source_of(cell), single=single)
+            observation = Observation(*claim, content, *table.source_of(cell), single=single)
             if cell.entity >= 0:
-                yield witness
+                yield observation
             else:
                 others = usage_of(property, ontology).holders.between(value, value)
-                yield Pending(cell, RowFact(witness, holds, 1, single), others, linked)
+                yield NilFact(cell, RowFact(observation, holds, 1, single), others, linked)

@@ -1,4 +1,4 @@
-"""Facts with a number, a date or a code: the witnesses that a column of values gives."""
+"""Facts with a number, a date or a code: the observations that a column of values gives."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ from tablelink.knowledge.columns.linked_tables import LinkedTable
 from tablelink.knowledge.columns.relations import SINGLE_VALUED
 from tablelink.knowledge.columns.value_properties import shape
 from tablelink.knowledge.columns.value_relations import CLOSE, ValueRelation, usable_cells
-from tablelink.knowledge.entities.row_facts import Pending, RowFact
+from tablelink.knowledge.entities.row_facts import NilFact, RowFact
 from tablelink.knowledge.knowledge_records import AS_CODE, AS_DATE, AS_NUMBER, iso_date
+from tablelink.knowledge.observations import Claim, Observation, sketch
 from tablelink.knowledge.ontology import Ontology
 from tablelink.knowledge.statements.dates import Dates
 from tablelink.knowledge.statements.literal_values import as_dates, code_number
-from tablelink.knowledge.witnesses import Claim, Witness, sketch
 
 # What is left of the trust in a value that is odd for its property, or whose reading is a guess,
 # and in one beside other values of the KB.
@@ -26,9 +26,9 @@ _OUTLYING = 5
 _SAME_CODE = 0.01
 
 
-def value_witnesses(
+def value_observations(
     table: LinkedTable, relation: ValueRelation, dates: Dates, ontology: Ontology
-) -> Iterator[Witness | Pending]:
+) -> Iterator[Observation | NilFact]:
     column, property, cells = relation.column, relation.property, relation.subjects.cells
     usable, records = usable_cells(column, property), list(table.records)
     stated = {
@@ -53,7 +53,7 @@ def value_witnesses(
         linked = cell.confidence if cell.entity >= 0 else 1.0
         # How often the column agrees already reflects wrong links.
         odds = linked, holds / max(holds, linked, 1e-9)
-        witness = Witness(
+        observation = Observation(
             *(Claim.VALUE, cell.entity_id or "", property.name, literal, *odds, content),
             *(*table.place, *place, column.texts[at]),
             single=single,
@@ -62,17 +62,17 @@ def value_witnesses(
             as_of=dates.of(records[at], column.number) if datatype == AS_NUMBER else "",
         )
         if cell.entity >= 0:
-            yield witness
+            yield observation
         elif not is_odd:
             holders, share, expected = _holders(relation, at)
             in_column = (repeats[column.texts[at]] - 1) / len(records)
             chance = max((len(holders) + 1) / (len(property.holders) + 1), in_column)
-            fact = RowFact(witness, relation.holds, chance, single)
-            yield Pending(cell, fact, holders, share, expected)
+            fact = RowFact(observation, relation.holds, chance, single)
+            yield NilFact(cell, fact, holders, share, expected)
 
 
 def _holders(relation: ValueRelation, at: int) -> tuple[np.ndarray, float, float]:
-    """The last three fields of `Pending`, for a cell's value."""
+    """The last three fields of `NilFact`, for a cell's value."""
     holders, number = relation.property.holders, relation.numbers[at]
     if relation.property.datatype == AS_CODE:
         code = code_number(relation.column.codes[at])

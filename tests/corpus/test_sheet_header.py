@@ -122,7 +122,7 @@ def test_a_close_call_is_noted_and_can_be_overruled(tmp_path):
     found, none, one, two = (
         next(read_tables(str(path), ReadOptions(header_rows=n))) for n in (None, 0, 1, 2)
     )
-    assert "row 0 ('Gipfel')" in found.note
+    assert "row 1 ('Gipfel')" in found.note
     assert [(t.body[0], t.note) for t in (none, one, two)] == [(0, ""), (1, ""), (2, "")]
 
 

@@ -10,11 +10,11 @@ from tablelink.kb.index import Index
 from tablelink.kb.sources.source import read_source
 from tablelink.knowledge.knowledge_records import OUTPUTS, as_tables
 from tablelink.knowledge.merging import merge_entities, merge_statements
+from tablelink.knowledge.observations import Observation, combine, from_arrow
+from tablelink.knowledge.observations import to_arrow as stored
 from tablelink.knowledge.ontology import ontology_of
 from tablelink.knowledge.rejections import Rejections
 from tablelink.knowledge.table_claims import read_tables
-from tablelink.knowledge.witnesses import Witness, combine, from_arrow
-from tablelink.knowledge.witnesses import to_arrow as stored
 from tablelink.model.linking import link_tables, load_method
 
 TAXONOMY = (
@@ -102,11 +102,11 @@ def populate(atlas):
         links = link_tables(arrow, explode_mentions(arrow), atlas, load_method("prior"))
         sure = pc.add(pc.multiply(links["confidence"], 0.0), confidence)
         links = links.drop_columns("confidence").append_column("confidence", sure)
-        records, mentions, witnesses = read_tables(arrow, links, atlas, 0.9, rejected)
+        records, mentions, observations = read_tables(arrow, links, atlas, 0.9, rejected)
         settings = ontology_of(atlas), 0.9, rejected
         for one in merge_entities(combine(from_arrow(stored(mentions))), *settings):
-            (witnesses if isinstance(one, Witness) else records).append(one)
-        records += merge_statements(combine(witnesses), *settings)
+            (observations if isinstance(one, Observation) else records).append(one)
+        records += merge_statements(combine(observations), *settings)
         found = {name: rows.to_pylist() for name, rows in as_tables(records).items()}
         return {name: found.get(name, []) for name in OUTPUTS}
 

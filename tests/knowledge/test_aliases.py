@@ -4,7 +4,7 @@ import pytest
 
 from tablelink.knowledge.entities.alias_forms import Form, alias_form
 from tablelink.knowledge.entities.new_aliases import judge_aliases
-from tablelink.knowledge.witnesses import Claim, Witness, sketch
+from tablelink.knowledge.observations import Claim, Observation, sketch
 
 
 @pytest.mark.parametrize(
@@ -43,13 +43,13 @@ def test_words_beside_a_name_belong_to_it_if_the_kb_uses_them_so():
 
 
 def added(form, *entities):
-    witnesses = {}
+    observations = {}
     for page, entity in enumerate(entities):
         claim = Claim.ALIAS, "text", "", entity, 0.99 * form.is_name, form.trust
         place = "", f"https://example.org/{page}", "", 0, 0, "Text"
-        witness = Witness(*claim, sketch([str(page)]), *place)
-        witnesses.setdefault(entity, []).append(witness)
-    return [row["entity"] for name, row in judge_aliases(witnesses, 0.9) if "additions" in name]
+        observation = Observation(*claim, sketch([str(page)]), *place)
+        observations.setdefault(entity, []).append(observation)
+    return [row["entity"] for name, row in judge_aliases(observations, 0.9) if "additions" in name]
 
 
 def test_further_pages_confirm_a_spelling_but_never_a_remark():

@@ -52,7 +52,7 @@ def test_tables_that_disagree_about_a_single_value_add_neither(populate, table):
     assert sum(fact["confidence"] for fact in found["facts"]) < 1
 
 
-def test_tables_of_one_page_are_one_witness(populate, table):
+def test_tables_of_one_page_are_one_observation(populate, table):
     tables = table("Land Town", KNOWN[:10] + "U"), table("Land Town", KNOWN[10:] + "U")
     [apart] = populate(*tables)["facts"]
     for own in tables:

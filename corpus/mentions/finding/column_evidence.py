@@ -1,5 +1,5 @@
-"""What its column shows about a line: that it is a name though it looks like none, or one name
-though it looks like several. Each column is judged alone, by its distinct lines.
+"""Revising a line's names by its column. A line that looks like a number may be a name, and one
+that looks like a list may be a single name. Each column is judged alone, by its distinct lines.
 """
 
 import re
@@ -38,8 +38,8 @@ _LIST_SIGN = re.compile(
 _PAIR_SIGN = re.compile(r" (?:and|AND|[&–-]) |/")
 
 
-class _Facts:
-    """Namesakes, looked up for many columns at once."""
+class _Namesakes:
+    """The KB's entities by name, looked up for many columns at once."""
 
     def __init__(self, kb: KbNames, texts: Iterable[str]) -> None:
         asked = list({text for text in texts if len(text) <= MAX_NAME_CHARACTERS})
@@ -52,7 +52,7 @@ class _Facts:
         return {kind for namesake in self[text] for kind in namesake.kinds}
 
     def column_kinds(self, column: ColumnLines) -> set[str]:
-        """What a third of its known names can be; or what its header says, if any can be that."""
+        """The kinds that the header names and some name has; else those of a third of the names."""
         known = [kinds for text in column.sample if (kinds := self.kinds(text))]
         counts = Counter(kind for kinds in known for kind in kinds)
         said = {form for word in column.header.casefold().split() for form in (word, word[:-1])}
@@ -68,24 +68,26 @@ def revise(
     """
     if (entries.form == SINGLE).all():
         return {}
-    asking = _worth_asking(entries, kb)
-    excluded = _Facts(kb, entries.lines(asking))
-    known = np.array([bool(excluded[text]) for text in entries.lines(asking)], bool)
-    admitting, joinable = set(entries.column[asking[known]].tolist()), _joinable(entries, kb)
+    possible = _possible_names(entries, kb)
+    excluded = _Namesakes(kb, entries.lines(possible))
+    known = np.array([bool(excluded[text]) for text in entries.lines(possible)], bool)
+    admitting, joinable = set(entries.column[possible[known]].tolist()), _joinable(entries, kb)
     columns = {n: ColumnLines(entries, n, headers[n]) for n in {*admitting, *joinable}}
     asked = [text for column in columns.values() for text in column.sample]
     asked += [p for n, lines in joinable.items() for text in lines for p in columns[n].pieces(text)]
-    facts = _Facts(kb, asked)
+    namesakes = _Namesakes(kb, asked)
     ends = dict(
-        lines[text] for n, lines in joinable.items() for text in _joined(columns[n], lines, facts)
+        lines[text]
+        for n, lines in joinable.items()
+        for text in _joined(columns[n], lines, namesakes)
     )
     whole = [
         column.excluded[text]
         for column in map(columns.__getitem__, admitting)
-        for text in _admitted(column, excluded, facts.column_kinds(column), is_last, kb)
+        for text in _admitted(column, excluded, namesakes.column_kinds(column), is_last, kb)
     ]
     singles, values = (entries.count(entries.form == form) for form in (SINGLE, EXCLUDED))
-    among_names = asking[(singles >= np.maximum(3, 2 * values))[entries.column[asking]]]
+    among_names = possible[(singles >= np.maximum(3, 2 * values))[entries.column[possible]]]
     whole += compress(among_names.tolist(), map(_is_name_among_names, entries.lines(among_names)))
     if not kb.is_encyclopedia:
         # An encyclopedia knows most pieces, and has a name like nearly any line.
@@ -109,7 +111,7 @@ def _is_mostly_names(column: ColumnLines, more: int = 0) -> bool:
     return len(column) >= 2 * (len(column.excluded) - more)
 
 
-def _worth_asking(entries: Entries, kb: KbNames) -> np.ndarray:
+def _possible_names(entries: Entries, kb: KbNames) -> np.ndarray:
     """The excluded entries that may be names. An encyclopedia knows most, whatever they are."""
     is_excluded = entries.form == EXCLUDED
     if is_excluded.any() and kb.is_encyclopedia:
@@ -120,18 +122,20 @@ def _worth_asking(entries: Entries, kb: KbNames) -> np.ndarray:
 
 
 def _admitted(
-    column: ColumnLines, facts: _Facts, kinds: set[str], is_last: np.ndarray, kb: KbNames
+    column: ColumnLines, namesakes: _Namesakes, kinds: set[str], is_last: np.ndarray, kb: KbNames
 ) -> set[str]:
     """The numbers, codes and stock words that are names here."""
-    known = [text for text in column.excluded if facts[text]]
-    admitted = {t for t in known if _SIGNED.fullmatch(t) and any(n.is_title for n in facts[t])}
+    known = [text for text in column.excluded if namesakes[text]]
+    admitted = {t for t in known if _SIGNED.fullmatch(t) and any(n.is_title for n in namesakes[t])}
     if not kb.is_encyclopedia and (shapes := _catalogue_shapes(column, known)):
         # Those that the KB lacks are mentions too, to be answered NIL.
         unknown = (text for text in column.excluded if not is_stock(text))
         return {*known, *(text for text in unknown if _shape(text) in shapes)}
     if not kb.is_encyclopedia:
         # A catalogue of surfaces has "Clay" and "Grass". One of countries has only the alias "NO".
-        titled = {text for text in known if is_stock(text) and any(n.is_title for n in facts[text])}
+        titled = {
+            text for text in known if is_stock(text) and any(n.is_title for n in namesakes[text])
+        }
         if len(titled) > 1 and 3 * len(titled) >= 2 * len(column.excluded):
             return titled
     if not _is_mostly_names(column, len(admitted)):
@@ -141,7 +145,7 @@ def _admitted(
         is_code = text.isupper() and 2 * usual[_shape(text)] >= max(len(column.singles), 2)
         fitting = [
             namesake
-            for namesake in facts[text]
+            for namesake in namesakes[text]
             if namesake.kinds & kinds or not (kb.is_encyclopedia or (kinds and namesake.kinds))
         ]
         if is_stock(text):
@@ -154,14 +158,14 @@ def _admitted(
 
 def _catalogue_shapes(column: ColumnLines, known: list[str]) -> set[str]:
     """The shapes of a column's lines, if the KB knows too many of them for it to be chance."""
-    telling = [text for text in known if not (is_stock(text) or _SHORT_NUMBER.fullmatch(text))]
+    distinctive = [text for text in known if not (is_stock(text) or _SHORT_NUMBER.fullmatch(text))]
     share = len(known) / max(len(column.excluded), 1)
-    if all(len(text) == 1 for text in telling):
+    if all(len(text) == 1 for text in distinctive):
         # Y and N, or M and F, are also chemical elements.
-        is_enough = len(telling) >= 3 and share >= 0.7
+        is_enough = len(distinctive) >= 3 and share >= 0.7
     else:
-        is_enough = share >= 0.3 and 2 * len(telling) >= len(known)
-    return set(map(_shape, telling)) if is_enough and not _is_mostly_names(column) else set()
+        is_enough = share >= 0.3 and 2 * len(distinctive) >= len(known)
+    return set(map(_shape, distinctive)) if is_enough and not _is_mostly_names(column) else set()
 
 
 def _joinable(entries: Entries, kb: KbNames) -> dict[int, dict[str, tuple[int, int]]]:
@@ -181,7 +185,7 @@ def _joinable(entries: Entries, kb: KbNames) -> dict[int, dict[str, tuple[int, i
         spans = [span for span in names if span[1] <= len(head)]
         if not head or spans == [(0, len(head))] or _LIST_SIGN.search(head):
             continue
-        # An encyclopedia knows the names inside a phrase, where a catalogue may know the phrase.
+        # An encyclopedia has the names inside a phrase, so split it. A catalogue may have it whole.
         is_phrase = not head[0].isupper() or any(
             len(word) > 3 and word.islower() for word in head.split()[:-1]
         )
@@ -192,14 +196,18 @@ def _joinable(entries: Entries, kb: KbNames) -> dict[int, dict[str, tuple[int, i
     return columns
 
 
-def _joined(column: ColumnLines, lines: dict[str, tuple[int, int]], facts: _Facts) -> list[str]:
+def _joined(
+    column: ColumnLines, lines: dict[str, tuple[int, int]], namesakes: _Namesakes
+) -> list[str]:
     """Those of the joinable lines whose pieces are not names like the column's others."""
-    kinds, singles = facts.column_kinds(column), set(column.singles)
+    kinds, singles = namesakes.column_kinds(column), set(column.singles)
     lengths = Counter(min(len(text.split()), 3) for text in column.singles)
     uses = Counter(piece for text in column.cut for piece in set(column.pieces(text)))
 
     def is_alike(piece: str) -> bool:
-        if facts[piece] and (kinds & facts.kinds(piece) or not (kinds and facts.kinds(piece))):
+        if namesakes[piece] and (
+            kinds & namesakes.kinds(piece) or not (kinds and namesakes.kinds(piece))
+        ):
             return True
         words = min(len(piece.split()), 3)
         return words > 1 and 3 * max(lengths[words], lengths[2]) >= 2 * len(singles)
@@ -211,9 +219,9 @@ def _joined(column: ColumnLines, lines: dict[str, tuple[int, int]], facts: _Fact
         gaps = {text[left[1] : right[0]] for left, right in pairwise(spans)}
         if singles.intersection(pieces) or (gaps == {"-"} and any(uses[p] > 1 for p in pieces)):
             continue
-        if len(pieces) == 1 and any(n.is_title for n in facts[pieces[0]]):
+        if len(pieces) == 1 and any(n.is_title for n in namesakes[pieces[0]]):
             continue
-        if gaps == {" at "} and " " in pieces[-1] and facts[pieces[-1]]:
+        if gaps == {" at "} and " " in pieces[-1] and namesakes[pieces[-1]]:
             continue
         if gaps and all(map(_PAIR_SIGN.fullmatch, gaps)):
             pairs[text] = all(map(is_alike, pieces))

@@ -1,4 +1,4 @@
-"""Which mentions an encyclopedia would know only by chance, as it knows nearly any word.
+"""Ordinary words that are not mentions, although an encyclopedia has an article on nearly each.
 
 The evidence is how the KB writes and links a word, and what else its column holds.
 """
@@ -14,12 +14,12 @@ from tablelink.corpus.mentions.finding.vocabulary import letters_of
 
 # A column is a list of things, as one of genres is, if the KB knows this share of its names.
 _LEAST_KNOWN = 0.7
-# So few names that repeat are states, such as "Home" and "Away", even if it knows them all.
+# A column of at most this many repeated names holds categories, such as "Home" and "Away".
 _FEW = 4
 
 
 def common_words(places: Places, cells: Cells, kb: KbNames) -> tuple[np.ndarray, np.ndarray]:
-    """For each place: if it names nothing, and if it names nothing where it links to another site.
+    """For each place: whether to drop it, and whether to drop it if it links to another site.
 
     A game's wiki has a page on its own "Honey", and a shop one on its own "Black".
     """

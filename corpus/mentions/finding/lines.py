@@ -82,7 +82,7 @@ def names_in_lines(
     examples[column] = cell
     owner, text = np.divmod(keys, max(len(texts), 1))
     entries = Entries(owner, text, texts, found, is_value)
-    is_last, is_whole, last_label = _standings(cells, cell, table, row, entry, entries)
+    is_last, is_whole, last_label = _entry_positions(cells, cell, table, row, entry, entries)
     revised, ends = as_spans(list(revise(entries, cells.headers(examples), is_last, kb).items()))
 
     # A revised entry has a row of its own, after the rows of the texts.
@@ -116,7 +116,7 @@ def names_in_lines(
     return line, spans, pa.array(names, pa.string()).take(name), is_plain[:, listed.values]
 
 
-def _standings(
+def _entry_positions(
     cells: Cells,
     cell: np.ndarray,
     table: np.ndarray,

@@ -60,7 +60,7 @@ def _are_counters(places: Places) -> np.ndarray:
 
 
 def _is_total(cells: Cells, label: int) -> bool:
-    """Whether the row of a cell, the last of its table, has the sums of the rows above."""
+    """Whether the last row of a table, which holds the cell `label`, sums the rows above."""
     last = int(cells.first_cell.searchsorted(label, "right")) - 1
     table = int(cells.first_row.searchsorted(last, "right")) - 1
     rows = np.arange(*cells.first_row[table : table + 2])

@@ -54,7 +54,7 @@ def _in_column(cells: Cells, column: np.ndarray, is_mark: np.ndarray) -> np.ndar
     # With nothing above it, a mark means something else, such as inches.
     marks.pop(text[0], None)
     if all(re.fullmatch(_WORD, mark) for mark in marks.values()):
-        # Whoever writes "ditto" does not write a value twice in a row.
+        # A column that repeats a value in full does not use ditto marks.
         repeats = (text[1:] == text[:-1]) & ~is_mark[1:] & cells.in_body[column[1:]]
         is_capitalised = 2 * matching(distinct, "^[^a-z]").sum() >= len(distinct)
         marks = {

@@ -61,9 +61,9 @@ def inherited_columns(cells: Cells) -> Iterator[Added]:
             label, above = starts[level] + filled[level].argmax(1), level.searchsorted(data) - 1
             if cells.lengths[label].max() <= _LONGEST_LABEL:
                 found.append((data[above >= 0], label[above[above >= 0]]))
-        for heirs, source in found:
+        for blanks, source in found:
             cell = np.full(len(starts), -1)
-            cell[heirs] = source
+            cell[blanks] = source
             texts = cells.text.take(pa.array(cell, mask=cell < 0)).fill_null("")
             yield Added(table, int(cells.place(source[:1])[2][0]), "", texts)
 
@@ -100,8 +100,8 @@ def _written_once(
         elif col == filled.shape[1] - 1 > 1 or matching(texts, r"^\W?\d|@").any():
             # Remarks stand last, and amounts and addresses are just missing.
             continue
-        heirs = (~filled[:, col]).nonzero()[0]
-        yield data[heirs], starts[data[heads[heads.searchsorted(heirs) - 1]]] + col
+        blanks = (~filled[:, col]).nonzero()[0]
+        yield data[blanks], starts[data[heads[heads.searchsorted(blanks) - 1]]] + col
 
 
 def _sections(kind: np.ndarray, is_banner: np.ndarray) -> list[np.ndarray]:

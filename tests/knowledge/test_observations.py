@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablelink.knowledge import witnesses as module
-from tablelink.knowledge.witnesses import (
-    Witness,
+from tablelink.knowledge import observations as module
+from tablelink.knowledge.observations import (
+    Observation,
     combine,
     from_arrow,
     sketch,
@@ -15,14 +15,14 @@ from tablelink.knowledge.witnesses import (
 )
 
 
-def witness(topic="a", linked=1.0, trust=0.5, content="x", table=0):
+def observation(topic="a", linked=1.0, trust=0.5, content="x", table=0):
     claim = 0, topic, "p", "v"
-    return Witness(*claim, linked, trust, sketch([content]), "", "", str(table), 0, 0, "m")
+    return Observation(*claim, linked, trust, sketch([content]), "", "", str(table), 0, 0, "m")
 
 
 probabilities = st.sampled_from([0.2, 0.6, 1.0])
-witnesses = st.builds(
-    witness,
+observations = st.builds(
+    observation,
     st.sampled_from("ab"),
     probabilities,
     probabilities,
@@ -31,7 +31,7 @@ witnesses = st.builds(
 )
 
 
-@given(st.lists(st.lists(witnesses, max_size=12), max_size=4))
+@given(st.lists(st.lists(observations, max_size=12), max_size=4))
 def test_combining_in_parts_gives_what_combining_at_once_does(parts):
     with patch.object(module, "MOST_SOURCES", 4):
         stored = [from_arrow(to_arrow(combine(part))) for part in reversed(parts)]
@@ -41,13 +41,13 @@ def test_combining_in_parts_gives_what_combining_at_once_does(parts):
 
 
 def test_a_flood_of_copies_does_not_crowd_out_another_table():
-    flood = [witness(trust=0.9, table=number) for number in range(1500)]
-    verdict = weigh(combine([*flood, witness(content="y", table=-1)]))
+    flood = [observation(trust=0.9, table=number) for number in range(1500)]
+    verdict = weigh(combine([*flood, observation(content="y", table=-1)]))
     assert (verdict.support, len(verdict.sources)) == (2, module.MOST_SOURCES)
     assert verdict.confidence == pytest.approx(1 - 0.1 * 0.5)
 
 
-@given(st.lists(witnesses, min_size=1, max_size=12))
+@given(st.lists(observations, min_size=1, max_size=12))
 def test_confidence_lies_between_the_best_table_and_the_best_link(some):
     least, most = max(w.linked * w.trust for w in some), max(w.linked for w in some)
     assert least - 1e-9 <= weigh(some).confidence <= most + 1e-9

@@ -1,4 +1,4 @@
-"""Some rows of a block's tables, dealt in a given order to windows that each have all tables."""
+"""Splitting the rows of a block's tables among windows, with the records that point to them."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,12 +11,13 @@ from tablelink.corpus.cells import OWN, Cells, lists_of, positions, with_columns
 from tablelink.corpus.mentions.copies import COPIES
 
 
-class Deal:
+class Partition:
     """Rows are numbered through the block. Each window's are in the order of their tables."""
 
     def __init__(self, cells: Cells, rows: list[np.ndarray]) -> None:
         self.rows, self._first_row, self._heights = rows, cells.first_row, cells.heights
-        # By row, and last for what lies below a table: its window or -1, and its place there.
+        # Each row's window, or -1, and its place there. The extra last item is for records that
+        # point below their table, which go to the last window.
         self._window, self._place = np.full((2, cells.first_row[-1] + 1), -1, np.int32)
         self._window[-1] = len(rows) - 1
         for number, own in enumerate(rows):
@@ -30,14 +31,14 @@ class Deal:
         table, row = (numbers(records[key]) for key in ("table", "row"))
         line = np.where(row < self._heights[table], self._first_row[table] + row, -1)
         row = np.where(line < 0, row, self._place[line])
-        for at in self._dealt(line, table, row):
+        for at in self._by_window(line, table, row):
             yield with_columns(records.take(at), row=row[at])
 
     def copies(self, firsts: np.ndarray) -> Iterator[pa.Table]:
         """Each window's COPIES, given the first row that each is equal to."""
         table = np.arange(len(self._heights), dtype=np.int32).repeat(self._heights)
         copy, row = positions(self._heights).astype(np.int32), self._place[firsts]
-        for at in self._dealt(firsts, table, copy):
+        for at in self._by_window(firsts, table, copy):
             yield pa.Table.from_arrays([table[at], row[at], copy[at]], schema=COPIES)
 
     def tables(self, cells: Cells) -> Iterator[Cells]:
@@ -65,12 +66,12 @@ class Deal:
             return
         line = cells.first_cell.searchsorted(cell, "right") - 1
         table, row = self._first_row.searchsorted(line, "right") - 1, self._place[line]
-        for at in self._dealt(line, table, row):
+        for at in self._by_window(line, table, row):
             fields = [pa.array(row[at]), *items.take(at).flatten()[1:]]
-            dealt = pa.StructArray.from_arrays(fields, fields=list(items.type))
-            yield lists_of(offsets_of(self._by_table(line[at])), dealt)
+            own = pa.StructArray.from_arrays(fields, fields=list(items.type))
+            yield lists_of(offsets_of(self._by_table(line[at])), own)
 
-    def _dealt(self, line: np.ndarray, table: np.ndarray, row: np.ndarray) -> list[np.ndarray]:
+    def _by_window(self, line: np.ndarray, table: np.ndarray, row: np.ndarray) -> list[np.ndarray]:
         """The positions of each window's lines, by table and row."""
         window = self._window[line]
         order = np.lexsort([row, table, window])

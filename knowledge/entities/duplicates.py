@@ -9,7 +9,7 @@ from rapidfuzz.process import cdist
 
 from tablelink.kb.words import fold_all
 from tablelink.knowledge.columns.linked_tables import Cell, Column
-from tablelink.knowledge.entities.row_facts import Pending
+from tablelink.knowledge.entities.row_facts import NilFact
 from tablelink.knowledge.ontology import Ontology
 
 # The names of this many entities are compared: those that agree best, and a sample of the type.
@@ -24,8 +24,8 @@ _UNLIKE = 0.4
 _BOUNDS = 0.5, 100
 
 
-def twin_ratio(
-    cell: Cell, facts: list[Pending], column: Column, kind: int, ontology: Ontology
+def duplicate_ratio(
+    cell: Cell, facts: list[NilFact], column: Column, kind: int, ontology: Ontology
 ) -> float:
     """How much likelier a row is if its entity is a member of the type than if the KB lacks it.
 
@@ -34,7 +34,7 @@ def twin_ratio(
     members = ontology.members(kind)
     # Of a property's facts, such as a height in feet and in metres, only the rarest counts.
     facts = sorted(facts, key=lambda fact: -len(fact.holders))
-    facts = list({f.fact.witness.property: f for f in facts if f.held_share > 0}.values())
+    facts = list({f.fact.observation.property: f for f in facts if f.held_share > 0}.values())
     facts = [fact for fact in facts if len(fact.holders) <= _MOST_HOLDERS]
     if not facts or not len(members):
         return 1

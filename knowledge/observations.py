@@ -1,4 +1,4 @@
-"""Cells as witnesses for claims, and how many independent pages they amount to."""
+"""Observations: the cells that support a claim, and how many independent pages they come from."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ import xxhash
 from tablelink.knowledge.knowledge_records import CELL
 
 MOST_SOURCES = 1000
-# Witnesses are compared in pairs, and more than this many could not raise a confidence.
+# Observations are compared in pairs, and more than this many could not raise a confidence.
 _MOST_COMPARED = 100
 _SKETCH = 32
 # Tables that have about two thirds of their entries in common are copies.
@@ -32,8 +32,8 @@ class Claim(IntEnum):
     EARLIER_ENTITY = 4
 
 
-class Witness(NamedTuple):
-    """Witnesses with the same `topic` are judged together.
+class Observation(NamedTuple):
+    """Observations with the same `topic` are judged together.
 
     claim           topic                 property         value
     FACT            the subject's id      the property     the object's id
@@ -69,7 +69,7 @@ class Witness(NamedTuple):
     row_facts: bytes = b""
 
 
-WITNESSES = pa.schema(
+OBSERVATIONS = pa.schema(
     [
         ("claim", pa.int8()),
         *((name, pa.string()) for name in ("topic", "property", "value")),
@@ -83,13 +83,13 @@ WITNESSES = pa.schema(
 )
 
 
-def to_arrow(witnesses: list[Witness]) -> pa.Table:
-    columns = list(zip(*witnesses, strict=True))
-    return pa.table(columns, schema=WITNESSES) if witnesses else WITNESSES.empty_table()
+def to_arrow(observations: list[Observation]) -> pa.Table:
+    columns = list(zip(*observations, strict=True))
+    return pa.table(columns, schema=OBSERVATIONS) if observations else OBSERVATIONS.empty_table()
 
 
-def from_arrow(table: pa.Table) -> Iterable[Witness]:
-    return map(Witness, *(column.to_pylist() for column in table.columns))
+def from_arrow(table: pa.Table) -> Iterable[Observation]:
+    return map(Observation, *(column.to_pylist() for column in table.columns))
 
 
 def sketch(entries: Iterable[str]) -> bytes:
@@ -99,26 +99,26 @@ def sketch(entries: Iterable[str]) -> bytes:
     return (least >> np.uint64(24)).astype(np.uint8).tobytes()
 
 
-def combine(witnesses: Iterable[Witness]) -> list[Witness]:
-    """The best witnesses for each claim, in order, different tables before copies.
+def combine(observations: Iterable[Observation]) -> list[Observation]:
+    """The best observations for each claim, in order, different tables before copies.
 
     Combining parts and then their results gives the same as combining all at once.
     """
     claims = defaultdict(list)
-    for witness in witnesses:
-        claims[witness[:4]].append(witness)
-    return [witness for claim in sorted(claims) for witness in _best(claims[claim])]
+    for observation in observations:
+        claims[observation[:4]].append(observation)
+    return [observation for claim in sorted(claims) for observation in _best(claims[claim])]
 
 
-def _best(witnesses: list[Witness]) -> list[Witness]:
-    if len(witnesses) == 1:
-        return witnesses
+def _best(observations: list[Observation]) -> list[Observation]:
+    if len(observations) == 1:
+        return observations
     copies = Counter[bytes]()
-    ranked: list[tuple[int, int, Witness]] = []
-    for witness in sorted(witnesses, key=lambda w: (-w.linked * w.trust, w)):
-        ranked.append((copies[witness.sketch], len(ranked), witness))
-        copies[witness.sketch] += 1
-    return [witness for *_, witness in sorted(ranked)[:MOST_SOURCES]]
+    ranked: list[tuple[int, int, Observation]] = []
+    for observation in sorted(observations, key=lambda o: (-o.linked * o.trust, o)):
+        ranked.append((copies[observation.sketch], len(ranked), observation))
+        copies[observation.sketch] += 1
+    return [observation for *_, observation in sorted(ranked)[:MOST_SOURCES]]
 
 
 class Verdict(NamedTuple):
@@ -130,34 +130,36 @@ class Verdict(NamedTuple):
     as_of: str | None
 
 
-def weigh(witnesses: list[Witness]) -> Verdict:
-    """Pages are independent about what is true, but not about what a name means."""
-    ranked = _best(witnesses)
+def weigh(observations: list[Observation]) -> Verdict:
+    """A noisy-or over pages of `trust`. Link errors repeat on every page, so `linked` caps it."""
+    ranked = _best(observations)
     pages = independent(ranked)
-    # Each link confidence in turn is the probability that this page and all surer ones are right.
+    # Links are taken as fully correlated: if one is right, so are all that are surer.
     confidence, doubt = 0.0, 1.0
-    for witness in sorted(pages, key=lambda w: -w.linked):
-        confidence += witness.linked * doubt * witness.trust
-        doubt *= 1 - witness.trust
-    as_of = max(witness.as_of for witness in ranked) or None
-    cells = [(w.source, w.url, w.table_id, w.row, w.col, w.mention) for w in ranked]
+    for observation in sorted(pages, key=lambda o: -o.linked):
+        confidence += observation.linked * doubt * observation.trust
+        doubt *= 1 - observation.trust
+    as_of = max(observation.as_of for observation in ranked) or None
+    cells = [(o.source, o.url, o.table_id, o.row, o.col, o.mention) for o in ranked]
     return Verdict(confidence, len(pages), cells, as_of)
 
 
-def best_of_each_page(witnesses: list[Witness]) -> list[Witness]:
+def best_of_each_page(observations: list[Observation]) -> list[Observation]:
     """A page is a URL or, for want of one, a table's id up to the number of its table or sheet."""
-    pages: dict[str, Witness] = {}
-    for witness in _best(witnesses):
+    pages: dict[str, Observation] = {}
+    for observation in _best(observations):
         # A table without an id is named after its line in a file, which is no page.
-        id = "" if witness.table_id == witness.source else witness.table_id
-        pages.setdefault((witness.url or id).partition("#")[0] or witness.table_id, witness)
+        id = "" if observation.table_id == observation.source else observation.table_id
+        pages.setdefault(
+            (observation.url or id).partition("#")[0] or observation.table_id, observation
+        )
     return list(pages.values())
 
 
-def independent(witnesses: list[Witness]) -> list[Witness]:
-    """The best witness of each page, less those whose tables are copies of a better one's."""
-    kept: list[Witness] = []
-    for witness in best_of_each_page(witnesses)[:_MOST_COMPARED]:
-        if not any(sum(map(eq, witness.sketch, other.sketch)) >= _COPY for other in kept):
-            kept.append(witness)
+def independent(observations: list[Observation]) -> list[Observation]:
+    """The best observation of each page, less those whose tables are copies of a better one's."""
+    kept: list[Observation] = []
+    for observation in best_of_each_page(observations)[:_MOST_COMPARED]:
+        if not any(sum(map(eq, observation.sketch, other.sketch)) >= _COPY for other in kept):
+            kept.append(observation)
     return kept
