@@ -25,9 +25,9 @@ from tablelink.knowledge.statements.literal_values import same_value
 
 FILE_NAME = "rejected.csv"
 # In place of a property. A site and a column have no subject, and a column is "column 2".
-ALIAS, SITE, COLUMN = "alias", "site", "column"
+ALIAS, SITE = "alias", "site"
 COLUMNS = ("subject", "property", "object")
-_SOURCE = re.compile(rf"{SITE}|{COLUMN} \d+", re.IGNORECASE)
+_SOURCE = re.compile(rf"{SITE}|(?:column|row) \d+", re.IGNORECASE)
 
 # Subject, property and object. An empty one stands for any, and a new entity has only a subject.
 Line = tuple[str, str, str]
@@ -68,8 +68,8 @@ class Rejections:
             if labels[at]
         )
 
-    def column(self, table_id: str, col: int) -> bool:
-        return ("", f"{COLUMN} {col}", table_id) in self.lines
+    def column(self, table_id: str, number: int, across: bool) -> bool:
+        return column_line(table_id, number, across) in self.lines
 
     def covers(self, entry: dict[str, Any]) -> bool:
         """Whether an entry of the ledger is rejected: itself, an end of it, or all its sources."""
@@ -86,7 +86,9 @@ class Rejections:
             )
             is_named |= self.entity(*(id for id in (subject, object or "") if id.startswith(MARK)))
         return is_named or all(
-            self.site(cell["url"]) or self.column(cell["table_id"], cell["col"])
+            self.site(cell["url"])
+            or self.column(cell["table_id"], cell["col"], across=False)
+            or self.column(cell["table_id"], cell["row"], across=True)
             for cell in entry["sources"]
         )
 
@@ -103,6 +105,11 @@ class Rejections:
         for subject, property, object in self.lines:
             objects[subject, property].append(object)
         return objects
+
+
+def column_line(table_id: str, number: int, across: bool) -> Line:
+    """The line that rejects a column, which is a row where a table's entities run across."""
+    return "", f"{'row' if across else 'column'} {number}", table_id
 
 
 def host_of(url: str) -> str:

@@ -59,7 +59,7 @@ def read_tables(
 
 
 def _is_rejected(table: LinkedTable, column: int, rejected: Rejections) -> bool:
-    return rejected.column(table.stored["table_id"], column)
+    return rejected.column(table.stored["table_id"], column, table.across)
 
 
 def _read_table(

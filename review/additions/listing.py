@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from tablelink.kb.index import Index
 from tablelink.knowledge.knowledge_records import Kind, Status
 from tablelink.knowledge.ledger import Entry
-from tablelink.knowledge.rejections import ALIAS, COLUMN, SITE, Line, Rejections, host_of
+from tablelink.knowledge.rejections import ALIAS, SITE, Rejections, column_line, host_of
 from tablelink.runs.ledger_file import read_ledger
 from tablelink.runs.output.results import Results, read_records
 
@@ -150,11 +150,10 @@ def _row_of(table: pa.Table, cell: Json, is_old: bool) -> Json:
     if at >= len(texts) or (is_old and cell["mention"] not in texts[at]):
         return {}
     near = slice(start := max(at - _MOST_CELLS + 5, 0), start + _MOST_CELLS)
-    line: Line = "", f"{COLUMN} {at}", cell["table_id"]
     return {
         "title": table["caption"][0].as_py() or table["title"][0].as_py(),
         "header": [text[:_LONGEST_CELL] for text in header[near]],
         "cells": [text[:_LONGEST_CELL] for text in texts[near]],
         "marked": at - start,
-        "column_line": line,
+        "column_line": column_line(cell["table_id"], at, across),
     }

@@ -1,7 +1,7 @@
 import pytest
 
 from tablelink.common.errors import InputError
-from tablelink.knowledge.rejections import read_rejections, unknown_terms
+from tablelink.knowledge.rejections import column_line, read_rejections, unknown_terms
 
 
 @pytest.fixture
@@ -54,6 +54,18 @@ def test_a_line_rejects_a_property_a_site_or_a_column(populate, tables, read, te
     tables[0].url, tables[1].url = "https://www.example.org/lands", "https://notexample.org/"
     kept = {"Peak_U", "Peak_V", "Jane Quill", "Omar Haddad"}
     assert proposed(populate(*tables, rejected=read(text))) == kept
+
+
+@pytest.mark.parametrize(("number", "is_rejected"), [(1, True), (11, False)])
+def test_where_entities_run_across_a_row_is_rejected_alike_by_populate_and_export(
+    populate, table, read, number, is_rejected
+):
+    # The fact's source is in row 1 and column 11.
+    across = table("Land Town", "ABCDEFGHIJU", header=["1", "2"], across=True)
+    [fact] = populate(across)["facts"]
+    rejected = read(",".join(column_line("table 0", number, across=True)))
+    assert rejected.covers(fact | {"kind": "fact"}) == is_rejected
+    assert (populate(across, rejected=rejected)["facts"] == []) == is_rejected
 
 
 @pytest.mark.parametrize("date", ["6 May 1934", "06.05.1934", "5/6/1934"])
