@@ -14,8 +14,8 @@ export TABLELINK_DATA
 .PHONY: demo test lint docs models src
 
 demo: .installed
-	$(BIN)/tablelink link examples/pages --kb examples/kb --output out/demo
-	@$(BIN)/python examples/show_links.py out/demo
+	$(BIN)/tablelink link examples/pages --kb examples/kb --output demo
+	@$(BIN)/python examples/show_links.py demo
 
 test: .installed-dev
 	$(BIN)/python -m pytest -q
