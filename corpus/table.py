@@ -1,6 +1,6 @@
 """What readers take and yield."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import IO, TYPE_CHECKING
@@ -21,7 +21,8 @@ class ReadOptions:
     # How many rows, after any title, make the header of each CSV file, sheet and plain list.
     # None decides from the evidence.
     header_rows: int | None = None
-    # That of CSV files and lists which have no byte order mark. None decides from the bytes.
+    # That of CSV files, lists and Markdown with no byte order mark, and of JSON that is not UTF-8.
+    # None decides from the bytes.
     encoding: str | None = None
 
 
@@ -36,6 +37,8 @@ class Stream:
     # The id of the file's table, if it holds one; see `table_ids`.
     name: str = ""
     options: ReadOptions = ReadOptions()
+    # What decoding had to guess, until it is moved to the `notes` of a table.
+    notes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -91,6 +94,8 @@ class Page:
     date: str = ""
     # Whether the page was cut short. None where only its content can tell, as in a saved file.
     is_cut: bool | None = False
+    # For the `notes` of each of its tables.
+    notes: dict[str, str] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -122,6 +127,12 @@ class Skipped:
 
 # The reason for skipping a file with no bytes, or with nothing but white space and separators.
 EMPTY_FILE = "empty file"
+
+
+def encoding_note(encoding: str, texts: Iterable[str]) -> dict[str, str]:
+    """The note on a guessed encoding, with a text that the user can check it by."""
+    sample = next((text for text in texts if not text.isascii()), "")[:40]
+    return {"encoding": f"read as {encoding} ({sample!r}); if that is wrong, give --encoding"}
 
 
 def to_arrow(tables: Sequence[Table]) -> "pa.Table":

@@ -12,7 +12,7 @@ from tablelink.common.decoding import encoding_of
 from tablelink.common.errors import InputError
 from tablelink.common.streams import peek
 from tablelink.corpus.limits import MAX_CELLS, MAX_LINE_BYTES, check_cells, read_limited, too_large
-from tablelink.corpus.table import Reject, Stream
+from tablelink.corpus.table import Reject, Stream, encoding_note
 
 
 def read_values(stream: Stream, split: bool = True) -> Iterator[tuple[str, Any] | Reject]:
@@ -33,12 +33,12 @@ def read_values(stream: Stream, split: bool = True) -> Iterator[tuple[str, Any] 
     elif _is_one_document(head.removeprefix(codecs.BOM_UTF8)):
         if start == 0:
             content = read_limited(file, "the file", MAX_LINE_BYTES)
-            yield from _read_document(stream.path, content, split)
+            yield from _read_document(stream, content, split)
     elif start == 0:
-        yield from _read_lines(stream.path, file, 0, end)
+        yield from _read_lines(stream, file, 0, end)
     else:
         stream.file.seek(start - 1)
-        yield from _read_lines(stream.path, stream.file, start - 1 + _skip_line(stream.file), end)
+        yield from _read_lines(stream, stream.file, start - 1 + _skip_line(stream.file), end)
 
 
 def fields_of(value: Any) -> dict[str, Any]:
@@ -59,24 +59,26 @@ def _is_one_document(head: bytes) -> bool:
     )
 
 
-def _read_document(path: str, content: bytes, split: bool) -> Iterator[tuple[str, Any] | Reject]:
+def _read_document(
+    stream: Stream, content: bytes, split: bool
+) -> Iterator[tuple[str, Any] | Reject]:
     try:
-        value = _parse(content)
+        value = _parse(content, stream)
     except InputError as error:
         yield Reject(
-            path, "", f"{error}; JSON Lines has one whole table on each line", damaged=True
+            stream.path, "", f"{error}; JSON Lines has one whole table on each line", damaged=True
         )
         return
     for number, item in enumerate(value if split and isinstance(value, list) else [value]):
-        yield f"{path}#{number}", item
+        yield f"{stream.path}#{number}", item
 
 
 def _read_lines(
-    path: str, file: IO[bytes], position: int, end: int
+    stream: Stream, file: IO[bytes], position: int, end: int
 ) -> Iterator[tuple[str, Any] | Reject]:
     blank = 0
     while position < end and (line := file.readline(MAX_LINE_BYTES + 1)):
-        source = f"{path}#{position}"
+        source = f"{stream.path}#{position}"
         position += len(line)
         if len(line) > MAX_LINE_BYTES:
             position += 0 if line.endswith(b"\n") else _skip_line(file)
@@ -87,13 +89,13 @@ def _read_lines(
                 raise InputError(f"more than the limit of {MAX_CELLS:,} empty lines")
         else:
             try:
-                yield source, _parse(line)
+                yield source, _parse(line, stream)
             except InputError as error:
                 # A last line without its end is where the file was cut.
                 yield Reject(source, "", str(error), damaged=not line.endswith(b"\n"))
 
 
-def _parse(content: bytes) -> Any:
+def _parse(content: bytes, stream: Stream) -> Any:
     if len(content) > MAX_CELLS:
         # Parsed, a long line of tiny values would take thirty times its size.
         check_cells(max(content.count(b"[") + content.count(b"{"), content.count(b",") // 3))
@@ -101,7 +103,10 @@ def _parse(content: bytes) -> Any:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         # The standard says UTF-8, but Web Data Commons files are often in their page's encoding.
-        text = content.decode(encoding_of(content), "replace")
+        encoding = stream.options.encoding or encoding_of(content)
+        text = content.decode(encoding, "replace")
+        if not stream.options.encoding:
+            stream.notes.update(encoding_note(encoding, text.split('"')))
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:

@@ -1,6 +1,5 @@
 """Tables in JSON: tablelink's own, Web Data Commons tables, and Wikimedia Enterprise pages."""
 
-import codecs
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -23,6 +22,14 @@ _KINDS = ("rows", "relation", "article_body")
 
 
 def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
+    for item in _read_items(stream):
+        if isinstance(item, Table | Page):
+            item.notes.update(stream.notes)
+            stream.notes.clear()
+        yield item
+
+
+def _read_items(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
     head, file = peek(stream.file, 1 << 14)
     if stream.span:
         stream.file.seek(0)
@@ -75,9 +82,9 @@ def _read_value(
 
 def _starts_with_rows(head: bytes) -> bool:
     """Whether a file's first lines are objects with like fields, each of them one row."""
-    lines = head.removeprefix(codecs.BOM_UTF8).splitlines()
+    lines = (line.decode("utf-8-sig", "replace") for line in head.splitlines())
     try:
-        first, second = map(orjson.loads, islice(filter(bytes.strip, lines), 2))
+        first, second = map(orjson.loads, islice(filter(str.strip, lines), 2))
     except ValueError:
         return False
     one, other = fields_of(first).keys(), fields_of(second).keys()

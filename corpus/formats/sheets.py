@@ -17,7 +17,7 @@ from tablelink.corpus.limits import MAX_LABEL, check_cells, check_text, read_lim
 from tablelink.corpus.packed_grid import BATCH_ROWS, PackedGrid, pack_rows
 from tablelink.corpus.shape import join_header, square
 from tablelink.corpus.sheet_header import Grid, Range, find_header
-from tablelink.corpus.table import EMPTY_FILE, Skipped, Stream, Table
+from tablelink.corpus.table import EMPTY_FILE, Skipped, Stream, Table, encoding_note
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,10 +47,7 @@ def read_plain_list(stream: Stream) -> Iterator[Table | Skipped]:
 def _text_table(stream: Stream, text: TextLines, rows: Iterable[list[str]]) -> Table | Skipped:
     table = grid_table(stream, stream.name, rows)
     if isinstance(table, Table) and text.is_guess:
-        cells = (cell for row in table.grid for cell in row if not cell.isascii())
-        sample = next(cells, "")[:40]
-        note = f"read as {text.encoding} ({sample!r}); if that is wrong, give --encoding"
-        table.notes["encoding"] = note
+        table.notes |= encoding_note(text.encoding, chain.from_iterable(table.grid))
     return table
 
 

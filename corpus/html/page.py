@@ -89,6 +89,7 @@ def page_tables(page: Page, options: ReadOptions) -> Iterator[Table | Reject | S
         table.caption = _caption(element) or table.caption or section
         table.source, table.url, table.table_id = page.source, page.url, table_id
         table.title, table.section, table.date = title, section, page.date
+        table.notes |= page.notes
         table.layout = in_menu or (not is_list and is_layout(element, table))
         table.layout = table.layout or is_boilerplate(element, table, places)
         if not table.layout or (options.layout and not is_list):

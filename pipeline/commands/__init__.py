@@ -56,7 +56,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         "--encoding",
         type=_encoding,
         metavar="NAME",
-        help="the encoding of CSV files and lists, such as cp1250 (default: UTF-8, else a guess)",
+        help="the encoding of text files, such as cp1250 (default: UTF-8, else a guess)",
     )
 
 

@@ -20,7 +20,7 @@ from tablelink.common.errors import InputError, StorageError
 from tablelink.common.files import expand
 from tablelink.corpus.formats.delimited import split_rows, text_lines
 from tablelink.corpus.readers import read_tables
-from tablelink.corpus.table import Reject, Skipped, Table
+from tablelink.corpus.table import ReadOptions, Reject, Skipped, Table
 
 HEADER = ["Name", "Place"]
 ROWS = [["Musée Rodin", "Paris, France"], ["NA", "007"]]
@@ -318,3 +318,29 @@ def test_a_hidden_sheet_is_counted(read_file):
 def test_utf_8_is_never_taken_for_a_code_page(text):
     for content in (f"Name\n{text}\n", f"{text[:1]}", f"José,{text}"):
         assert content.encode().decode(encoding_of(content.encode())) == content
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "Town,Country\nBalinţ,Romania\nGermană,Romania\n"),
+        ("t.md", "| Town | Country |\n|-|-|\n| Balinţ | Romania |\n| Germană | Romania |\n"),
+        ("t.json", '[{"Town": "Balinţ"},\n{"Town": "Germană"}]'),
+        ("t.jsonl", '{"id": "t", "rows": [["Balinţ"], ["Germană"]]}\n'),
+        ("t.jsonl", '{"Town": "Arad"}\n{"Town": "Deva"}\n{"Town": "Balinţ"}\n'),
+        ("t.jsonl", '{"Town": "Balinţ"}\n{"Town": "Germană"}\n'),
+    ],
+)
+def test_a_guessed_encoding_is_noted_and_can_be_overruled_in_every_text_format(
+    tmp_path, name, text
+):
+    def table(encoding, given=None):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        items = read_tables(str(tmp_path / name), ReadOptions(encoding=given))
+        [found] = (item for item in items if isinstance(item, Table))
+        return found
+
+    assert table("cp1250").is_encoding_guessed
+    for known in (table("utf-8"), table("cp1250", "cp1250")):
+        assert not known.is_encoding_guessed
+        assert "Balinţ" in [row[0] for row in known.rows]
