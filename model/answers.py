@@ -33,6 +33,12 @@ class Chances(NamedTuple):
         listed = np.bincount(self.entities.rows, self.scores, self.entities.size)
         return (1 - listed - self.nil).clip(0)
 
+    def best(self, beating: np.ndarray | float = -1) -> np.ndarray:
+        """Each mention's likeliest candidate if its probability is above `beating`, or else -1."""
+        ranked, found = Ragged(self.entities.offsets, self.scores), np.full(len(self.nil), -1)
+        found[ranked.lengths > 0] = self.entities.values[ranked.ranks(1) == 0]
+        return np.where(ranked.maxima(0) > beating, found, -1)
+
     def without_nil(self) -> "Chances":
         """Given that the KB has every answer."""
         rest = 1 - (1 - _LEAST_MISSED) * self.nil

@@ -14,10 +14,11 @@ from tablelink.kb.index import Index
 from tablelink.model.answers import Chances, Decision, answer_columns
 from tablelink.model.records import LINKS
 from tablelink.model.records import NIL as NIL
-from tablelink.model.tables.candidates import Joined, by_mention
+from tablelink.model.tables.candidates import EntityLabels, Joined, by_mention
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.obsolete import favour_live
 from tablelink.model.tables.settling import settle_mentions
+from tablelink.model.tables.teaching.lessons import Taught
 
 # The confidence of an answer that an identifier gives. Only a reviewer's is 1.
 _IDENTIFIED = 0.99
@@ -124,14 +125,30 @@ def weigh_answers(joined: Joined, index: Index, method: Method, closest: bool = 
     return chances.without_nil() if closest else chances
 
 
-def decide_columns(joined: Joined, index: Index, method: Method, closest: bool = False) -> pa.Table:
-    """One LINKS record for each mention. With `closest`, any candidate is preferred to NIL."""
+def decide_columns(
+    joined: Joined,
+    index: Index,
+    method: Method,
+    constraints: Constraints | None = None,
+    lessons: pa.Table | None = None,
+) -> pa.Table:
+    """One LINKS record for each mention. `lessons` are what answers teach (learning.py)."""
     tables, mentions, labels = joined.tables, joined.mentions, joined.labels
     if not len(mentions):
         return LINKS.empty_table()
-    entities, scores, nil = _with_known(weigh_answers(joined, index, method, closest), mentions)
+    constraints = constraints or Constraints()
+    chances = weigh_answers(joined, index, method, constraints.closest)
+    if lessons:
+        taught = Taught.of(lessons, joined, chances.best(), index, constraints)
+        chances = taught.applied(chances)
+        if (taught.entity >= 0).any():
+            known = np.union1d(labels.number, taught.entity[taught.entity >= 0])
+            labels = EntityLabels(
+                known, index.entity_id.take(known), index.entity_title.take(known)
+            )
+    entities, scores, nil = _with_known(chances, mentions)
     entities = Ragged(entities.offsets, labels.number.searchsorted(entities.values))
-    linked = np.ones(len(mentions), bool) if closest else None
+    linked = np.ones(len(mentions), bool) if constraints.closest else None
     columns = {name: tables[name].take(mentions["table"]) for name in ("source", "url", "table_id")}
     columns |= {name: mentions[name] for name in ("row", "col", "mention", "start", "end")}
     return pa.table(columns | answer_columns(labels, entities, scores, linked, nil), schema=LINKS)
@@ -165,5 +182,4 @@ def link_tables(
 ) -> pa.Table:
     """All three steps."""
     joined = join_candidates(tables, mentions, index, constraints, searches(method))
-    closest = bool(constraints and constraints.closest)
-    return decide_columns(score_candidates(joined, index, method), index, method, closest)
+    return decide_columns(score_candidates(joined, index, method), index, method, constraints)

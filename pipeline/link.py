@@ -32,6 +32,7 @@ from tablelink.transforms import (
     ExplodeMentions,
     ExtractTables,
     JoinCandidates,
+    LearnFromAnswers,
     ScoreCandidates,
     WriteLinks,
 )
@@ -42,7 +43,8 @@ from tablelink.transforms.write import LINK_OUTPUTS, WriteRecords
 # Estimated CPU seconds of input for each bucket of users. More buckets make smaller messages.
 _SECONDS_PER_BUCKET = 2.0
 _MOST_BUCKETS = 256
-_TABLE_OPTIONS = ("lists", "header_rows", "encoding", "columns", "require", "types", "closest")
+_CONSTRAINTS = ("require", "types", "closest")
+_TABLE_OPTIONS = ("lists", "header_rows", "encoding", "columns", *_CONSTRAINTS)
 
 
 @dataclass(frozen=True)
@@ -91,16 +93,28 @@ def link_job(settings: LinkSettings) -> Job:
     visible = without_rejected(kb, folder)
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
+        blocks = units | ExtractTables(options=options, folder=folder)
+        known = {name: getattr(settings, name) for name in _CONSTRAINTS}
+        if corrections:
+            blocks |= LearnFromAnswers(
+                corrections,
+                visible,
+                model,
+                targets=targets,
+                columns=settings.columns,
+                options=options,
+                folder=folder,
+                **known,
+            )
         return (
-            units
-            | ExtractTables(options=options, folder=folder)
+            blocks
             | ExplodeMentions(targets, corrections, settings.columns)
             | ShareBlocks(run)
             | JoinCandidates(
                 visible, settings.require, settings.types, searches(model.get()), model
             )
             | ScoreCandidates(visible, model)
-            | DecideColumns(visible, model, closest=settings.closest)
+            | DecideColumns(visible, model, **known)
             | WriteLinks(run)
         )
 

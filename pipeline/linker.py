@@ -29,7 +29,7 @@ from tablelink.runs.output.folder import Location, absolute
 from tablelink.runs.table_linker import Linked, TableLinker
 from tablelink.sheets.answer_columns import Extras
 from tablelink.sheets.splice.table_file import Part
-from tablelink.sheets.targets import Target
+from tablelink.sheets.targets import Target, link_targets
 
 # A dict, whose values may be lists, or a list of pairs.
 Pairs = Mapping[Any, str | Sequence[str]] | Iterable[tuple[Any, str]]
@@ -134,7 +134,8 @@ class Linker(TableLinker):
         if lacking := target.lacks(named):
             check_columns([to_arrow([target.table])], lacking)
         target = target.with_columns(named)
-        linked = target.link(self, fixes, _constraints(frame, require, types, closest, place), 1)
+        constraints = _constraints(frame, require, types, closest, place)
+        linked = link_targets([target], self, fixes, constraints, 1)
         _warn_of_stale(fixes, linked, map(to_arrow, [[target.table]]))
         return frames.with_columns(frame, *target.answers(linked.links, self.index, extras))
 

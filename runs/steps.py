@@ -59,11 +59,12 @@ def explode(
         yield block.with_parts(**_parts(next(windows)), written=tables)
         return
     block = replace(block, windows=count + 1)
+    shared = {name: part for name, part in block.parts.items() if name == "lessons"}
     for number, window in enumerate(windows, 1):
         files = block.with_counts("tables", tables=np.array(window.positions)).counts
         yield replace(
             block,
-            parts=_parts(window) | {"rejects": block["rejects"][:0]},
+            parts=_parts(window) | shared | {"rejects": block["rejects"][:0]},
             counts={path: {"tables": counts["tables"]} for path, counts in files.items()},
             seconds={},
             notes={},
@@ -113,8 +114,11 @@ def score(block: Block, kb: Resource[Index], model: Resource[Method]) -> Block:
     return _with_candidates(block, scored).with_notes(MATCHES, notes)
 
 
-def decide(block: Block, kb: Resource[Index], model: Resource[Method], closest: bool) -> Block:
-    links = decide_columns(_joined(block), kb.get(), model.get(), closest)
+def decide(
+    block: Block, kb: Resource[Index], model: Resource[Method], constraints: Constraints
+) -> Block:
+    lessons = block.parts.get("lessons")
+    links = decide_columns(_joined(block), kb.get(), model.get(), constraints, lessons)
     links = as_written(links, block["mentions"], block["copies"], block["rewritten"])
     written = TABLES.empty_table() if block.window else block["written"]
     block = _with_links(block, links.drop_columns("table"), "tables", links["table"].to_numpy())

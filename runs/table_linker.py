@@ -21,6 +21,7 @@ from tablelink.corpus.mentions.copies import in_order
 from tablelink.corpus.mentions.targets import Targets
 from tablelink.corpus.mentions.windows import Window, as_written, explode_windows
 from tablelink.kb.index import Index
+from tablelink.model.learning import Learner
 from tablelink.model.linking import (
     decide_columns,
     join_candidates,
@@ -47,6 +48,13 @@ class Linked(NamedTuple):
     properties: list[tuple[str, str]]
 
 
+class Briefing(NamedTuple):
+    """What holds for all the windows of some tables."""
+
+    constraints: Constraints
+    lessons: pa.Table | None = None
+
+
 class TableLinker:
     """An open index and a method."""
 
@@ -67,14 +75,19 @@ class TableLinker:
     ) -> Linked:
         windows = explode_windows(tables, targets, corrections, columns)
         with ONE_AT_A_TIME:
-            return link_windows(self, windows, constraints, workers)
+            learner = Learner(self.index, self.method, constraints)
+            lessons = (
+                learner.lessons(tables, corrections, targets, columns) if corrections else None
+            )
+            return link_windows(self, windows, Briefing(constraints, lessons), workers)
 
 
-def link_window(linker: TableLinker, window: Window, constraints: Constraints) -> Linked:
+def link_window(linker: TableLinker, window: Window, briefing: Briefing) -> Linked:
     index, method, tables = linker.index, linker.method, window.tables
+    constraints, lessons = briefing
     joined = join_candidates(tables, window.mentions, index, constraints, searches(method))
     joined = score_candidates(joined, index, method)
-    links, mentions = decide_columns(joined, index, method, constraints.closest), joined.mentions
+    links, mentions = decide_columns(joined, index, method, constraints, lessons), joined.mentions
     lines = mentions["line"].drop_null().to_pylist() if "line" in mentions.column_names else []
     links = as_written(links, mentions, window.copies, window.rewritten).drop_columns("table")
     return Linked(links, set(lines), list(joined.matched))
@@ -83,13 +96,13 @@ def link_window(linker: TableLinker, window: Window, constraints: Constraints) -
 def link_windows(
     linker: TableLinker,
     cut: tuple[int, Iterator[Window]],
-    constraints: Constraints,
+    briefing: Briefing,
     processes: int | None,
 ) -> Linked:
     """Takes what `explode_windows` gives. No number of processes stands for every core."""
     count, windows = cut
     if count == 1:
-        return link_window(linker, next(windows), constraints)
+        return link_window(linker, next(windows), briefing)
     positions, sizes = [], []
 
     def noted(window: Window) -> Window:
@@ -99,9 +112,9 @@ def link_windows(
     windows = map(noted, windows)
     helpers = min(processes or cores(), count // _WINDOWS_PER_WORKER) - 1
     if helpers > 0:
-        results = _with_helpers(linker, windows, constraints, helpers)
+        results = _with_helpers(linker, windows, briefing, helpers)
     else:
-        results = (link_window(linker, window, constraints) for window in windows)
+        results = (link_window(linker, window, briefing) for window in windows)
     lines, properties = set[int](), dict[tuple[str, str], None]()
 
     def links() -> Iterator[pa.Table]:
@@ -124,7 +137,7 @@ def link_windows(
 
 
 def _with_helpers(
-    linker: TableLinker, windows: Iterable[Window], constraints: Constraints, helpers: int
+    linker: TableLinker, windows: Iterable[Window], briefing: Briefing, helpers: int
 ) -> Iterator[Linked]:
     """This process links a window itself whenever the helpers have enough to go on with."""
     idle: SimpleQueue[Worker] = SimpleQueue()
@@ -133,7 +146,7 @@ def _with_helpers(
     def delegated(window: Window) -> Linked:
         helper = idle.get()
         try:
-            return helper.run(_link, linker.arguments, window, constraints)
+            return helper.run(_link, linker.arguments, window, briefing)
         finally:
             idle.put(helper)
 
@@ -146,7 +159,7 @@ def _with_helpers(
                 waiting.append(threads.submit(delegated, window))
             else:
                 waiting.append(Future())
-                waiting[-1].set_result(link_window(linker, window, constraints))
+                waiting[-1].set_result(link_window(linker, window, briefing))
             while waiting and waiting[0].done():
                 yield waiting.popleft().result()
         yield from (result.result() for result in waiting)
@@ -155,5 +168,5 @@ def _with_helpers(
 _load = cache(TableLinker)
 
 
-def _link(arguments: tuple[Any, ...], window: Window, constraints: Constraints) -> Linked:
-    return link_window(_load(*arguments), window, constraints)
+def _link(arguments: tuple[Any, ...], window: Window, briefing: Briefing) -> Linked:
+    return link_window(_load(*arguments), window, briefing)

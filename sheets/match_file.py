@@ -29,7 +29,7 @@ from tablelink.sheets.new_workbook import new_workbook
 from tablelink.sheets.recipe import Recipe
 from tablelink.sheets.splice.placement import Placement
 from tablelink.sheets.splice.table_file import CSV, KINDS, PARQUET, TableFile, new_columns
-from tablelink.sheets.targets import Target, find_targets
+from tablelink.sheets.targets import Target, find_targets, link_targets
 
 _STALE_SHOWN = 5
 
@@ -98,12 +98,7 @@ class Matching:
         workers: int | None = 1,
     ) -> Linked:
         """The links of all targets, which differ in their `table_id`."""
-        parts = [target.link(linker, fixes, constraints, workers) for target in self.targets]
-        return Linked(
-            pa.concat_tables(part.links for part in parts),
-            set().union(*(part.lines for part in parts)),
-            list(dict.fromkeys(pair for part in parts for pair in part.properties)),
-        )
+        return link_targets(self.targets, linker, fixes, constraints, workers)
 
     def write(
         self, links: pa.Table, index: Index, sink: IO[bytes], name: str | None = None

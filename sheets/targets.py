@@ -1,5 +1,6 @@
 """The tables of a file that are matched, apart from any answers that they hold already."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -91,15 +92,6 @@ class Target:
             (n, col): unguarded(row[at]) for n, row in rows for col, at in ids.items() if row[at]
         }
 
-    def link(
-        self, linker: TableLinker, fixes: Corrections, constraints: Constraints, workers: int | None
-    ) -> Linked:
-        """A record for each cell of the columns that is not empty."""
-        constraints.check(linker.index)
-        arrow = mapped_if_large(to_arrow([self.table]))
-        check_columns([arrow], constraints.columns)
-        return linker.link_tables(arrow, constraints, self.cols, fixes, workers=workers)
-
     def answers(
         self, links: pa.Table, index: Index, extras: Extras
     ) -> tuple[dict[int, pa.Table], dict[int, pa.Table]]:
@@ -148,6 +140,32 @@ class Target:
             list(replaced),
             {row for row in others if table.grid[row] == table.grid[top or 0]},
         )
+
+
+def link_targets(
+    targets: Sequence[Target],
+    linker: TableLinker,
+    fixes: Corrections,
+    constraints: Constraints,
+    workers: int | None,
+) -> Linked:
+    """A record for each cell of the targets' columns that is not empty."""
+    constraints.check(linker.index)
+    # Sheets with one header are linked in one call, to learn from each other's answers.
+    alike, parts = defaultdict(list), []
+    for target in targets:
+        arrow = mapped_if_large(to_arrow([target.table]))
+        check_columns([arrow], constraints.columns)
+        series = tuple(target.table.header) if fixes else target.sheet
+        alike[series, tuple(target.cols)].append(arrow)
+    for (_, cols), tables in alike.items():
+        arrow = pa.concat_tables(tables)
+        parts.append(linker.link_tables(arrow, constraints, cols, fixes, workers=workers))
+    return Linked(
+        pa.concat_tables(part.links for part in parts),
+        set().union(*(part.lines for part in parts)),
+        list(dict.fromkeys(pair for part in parts for pair in part.properties)),
+    )
 
 
 def find_targets(

@@ -10,6 +10,7 @@ from tablelink.transforms.link_tables import (
     ExplodeMentions,
     ExtractTables,
     JoinCandidates,
+    LearnFromAnswers,
     ScoreCandidates,
 )
 from tablelink.transforms.write import WriteLinks
@@ -20,6 +21,7 @@ __all__ = [
     "ExplodeMentions",
     "ExtractTables",
     "JoinCandidates",
+    "LearnFromAnswers",
     "ScoreCandidates",
     "WriteLinks",
 ]

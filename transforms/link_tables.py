@@ -17,6 +17,7 @@ from tablelink.corpus.table_ids import with_table_names
 from tablelink.model.linking import load_method
 from tablelink.model.tables.constraints import Constraints
 from tablelink.runs import packing, steps
+from tablelink.runs.file_lessons import FileLessons
 from tablelink.runs.output.folder import Folder, Location
 from tablelink.runs.resources import Resource, file_resource, index_resource, model_resource
 from tablelink.runs.units import Piece, Unit
@@ -59,6 +60,41 @@ class ExtractTables(beam.PTransform):
 
 def _page_weight(page: object) -> int:
     return max(len(getattr(page, "content", "")), _BATCH_BYTES // _BATCH_PAGES)
+
+
+@dataclass(eq=False)
+class LearnFromAnswers(beam.PTransform):
+    """Adds the part `lessons`: what the corrections say of the cells that they do not answer.
+
+    It follows `ExtractTables`, and takes the arguments that the other transforms are given.
+    """
+
+    corrections: Location | Resource
+    kb: Location | Resource
+    model: Location | Resource | None = None
+    method: str = "jhstabel"
+    device: str = "cpu"
+    targets: Location | Resource | None = None
+    columns: Sequence[str | int] | None = None
+    require: Sequence[tuple[str | int, str]] = ()
+    types: Sequence[tuple[str | int, str]] = ()
+    closest: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
+    folder: Folder | None = None
+
+    def expand(self, blocks: beam.PCollection) -> beam.PCollection:
+        corrections = file_resource(read_corrections, self.corrections)
+        assert corrections
+        step = FileLessons(
+            corrections,
+            *_UseModel(self.kb, self.model, self.method, self.device).resources(),
+            Constraints(tuple(self.require), tuple(self.types), self.closest),
+            file_resource(read_targets, self.targets),
+            self.columns,
+            self.options,
+            self.folder,
+        )
+        return blocks | MapBlocks("learn", step)
 
 
 @dataclass(eq=False)
@@ -106,7 +142,7 @@ class _UseModel(beam.PTransform):
     method: str = "jhstabel"
     device: str = "cpu"
 
-    def _resources(self) -> tuple[Resource, Resource]:
+    def resources(self) -> tuple[Resource, Resource]:
         kb = index_resource(self.kb)
         model = model_resource(load_method, self.method, self.model, self.device)
         model.get().check_fits(kb.get())
@@ -117,7 +153,7 @@ class ScoreCandidates(_UseModel):
     """Prunes each mention's candidates and scores the rest against the mention's context."""
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        return blocks | MapBlocks("score", steps.score, *self._resources())
+        return blocks | MapBlocks("score", steps.score, *self.resources())
 
 
 @dataclass(eq=False)
@@ -126,6 +162,10 @@ class DecideColumns(_UseModel):
 
     # Whether every mention has an answer in the KB, and so gets its best candidate.
     closest: bool = False
+    # As for JoinCandidates. An entity that answers teach must meet them too.
+    require: Sequence[tuple[str | int, str]] = ()
+    types: Sequence[tuple[str | int, str]] = ()
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        return blocks | MapBlocks("decide", steps.decide, *self._resources(), self.closest)
+        constraints = Constraints(tuple(self.require), tuple(self.types), self.closest)
+        return blocks | MapBlocks("decide", steps.decide, *self.resources(), constraints)

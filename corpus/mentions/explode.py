@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import numbers, whole
-from tablelink.corpus.cells import STRIDE, Cells
+from tablelink.corpus.cells import STRIDE, Cells, with_columns
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.answers.phrases import phrase
 from tablelink.corpus.mentions.answers.pins import Basis, find_pins
@@ -69,6 +69,14 @@ def with_pins(mentions: pa.Table, pins: pa.Table) -> pa.Table:
     if "anchors" in mentions.column_names:
         return pa.concat_tables([mentions, pins], promote_options="default").sort_by(_CELLS)
     return _pin(mentions, pins)
+
+
+def without_pins(mentions: pa.Table) -> pa.Table:
+    """The mentions that `with_pins` was given."""
+    mentions = mentions.drop_columns([field.name for field in PINNING])
+    if "anchors" in mentions.column_names:
+        return mentions.filter(mentions["pinned"].is_null())
+    return with_columns(mentions, pinned=pa.nulls(len(mentions), pa.string()))
 
 
 def choose_spans(

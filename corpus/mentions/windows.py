@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.mapped import on_disk
-from tablelink.common.ragged import numbers, whole
+from tablelink.common.ragged import number_groups, numbers, whole
 from tablelink.corpus.cells import Cells, with_columns
 from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.corpus.mentions.answers.outcomes import applied_corrections
@@ -80,6 +80,19 @@ def explode_windows(
     return count, (window for group in groups for window in group.windows())
 
 
+def answered_window(
+    tables: pa.Table, pins: pa.Table, targets: Targets | None, columns: Sequence[Column] | None
+) -> Window:
+    """The tables that have some of `pins`, as one window with a row for each of their answers.
+
+    A long table's other rows are a sample, by their hashes.
+    """
+    positions, table = np.unique(numbers(pins["table"]), return_inverse=True)
+    some = tables if len(positions) == len(tables) else tables.take(positions)
+    pins = with_columns(pins, table=table.astype(np.int32))
+    return next(_Sample(Cells.of(some), positions.tolist(), targets, None, columns, pins).windows())
+
+
 def as_written(
     links: pa.Table, mentions: pa.Table, copies: pa.Table, rewritten: pa.Table
 ) -> pa.Table:
@@ -121,9 +134,12 @@ def correction_row_keys(tables: pa.Table, mentions: pa.Table) -> dict[int, str]:
 
 
 def _cuts(height: int, width: int) -> list[int]:
-    rows = min(max(CELLS // max(width, 1), FEWEST_ROWS), MOST_ROWS)
-    count = max(-(-height // rows), 1)
+    count = max(-(-height // _window_rows(width)), 1)
     return [height * number // count for number in range(count + 1)]
+
+
+def _window_rows(width: int) -> int:
+    return min(max(CELLS // max(width, 1), FEWEST_ROWS), MOST_ROWS)
 
 
 class _Group:
@@ -132,17 +148,18 @@ class _Group:
     def __init__(
         self,
         written: Cells,
-        positions: range,
+        positions: Sequence[int],
         targets: Targets | None,
         corrections: Corrections | None,
         columns: Sequence[Column] | None,
+        pins: pa.Table | None = None,
     ) -> None:
         self.written, self.positions = written, positions
         self.corrections, self.columns = corrections, columns
         self.cells, self.rewritten, _ = as_read(written)
         self.wanted = None if targets is None else targets_in(written, targets, columns)
         # Corrections of cells follow their rows through a table. Those by value need only a window.
-        self.pins = None
+        self.pins = pins
         if corrections and any(starmap(corrections.of_table, ids_and_sources(written.tables))):
             self.pins = pinned_mentions(written.tables, corrections)
         given = [records for records in (self.wanted, self.pins) if records is not None]
@@ -150,15 +167,17 @@ class _Group:
         self.firsts = first_copies(self.cells, hashes, [*given, self.rewritten])
         self.partition = Partition(self.cells, self._rows_by_window(hashes, given))
 
-    def _rows_by_window(self, hashes: np.ndarray, given: list[pa.Table]) -> list[np.ndarray]:
+    def _linked_rows(self, given: list[pa.Table]) -> np.ndarray:
         cells = self.cells
-        is_across = cells.across.repeat(cells.heights)
-        is_linked = cells.is_data | is_across
+        is_linked = cells.is_data | cells.across.repeat(cells.heights)
         for records in given:
             table, row = (numbers(records[key]) for key in ("table", "row"))
             is_linked[(cells.first_row[table] + row)[row < cells.heights[table]]] = True
-        rows = (is_linked & (self.firsts == np.arange(len(hashes)))).nonzero()[0]
-        cuts = [0, len(rows)]
+        return (is_linked & (self.firsts == np.arange(len(is_linked)))).nonzero()[0]
+
+    def _rows_by_window(self, hashes: np.ndarray, given: list[pa.Table]) -> list[np.ndarray]:
+        cells, rows = self.cells, self._linked_rows(given)
+        is_across, cuts = cells.across.repeat(cells.heights), [0, len(rows)]
         if len(cells.tables) == 1 and not cells.across[0]:
             cuts = _cuts(len(rows), int(self.written.widths[0]))
         # A correction that gives only a row's number is checked against the rows around it.
@@ -169,9 +188,9 @@ class _Group:
 
     def windows(self) -> Iterator[Window]:
         partition, keys = self.partition, {}
-        if self.pins is not None:
+        if self.pins is not None and self.corrections:
             keys = correction_row_keys(self.written.tables, self.pins)
-        is_named = self.wanted is not None or self.corrections
+        is_named = self.wanted is not None or self.pins is not None or self.corrections
         differs = is_named and self.cells is not self.written
         parts = zip(
             partition.tables(self.cells),
@@ -189,19 +208,39 @@ class _Group:
                 mentions = mentions_of(read, None, self.columns)
             else:
                 mentions = respanned(mentions_of(written, wanted, None), rewritten, "read")
-            if self.corrections:
-                if pins is None:
-                    pins = pinned_mentions(written.tables, self.corrections)
+            if pins is None and self.corrections:
+                pins = pinned_mentions(written.tables, self.corrections)
+            if pins is not None:
                 mentions = with_pins(mentions, _as_read(pins, read, rewritten, self.corrections))
             yield Window(read.tables, mentions, self.positions, copies, rewritten, [*keys.items()])
 
 
+class _Sample(_Group):
+    """One window of any tables."""
+
+    def _rows_by_window(self, hashes: np.ndarray, given: list[pa.Table]) -> list[np.ndarray]:
+        cells, rows, pins = self.cells, self._linked_rows(given), self.pins
+        assert pins is not None
+        table = cells.first_row.searchsorted(rows, "right") - 1
+        rows = rows[np.lexsort([hashes[rows] * ~cells.across[table], table])]
+        most = np.array(list(map(_window_rows, self.written.widths.tolist())))
+        is_kept = cells.across[table] | (
+            np.arange(len(rows)) - table.searchsorted(table) < most[table]
+        )
+        # An answer by value may hold for half the table, and one of its rows is enough.
+        pins = pins.filter(numbers(pins["row"]) < cells.heights[numbers(pins["table"])])
+        own = self.firsts[cells.first_row[numbers(pins["table"])] + numbers(pins["row"])]
+        order = np.lexsort([hashes[own], numbers(pins["basis"]) == Basis.PART])
+        _, firsts = number_groups(numbers(pins["table"])[order], numbers(pins["line"])[order])
+        return [rows[is_kept | np.isin(rows, own[order][firsts])]]
+
+
 def _as_read(
-    pins: pa.Table, read: Cells, rewritten: pa.Table, corrections: Corrections
+    pins: pa.Table, read: Cells, rewritten: pa.Table, corrections: Corrections | None
 ) -> pa.Table:
     """A correction of "Weaver" by value holds for the ditto mark below it too."""
     pins = respanned(pins, rewritten, "read")
-    if not (len(rewritten) and corrections.by_value):
+    if not (len(rewritten) and corrections and corrections.by_value):
         return pins
     by_value = Corrections(tuple(line for line in corrections.lines if line.row is None))
     more = pinned_mentions(read.tables, by_value)

@@ -12,9 +12,11 @@ import pyarrow as pa
 
 from tablelink.common.errors import TablelinkError
 from tablelink.common.ragged import Ragged, numbers
+from tablelink.corpus.mentions.answers.corrections import Corrections
 from tablelink.kb.index import Index
 from tablelink.kb.words import fold
 from tablelink.model.answers import TOP_K
+from tablelink.model.learning import Learner, name_lessons
 from tablelink.model.linking import (
     NIL,
     Method,
@@ -26,6 +28,7 @@ from tablelink.model.linking import (
 )
 from tablelink.model.tables.constraints import Constraints
 from tablelink.model.tables.evidence import Evidence, gather_evidence
+from tablelink.model.tables.teaching.lessons import Taught
 from tablelink.review.report.parts import Part, recorded
 from tablelink.review.report.wording import Wording
 from tablelink.sheets.annotated import SURE
@@ -57,10 +60,20 @@ class Choices:
             return cls(index, None, Constraints())
         return cls(index, method, constraints)
 
+    @property
+    def learner(self) -> Learner | None:
+        return Learner(self.index, self.method, self.constraints) if self.method else None
+
     def weigh(
-        self, parts: Sequence[Part], pins: Sequence[dict[int, str]], relink: bool
+        self,
+        parts: Sequence[Part],
+        pins: Sequence[dict[int, str]],
+        relink: bool,
+        lessons: pa.Table,
+        corrections: Corrections,
     ) -> list[list[Json]]:
-        """Each part's mentions, given the answers at some of their positions.
+        """Each part's mentions, given the answers at some of their positions, their columns'
+        `lessons`, and the names that `corrections` teach.
 
         Their answers are those of the run, or with `relink` those that the next run would give.
         """
@@ -75,10 +88,20 @@ class Choices:
             self.constraints,
             searches(self.method),
         )
+        lessons = pa.concat_tables([lessons, name_lessons(tables, corrections)])
         if relink and self.method:
             scored = score_candidates(joined, index, self.method)
-            links = decide_columns(scored, index, self.method, self.constraints.closest)
+            links = decide_columns(scored, index, self.method, self.constraints, lessons)
         shown = self._shown(tables, joined.mentions, joined.candidates, links)
+        if lessons:
+            best = index.find(
+                [one["candidates"][0][0] if one["candidates"] else None for one in shown]
+            )
+            taught = Taught.of(lessons, joined, best, index, self.constraints)
+            named = np.flatnonzero(taught.entity >= 0)
+            ids = index.entity_id.take(taught.entity[named]).to_pylist()
+            for at, id in zip(named.tolist(), ids, strict=True):
+                shown[at]["taught"] = [id, taught.text[at]]
         return [
             shown[stop - size : stop] for size, stop in zip(sizes, np.cumsum(sizes), strict=True)
         ]

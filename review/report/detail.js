@@ -35,13 +35,16 @@ const amountOf = (text) =>
     /^(\d+|\d{1,3}(,\d{3})+)(\.\d\d?)?(?= ?[a-z²³/]{0,4}$)/i.exec(text)?.[0].replaceAll(",", ""),
   );
 
-function evidenceOf({ name, isExact, facts = [] }, title, mention) {
+function evidenceOf({ id, name, isExact, facts = [] }, title, mention) {
   const line = (agreement, text) => {
     const [mark, , className] = AGREEMENTS[agreement + 1];
     return element("span", { className: `evidence ${className}` }, element("i", {}, mark), text);
   };
   const named = plain(name ?? "") === plain(title) ? "Has this name" : `Also called “${name}”`;
+  const [taught, answered] = mention?.taught ?? [];
+  const isSame = plain(answered ?? "") === plain(mention?.mention ?? "");
   return [
+    id === taught && line(Number(isSame), `Was the answer for “${shortened(answered, 60)}”`),
     name && (isExact ? line(1, named) : line(0, `Nearest name: “${name}”`)),
     ...facts.map(([place, property, value, agreement]) => {
       const [header, text] = cellBeside(mention, place);
@@ -73,6 +76,12 @@ function noteOn(mention) {
   return named.every(({ facts }) => facts.some((fact) => fact.at(-1) < 0))
     ? "Each candidate with this name differs from the row."
     : "A candidate has this name, but the model finds it likelier that the cell means something else.";
+}
+
+function changeIn({ updated }) {
+  if (!updated) return "";
+  const [id, confidence] = updated;
+  return `Without the other answers, the model had ${labelOf(id)}, ${percent(confidence)} sure.`;
 }
 
 function option(candidate, key, choose, mention) {
@@ -128,7 +137,7 @@ function updateDetail() {
     given === mention.answer
       ? "The answer confirms the model's."
       : `The answer is ${labelOf(given)}. The model had ${proposed}.`;
-  fill(byId("why"), given ? yours : noteOn(mention));
+  fill(byId("why"), given ? yours : [noteOn(mention), changeIn(mention)].join(" ").trim());
   const nil = { id: NIL, score: mention.answer === NIL ? mention.confidence : null };
   const row = (entity, key) => option(entity, key, () => give(entity.id), mention);
   fill(

@@ -116,11 +116,26 @@ class LiveReview:
         return {
             "parts": [part | {"answered": self._answered.get(part["key"], 0)} for part in parts],
             "matched": len(found),
+            "note": self._note_on_counts(corrections),
             "open": int(left.sum()),
             "open_unlisted": int(left[found[~listed]].sum()),
             "answered": sum(self._answered.values()),
             "histogram": sum(self._shifts.values(), ranking.histogram).tolist(),
         }
+
+    def _note_on_counts(self, corrections: Corrections) -> str:
+        """Only a part that is open is linked again, though answers teach its whole series."""
+        teaching = self.review.teaching
+        if any(
+            teaching.answers(series, corrections) != teaching.answers(series, self.review.given)
+            for series in set(map(teaching.series, self._answered))
+            if len(series) > 1
+        ):
+            return (
+                "Your answers also teach the rest of a long table, and the file's other tables "
+                "with its header. The counts of each catch up when you open it."
+            )
+        return ""
 
     def table(self, key: int) -> Json:
         corrections = self.file.read()

@@ -1,6 +1,6 @@
 """A finished run under review: its tables with the answers so far, as the page shows them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -18,10 +18,14 @@ from tablelink.review.report.parts import LinkedTable, Part, Parts, Pins
 from tablelink.review.report.profiles import describe
 from tablelink.review.report.ranking import rank_tables
 from tablelink.review.report.scopes import bearing_columns
+from tablelink.review.report.teaching import Answers, Teaching
 from tablelink.review.report.wording import Wording, clipped
 from tablelink.runs.output.results import Results
 
 Json = dict[str, Any]
+# What moves a part's links: the answers in its series of tables, and those by value.
+Causes = tuple[Answers, frozenset[object]]
+_NO_CAUSES: Causes = frozenset(), frozenset()
 # Rows and columns without mentions are context, of which this much is enough.
 _PLAIN_ROWS, _PLAIN_COLUMNS = 30, 40
 _LONGEST_CELL = 300
@@ -38,7 +42,8 @@ class Review:
         # The answers for a matched file are for the next file too, whatever its name and order.
         self.by_value = results.manifest["command"] == "match"
         self.parts = Parts(results, self.ranking, index)
-        self._weighed: dict[tuple[int, frozenset[tuple[int, str]]], list[Json]] = {}
+        self.teaching = Teaching(results, self.ranking, self.parts, self.choices.learner)
+        self._weighed: dict[tuple[int, Causes], list[Json]] = {}
 
     @cached_property
     def whole_tables(self) -> list[LinkedTable]:
@@ -64,22 +69,28 @@ class Review:
         """An answered mention keeps the candidates that it has without any answers, so that the
         answer can be compared and withdrawn. The others are as the next run would link them.
         """
-        parts, pins, jobs = {}, {}, {}
+        parts, pins, causes, in_run = {}, {}, {}, {}
+        names, given_names = map(_taught_names, (corrections, self.given))
         for key in self.in_reading_order(keys):
-            parts[key] = part = self.parts[key]
-            pins[key], in_run = part.pins(corrections), _answers(part.pins(self.given))
-            for answers in (frozenset(), _answers(pins[key])):
-                jobs[key, answers] = answers != in_run
+            parts[key], series = self.parts[key], self.teaching.series(key)
+            pins[key] = parts[key].pins(corrections)
+            causes[key] = self.teaching.answers(series, corrections), names
+            in_run[key] = self.teaching.answers(series, self.given), given_names
+        jobs = dict.fromkeys((key, own) for key in parts for own in (_NO_CAUSES, causes[key]))
         weighed = {job: self._weighed.pop(job) for job in jobs if job in self._weighed}
-        for relink in (False, True):
-            if todo := [job for job in jobs if job not in weighed and jobs[job] == relink]:
-                wanted = [parts[key] for key, _ in todo], [dict(answers) for _, answers in todo]
-                found = self.choices.weigh(*wanted, relink)
-                weighed.update(zip(todo, found, strict=True))
+        batches = defaultdict(list)
+        for key, own in (job for job in jobs if job not in weighed):
+            batches[own != _NO_CAUSES, own != in_run[key]].append((key, own))
+        for (is_taught, relink), todo in batches.items():
+            known, chosen = corrections if is_taught else Corrections(), [key for key, _ in todo]
+            answers = [_answers(pins[key] if is_taught else {}) for key in chosen]
+            lessons = self.teaching.lessons(chosen, known)
+            found = self.choices.weigh([parts[k] for k in chosen], answers, relink, lessons, known)
+            weighed.update(zip(todo, found, strict=True))
         self._weighed = dict(list((self._weighed | weighed).items())[-_KEPT_WEIGHINGS:])
         shown = []
         for key in keys:
-            alone, informed = (weighed[key, own] for own in (frozenset(), _answers(pins[key])))
+            alone, informed = weighed[key, _NO_CAUSES], weighed[key, causes[key]]
             mentions = list(self._mentions(parts[key], pins[key], alone, informed))
             if self.by_value:
                 self._add_scopes(parts[key], mentions, pins[key], corrections)
@@ -177,12 +188,19 @@ def _update(alone: Json, informed: Json) -> Json:
     """Candidates keep their order, since a reviewer's finger may be on its way to a number."""
     listed = {id: [id, 0, *evidence] for id, _, *evidence in alone["candidates"]}
     for one in informed["candidates"]:
-        if one[0] in listed or one[0] == informed["answer"]:
+        if one[0] in (*listed, informed["answer"], *informed.get("taught", ())[:1]):
             listed[one[0]] = one
+    found: Json = {"candidates": list(listed.values())}
     shift = abs(informed["confidence"] - alone["confidence"])
-    updated = informed["answer"] != alone["answer"] or shift >= _NOTABLE_SHIFT
-    return {"candidates": list(listed.values()), "updated": updated}
+    if informed["answer"] != alone["answer"] or shift >= _NOTABLE_SHIFT:
+        found["updated"] = [alone["answer"], alone["confidence"]]
+    return found
 
 
-def _answers(pins: Pins) -> frozenset[tuple[int, str]]:
-    return frozenset((at, line.entity or "") for at, line in pins.items())
+def _answers(pins: Pins) -> dict[int, str]:
+    return {at: line.entity or "" for at, line in pins.items()}
+
+
+def _taught_names(corrections: Corrections) -> frozenset[object]:
+    lines = (line for line in corrections.lines if line.row is None and line.entity)
+    return frozenset((line.table_id, line.col, line.mention, line.entity) for line in lines)

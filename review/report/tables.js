@@ -4,6 +4,8 @@ const LISTED = 100;
 const PLACE_KEY = `tablelink-place-${data.storage}`;
 // A part is a table, or some rows of a very long one.
 const view = { list: null, limit: LISTED, asked: 0, part: null, mention: null, visited: [] };
+// The places of the open part's mentions that `n` has moved on from.
+view.skipped = new Set();
 
 const query = () => plain(byId("search").value).trim();
 const threshold = () => byId("threshold").value / 100;
@@ -34,11 +36,28 @@ function wantedMentions(part) {
   return text && !doubtful.length ? wanted : doubtful;
 }
 
+// The doubtful mention whose answer would teach most: one that is unsure, above all between NIL and
+// an entity, and whose text many others share. A mailed page learns nothing, so it goes in order.
+function bestToAsk(mentions) {
+  const open = mentions.filter(isOpen);
+  if (!data.file) return open[0];
+  const nameIn = ({ col, mention }) => `${col} ${plain(mention)}`;
+  const alike = Map.groupBy(open, nameIn);
+  const taught = new Set(view.part?.mentions.filter(answerOf).map(nameIn));
+  const worth = (one) => {
+    const scores = one.candidates.map(([, score]) => score);
+    const doubt = 1 - one.confidence + Math.min(Math.max(0, ...scores), 1 - sum(scores));
+    return doubt * (taught.has(nameIn(one)) ? 0.5 : alike.get(nameIn(one)).length);
+  };
+  const worths = open.map(worth);
+  return open[worths.indexOf(Math.max(...worths))];
+}
+
 // Where to start in a table: at what is searched for, and else at what is doubtful.
 function firstOf(wanted) {
   const named = query() ? wanted.filter((mention) => isNamed(mention, query())) : [];
   const pool = named.length ? named : wanted;
-  return pool.includes(view.mention) ? view.mention : (pool.find(isOpen) ?? pool[0]);
+  return pool.includes(view.mention) ? view.mention : (bestToAsk(pool) ?? pool[0]);
 }
 
 function showCounts() {
@@ -108,7 +127,7 @@ async function openPart(key) {
   document.body.ariaBusy = true;
   const part = await source.part(key).finally(() => (document.body.ariaBusy = false));
   leave();
-  Object.assign(view, { part, mention: null });
+  Object.assign(view, { part, mention: null, skipped: new Set() });
   showGrid();
   await showTables();
   document.querySelector("#tables [aria-current=true]")?.scrollIntoView({ block: "nearest" });
@@ -207,9 +226,9 @@ async function goBack() {
 // On through this table, then down the list, and last to what was skipped.
 async function goToNextDoubtful() {
   notify("");
-  const firstOpen = (after) =>
-    view.part && wantedMentions(view.part).find((mention) => isOpen(mention) && mention.at > after);
-  let next = firstOpen(view.mention?.at ?? -1);
+  if (view.mention) view.skipped.add(view.mention.at);
+  const isAhead = ({ at }) => (data.file ? !view.skipped.has(at) : at > (view.mention?.at ?? -1));
+  let next = view.part && bestToAsk(wantedMentions(view.part).filter(isAhead));
   const tried = new Set();
   while (!next) {
     const { parts, open_unlisted } = view.list;
@@ -223,7 +242,8 @@ async function goToNextDoubtful() {
     if (!part) break;
     tried.add(part.key);
     await openPart(part.key);
-    next = firstOpen(-1);
+    view.skipped.clear();
+    next = bestToAsk(wantedMentions(view.part));
   }
   select(next ?? view.mention);
   if (!next) notify(`No doubtful cell is left${query() ? " in this search" : ""}. ${data.next}`);

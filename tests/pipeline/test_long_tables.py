@@ -97,7 +97,8 @@ def test_a_correction_stays_with_its_row_when_a_long_table_is_turned_over(run_li
 
     def pinned():
         links = run_link(*options).rows()
-        return [k["row"] for k in links if k["mention"] == "Nobody Known" and k["entity_id"]]
+        unknown = (link for link in links if link["mention"] == "Nobody Known")
+        return [link["row"] for link in unknown if link["entity_id"] and link["confidence"] == 1]
 
     assert pinned() == [10002]
     header, *rows = long.read_text().splitlines(keepends=True)

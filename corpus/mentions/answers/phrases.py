@@ -12,6 +12,8 @@ _TOKEN = re.compile(r"(?:[^\W\u0e00-\u0eff\u3040-\u9fff][\u0300-\u036f]*)+|\S")
 
 def phrase(text: str) -> Phrase:
     """A text as it is compared."""
+    if text.isascii():
+        return tuple(_TOKEN.findall(text))
     return tuple(unicodedata.normalize("NFC", token) for token in _TOKEN.findall(text))
 
 

@@ -113,3 +113,27 @@ def test_a_releases_file_opens_with_its_answers_and_says_which_no_longer_hold(
         tab.answers(["Salem", "Salem", "Tucsn", "Old Pueblo"])
         assert tab.texts("#grid .mention small")[0] == "Salem (Oregon)"
         assert "row 2 is stale" in tab.shows("#warnings", "the KB lacks 'T99'")
+
+
+def test_the_page_asks_what_teaches_most_and_shows_what_was_taught(browser, serve, match, tmp_path):
+    shop = "Salem Market"
+    rows = [*KNOWN, "Acme,Salem,,1", *(f"Shop {n},Portland,,{n}" for n in range(4))]
+    rows += [f"Hull,{shop},Arizona,8", f"Iris,{shop}s,Arizona,9", f"Jolt,{shop},Maine,9"]
+    with serve(match("january", rows)) as url:
+        tab = browser(url)
+        # Not the first doubtful cell, but one that many rows share.
+        tab.shows("#heading h2", "Portland")
+        tab.cell(shop)
+        tab.press("e", *"tucs", "Enter")
+        tab.click("#found button", "Tucson")
+        tab.shows("#notice", "The model has changed its mind")
+        tab.cell(f"{shop}s")
+        tab.shows("#heading", "Tucson")
+        tab.shows("#options", f"Was the answer for “{shop}”")
+        tab.shows("#why", "Without the other answers, the model had")
+        tab.answers([shop])
+        with open(tab.download(tmp_path / "corrected.csv"), encoding="utf-8-sig") as file:
+            ids = {row["Client"]: row["City id"] for row in csv.DictReader(file)}
+        assert ids["Iris"] == "T5" != ids["Jolt"]
+        tab.press("u")
+        tab.lists("#grid .updated", [])

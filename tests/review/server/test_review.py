@@ -192,3 +192,28 @@ def test_bad_answers_are_refused_and_good_ones_outlive_the_folder(
     assert "Answers are still saved" in client.ask("state")["warnings"][0]
     client.answer(part, 1, "NIL")
     assert entities(fixes) == ["NIL"]
+
+
+def test_the_page_shows_other_tables_as_the_next_run_links_them(review, run_link, towns, tmp_path):
+    rows = [["Old Pueblo"], ["Salem Market"], ["Eugene"]]
+    tables = [{"id": id, "header": [id[:-1]], "rows": rows} for id in ("City1", "City2", "Ship1")]
+    (path := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, tables)))
+    options = path, "--kb", towns, "--method", "jhstabel", "--columns", "0"
+    client = review(run_link(*options).folder)
+
+    def shown():
+        return {p["table_id"]: p for p in (client.ask("table", key=key) for key in range(3))}
+
+    assert not client.ask("tables", below=0.8, limit=9)["note"]
+    assert client.answer(shown()["City1"], 0, "T5") is None
+    assert "also teach" in client.ask("tables", below=0.8, limit=9)["note"]
+    parts = shown()
+    taught, other = (parts[id]["mentions"][0] for id in ("City2", "Ship1"))
+    assert (taught["answer"], taught["updated"][0]) == ("T5", "NIL")
+    assert taught["taught"] == ["T5", "Old Pueblo"] and "given" not in taught
+    assert other["answer"] == "NIL" and "updated" not in other
+    again = run_link(*options, "--corrections", tmp_path / "out.corrections.csv", output="again")
+    for link in (link for link in again.rows() if link["table_id"] == "City2"):
+        mention = parts["City2"]["mentions"][link["row"] - 1]
+        assert mention["answer"] == (link["entity_id"] or "NIL")
+        assert mention["confidence"] == pytest.approx(link["confidence"], abs=0.005)
