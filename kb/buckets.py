@@ -163,14 +163,14 @@ def to_ragged(column: pa.ChunkedArray) -> Ragged:
     return Ragged(offsets - offsets[0], numbers(lists.flatten()))
 
 
-class ShardLists:
-    """A list of 32-bit numbers for each row of each shard, which one step leaves for a later."""
+class ChunkLists:
+    """A list of 32-bit numbers for each row of each chunk, which one step leaves for a later."""
 
     def __init__(self, work: Workspace) -> None:
         self.buckets = Buckets(work, pa.schema([("lists", LISTS)]))
 
-    def __setitem__(self, shard: int, lists: Ragged) -> None:
-        self.buckets.put(shard, pa.table([to_lists(lists)], schema=self.buckets.schema))
+    def __setitem__(self, chunk: int, lists: Ragged) -> None:
+        self.buckets.put(chunk, pa.table([to_lists(lists)], schema=self.buckets.schema))
 
-    def __getitem__(self, shard: int) -> Ragged:
-        return to_ragged(self.buckets.read(shard)["lists"])
+    def __getitem__(self, chunk: int) -> Ragged:
+        return to_ragged(self.buckets.read(chunk)["lists"])

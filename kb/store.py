@@ -21,7 +21,7 @@ _LEAST_MAPPED = 1 << 18
 CONTENTS = "index.json"
 # Starts the names of the arrays that only a later build reads.
 SOURCE_PREFIX = "source."
-_SHARD = re.compile(r"[\w.]+-[0-9a-f]{12}\.npy(\.partial)?")
+_ARRAY_FILE = re.compile(r"[\w.]+-[0-9a-f]{12}\.npy(\.partial)?")
 _REBUILD = "build it again with `tablelink kb build`"
 
 
@@ -31,8 +31,8 @@ def is_index(path: str) -> bool:
         return bool(filesystem.isfile(f"{root}/{CONTENTS}"))
 
 
-def is_shard(name: str) -> bool:
-    return bool(_SHARD.fullmatch(name))
+def is_array_file(name: str) -> bool:
+    return bool(_ARRAY_FILE.fullmatch(name))
 
 
 def file_name(array: str, digest: str) -> str:
@@ -72,8 +72,8 @@ class Store:
                     f"up to {FORMAT}; upgrade tablelink or {_REBUILD}"
                 )
             self.info: dict[str, Any] = contents["info"]
-            self._shards: dict[str, dict[str, Any]] = contents["shards"]
-            self.files = {name: file_name(name, s["checksum"]) for name, s in self._shards.items()}
+            self._listing: dict[str, dict[str, Any]] = contents["shards"]
+            self.files = {name: file_name(name, s["checksum"]) for name, s in self._listing.items()}
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self._unreadable(CONTENTS) from None
         self.fingerprint = xxhash.xxh3_128_hexdigest(self._text)
@@ -89,7 +89,7 @@ class Store:
 
     @property
     def size(self) -> int:
-        return sum(shard["bytes"] for shard in self._shards.values())
+        return sum(array["bytes"] for array in self._listing.values())
 
     def __contains__(self, name: str) -> bool:
         return name in self.files
@@ -104,7 +104,7 @@ class Store:
 
     def load(self) -> None:
         """Map every array that linking reads, after which the files may be deleted."""
-        for name in self._shards:
+        for name in self._listing:
             if not name.startswith(SOURCE_PREFIX):
                 self._map(name)
 
@@ -118,7 +118,7 @@ class Store:
             try:
                 if not self._is_local:
                     url = self._filesystem.unstrip_protocol(file)
-                    file = str(fetch(url, self._shards[name]["checksum"]))
+                    file = str(fetch(url, self._listing[name]["checksum"]))
                 # Copy-on-write pages are shared like read-only ones, and Numba takes them as is.
                 mapped = np.load(file, mmap_mode="c", allow_pickle=False)
                 # Each map holds a file descriptor, of which a process may have as few as 256.
@@ -130,17 +130,17 @@ class Store:
         return Ragged(self.array(f"{name}.offsets"), self.array(f"{name}.values"))
 
     def verify(self, again: bool = False) -> None:
-        """Check every local shard. Remote ones are checked by size here, and whole when fetched.
+        """Check every local array. Remote ones are checked by size here, and whole when fetched.
 
         Files that nobody has written since they were found sound are read only if `again` is set.
         """
         sizes = list_files(self._folder)
         for name, file in self.files.items():
-            if sizes.get(file) != self._shards[name]["bytes"]:
+            if sizes.get(file) != self._listing[name]["bytes"]:
                 raise self._unreadable(file)
         if not self._is_local:
             return
-        listed = {f"{self._root}/{self.files[n]}": s["checksum"] for n, s in self._shards.items()}
+        listed = {f"{self._root}/{self.files[n]}": s["checksum"] for n, s in self._listing.items()}
         with storage_failures("read", self._folder):
             if damaged := first_damaged(self._root, listed, again):
                 raise self._unreadable(posixpath.basename(damaged))
@@ -149,7 +149,7 @@ class Store:
         """Copies the index to a folder of its own, such as one that other machines can read."""
         present = list_files(path)
         for name, file in self.files.items():
-            if present.get(file) != self._shards[name]["bytes"]:
+            if present.get(file) != self._listing[name]["bytes"]:
                 with open_output(f"{path}/{file}") as output:
                     save_array(self.array(name), output.write)
         with open_output(f"{path}/{CONTENTS}") as output:

@@ -19,16 +19,24 @@ from tablelink.common.cache import checksum
 from tablelink.common.errors import FolderInUse, KbError, TablelinkError
 from tablelink.common.files import file_system, is_hidden, local_path, open_output, storage_failures
 from tablelink.common.ragged import Ragged
-from tablelink.kb.store import CONTENTS, FORMAT, Store, file_name, is_shard, list_files, save_array
+from tablelink.kb.store import (
+    CONTENTS,
+    FORMAT,
+    Store,
+    file_name,
+    is_array_file,
+    list_files,
+    save_array,
+)
 
 _LOCK = ".build.lock"
 
 
 def _check_replaceable(path: str) -> None:
     names = {name for name in list_files(path) if not is_hidden(name)}
-    shards = set(filter(is_shard, names))
-    # Somebody else's index.json has no shards beside it.
-    if names - shards - ({CONTENTS} if shards else set()):
+    arrays = set(filter(is_array_file, names))
+    # Somebody else's index.json has no arrays beside it.
+    if names - arrays - ({CONTENTS} if arrays else set()):
         raise KbError(f"{path} holds files that are not an index; choose an empty folder")
 
 
@@ -104,7 +112,7 @@ class StoreWriter:
     def __init__(self, path: str) -> None:
         _check_replaceable(path)
         self._path = path.rstrip("/")
-        self._shards: dict[str, dict[str, Any]] = {}
+        self._listing: dict[str, dict[str, Any]] = {}
         self._earlier = list_files(path)
 
     def __enter__(self) -> Self:
@@ -175,7 +183,7 @@ class StoreWriter:
 
     def _list(self, name: str, digest: str, size: int) -> str | None:
         """Adds an array to the contents. Returns the path to write, unless that file is there."""
-        self._shards[name] = {"checksum": digest, "bytes": size}
+        self._listing[name] = {"checksum": digest, "bytes": size}
         file = file_name(name, digest)
         # Windows cannot replace a file that is mapped, and an upload that is spared saves time.
         is_there = file in self._earlier and self._is_sound(file, digest)
@@ -190,16 +198,16 @@ class StoreWriter:
         listed = self._listed()
         self._check_present(listed)
         # Files that another build is writing are not this one's to remove.
-        stale = {name for name in self._earlier if is_shard(name) or name.endswith(".partial")}
+        stale = {name for name in self._earlier if is_array_file(name) or name.endswith(".partial")}
         stale |= self._files_in_use()
-        contents = {"format": FORMAT, "info": info, "shards": self._shards}
+        contents = {"format": FORMAT, "info": info, "shards": self._listing}
         with open_output(f"{self._path}/{CONTENTS}") as file:
             file.write(json.dumps(contents, indent=1).encode())
         self._remove(stale - listed)
         self._check_present(listed)
 
     def _listed(self) -> set[str]:
-        return {file_name(name, shard["checksum"]) for name, shard in self._shards.items()}
+        return {file_name(name, array["checksum"]) for name, array in self._listing.items()}
 
     def _remove(self, files: set[str]) -> None:
         filesystem, root = file_system(self._path)

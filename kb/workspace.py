@@ -19,7 +19,7 @@ from tablelink.common.files import local_path, storage_failures
 T = TypeVar("T")
 
 # How many entities are worked on at a time, with all their names, links and values.
-SHARD = 1 << 14
+CHUNK = 1 << 14
 
 
 class Workspace:
@@ -74,9 +74,9 @@ def workspace(index: str | None = None, threads: int | None = None) -> Iterator[
         yield Workspace(folder, threads or cores, stack)
 
 
-def shard_count(rows: int) -> int:
-    return -(-rows // SHARD)
+def chunk_count(rows: int) -> int:
+    return -(-rows // CHUNK)
 
 
-def shard_rows(shard: int, rows: int) -> np.ndarray:
-    return np.arange(shard * SHARD, min((shard + 1) * SHARD, rows))
+def chunk_rows(chunk: int, rows: int) -> np.ndarray:
+    return np.arange(chunk * CHUNK, min((chunk + 1) * CHUNK, rows))

@@ -1,4 +1,4 @@
-"""Building an index from a KB source, a shard at a time."""
+"""Building an index from a KB source, a chunk at a time."""
 
 from functools import partial
 from typing import Any
@@ -29,14 +29,14 @@ def build_index(source: Source, path: str, vectors: str | WordVectors = DEFAULT_
     """Write the index of a source in memory to `path`, in place of any index that is there."""
     word_vectors = load_vectors(vectors) if isinstance(vectors, str) else vectors
     with StoreWriter(path) as store, workspace(path) as work:
-        write_index(Build(source.sharded(work), store, work), word_vectors)
+        write_index(Build(source.chunked(work), store, work), word_vectors)
 
 
 def build_in_memory(source: Source, vectors: WordVectors) -> Store:
     """The same arrays without files or checksums, which are half the work of a small index."""
     writer = MemoryWriter()
     with workspace() as work:
-        write_index(Build(source.sharded(work), writer, work), vectors)
+        write_index(Build(source.chunked(work), writer, work), vectors)
     return writer.store
 
 
@@ -55,14 +55,14 @@ def write_index(build: Build, vectors: WordVectors) -> None:
     kept = _keep_source(build)
     write_grams(build, names)
 
-    def folded(kind: str, shard: int) -> pa.Array:
-        return fold_all(texts.read(shard, [kind])[0])
+    def folded(kind: str, chunk: int) -> pa.Array:
+        return fold_all(texts.read(chunk, [kind])[0])
 
     vocabulary = number_words(
         work,
         {
             "names": (lambda bucket: whole(names.read(bucket, ["text"])[0]), len(names)),
-            **{kind: (partial(folded, kind), source.shards) for kind in TEXTS.names},
+            **{kind: (partial(folded, kind), source.chunks) for kind in TEXTS.names},
             "type": (lambda _: fold_all(labels), 1),
         },
     )

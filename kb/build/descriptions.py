@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tablelink.common.ragged import Ragged, numbers
-from tablelink.kb.buckets import Buckets, ShardLists, to_ragged
+from tablelink.kb.buckets import Buckets, ChunkLists, to_ragged
 from tablelink.kb.build.entity_types import Types
 from tablelink.kb.build.steps import Build, Part
 from tablelink.kb.build.term_indexes import Inversion
 from tablelink.kb.build.vocabulary import TEXT_WORDS, Vocabulary, Words
 from tablelink.kb.lookup import terms
 from tablelink.kb.vectors import pool
-from tablelink.kb.workspace import SHARD
+from tablelink.kb.workspace import CHUNK
 
 _KIND_WORDS = 12
 _KIND_TYPES = 4
@@ -25,22 +25,22 @@ class Descriptions(NamedTuple):
     vocabulary: Vocabulary
     words: Words
     types: Types
-    out_links: ShardLists
+    out_links: ChunkLists
 
-    def write_terms(self, names: Buckets, values: ShardLists) -> None:
+    def write_terms(self, names: Buckets, values: ChunkLists) -> None:
         """An entity's terms are those of its title, abstract, types, values and linked titles."""
         (source, store, work), spellings = self.build, self.words.spellings
         type_words = self.vocabulary.of("type", 0)
 
-        def read(shard: int) -> tuple[Part, Ragged]:
-            text = self.vocabulary.of("title", shard).then(
-                self.vocabulary.of("abstract", shard),
-                type_words.gather(self.types.own[shard]),
-                self.words.titles.gather(self.out_links[shard]),
+        def read(chunk: int) -> tuple[Part, Ragged]:
+            text = self.vocabulary.of("title", chunk).then(
+                self.vocabulary.of("abstract", chunk),
+                type_words.gather(self.types.own[chunk]),
+                self.words.titles.gather(self.out_links[chunk]),
             )
-            facts = terms.word_terms(text, spellings).then(values[shard]).as_sets()
-            entity, name, split = names.read(shard).columns
-            own = Ragged.grouped(numbers(entity) % SHARD, np.arange(len(entity)), text.size)
+            facts = terms.word_terms(text, spellings).then(values[chunk]).as_sets()
+            entity, name, split = names.read(chunk).columns
+            own = Ragged.grouped(numbers(entity) % CHUNK, np.arange(len(entity)), text.size)
             listed = to_ragged(split)
             named = terms.word_terms(listed, spellings).then(terms.whole_terms(listed, spellings))
             every = facts.then(terms.as_name(named.gather(own))).as_sets()
@@ -52,7 +52,7 @@ class Descriptions(NamedTuple):
         by_term = Inversion(self.build, expected)
 
         def parts() -> Iterator[Part]:
-            for part, every in work.map(read, source.shards, "Listing terms"):
+            for part, every in work.map(read, source.chunks, "Listing terms"):
                 by_term.add(every)
                 yield part
 
@@ -69,14 +69,14 @@ class Descriptions(NamedTuple):
         def content(text: Ragged, limit: int) -> Ragged:
             return text.where(~spellings.stop[text.values]).distinct(limit)
 
-        def describe(shard: int) -> Part:
-            title = words_of("title", shard)
+        def describe(chunk: int) -> Part:
+            title = words_of("title", chunk)
             rows = np.arange(title.size)
-            typed = type_words.gather(self.types.all(shard).take(rows, _KIND_TYPES))
-            kind = words_of("qualifier", shard).then(words_of("definition", shard), typed)
+            typed = type_words.gather(self.types.all(chunk).take(rows, _KIND_TYPES))
+            kind = words_of("qualifier", chunk).then(words_of("definition", chunk), typed)
             kind = content(kind.where(~spellings.numeral[kind.values]), _KIND_WORDS)
-            neighbours = titles.gather(self.out_links[shard].take(rows, _NEIGHBOURS))
-            text = content(words_of("abstract", shard).then(neighbours), TEXT_WORDS)
+            neighbours = titles.gather(self.out_links[chunk].take(rows, _NEIGHBOURS))
+            text = content(words_of("abstract", chunk).then(neighbours), TEXT_WORDS)
             return {
                 "kind_words": kind,
                 "text_words": text,

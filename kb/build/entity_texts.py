@@ -11,40 +11,40 @@ from tablelink.kb.build.abstracts import definition, split_titles
 from tablelink.kb.build.name_table import NAMES, list_names
 from tablelink.kb.build.steps import Build, Part, written_lists
 from tablelink.kb.sources.stored.current import ENTITY_TEXTS
-from tablelink.kb.workspace import SHARD, shard_rows
+from tablelink.kb.workspace import CHUNK, chunk_rows
 
 # What is said of each entity, as written. Words are numbered in the order of these columns.
 TEXTS = pa.schema(
     dict.fromkeys(("title", "qualifier", "definition", "abstract"), pa.large_string())
 )
 _ABSTRACT_CHARACTERS = 450
-# A bucket of names holds about this many shards' worth of rows, and is sampled this many times.
-_BUCKET_SHARDS, _SAMPLES = 4, 64
+# A bucket of names holds about this many chunks' worth of rows, and is sampled this many times.
+_BUCKET_CHUNKS, _SAMPLES = 4, 64
 
 
 def write_texts(build: Build, popularity: np.ndarray) -> tuple[pa.Table, Buckets, Buckets]:
-    """Returns the entities' stored columns; their `TEXTS` by shard; and all names in order."""
+    """Returns the entities' stored columns; their `TEXTS` by chunk; and all names in order."""
     source, _, work = build
     texts, names = Buckets(work, TEXTS), Buckets(work, NAMES)
     samples: list[np.ndarray] = []
-    share = _SAMPLES / (_BUCKET_SHARDS * SHARD)
+    share = _SAMPLES / (_BUCKET_CHUNKS * CHUNK)
 
-    def read(shard: int) -> Part:
-        entities = source["entities"].read(shard, ENTITY_TEXTS)
+    def read(chunk: int) -> Part:
+        entities = source["entities"].read(chunk, ENTITY_TEXTS)
         titles, abstracts = whole(entities["title"]), whole(entities["abstract"])
         short_titles, qualifiers = split_titles(titles)
         openings = pc.utf8_slice_codeunits(abstracts, 0, _ABSTRACT_CHARACTERS)
         described = pc.not_equal(openings, "")
         defined = pa.array(map(definition, openings.filter(described).to_pylist()), openings.type)
         definitions = pc.replace_with_mask(openings, described, defined)
-        texts.put(shard, pa.table([titles, qualifiers, definitions, openings], schema=TEXTS))
+        texts.put(chunk, pa.table([titles, qualifiers, definitions, openings], schema=TEXTS))
 
-        rows, aliases = shard_rows(shard, source.size), source["aliases"].read(shard)
+        rows, aliases = chunk_rows(chunk, source.size), source["aliases"].read(chunk)
         listed = list_names(rows, titles, short_titles, openings, aliases, popularity)
         # Millions of names may tie, and would otherwise have to share a bucket.
-        ranks = numbers(listed["rank"]) | np.uint64((shard << 16) // source.shards)
-        names.put(shard, listed.set_column(4, "rank", pa.array(ranks)))
-        samples.append(ranks[np.random.default_rng(shard).random(len(ranks)) < share])
+        ranks = numbers(listed["rank"]) | np.uint64((chunk << 16) // source.chunks)
+        names.put(chunk, listed.set_column(4, "rank", pa.array(ranks)))
+        samples.append(ranks[np.random.default_rng(chunk).random(len(ranks)) < share])
         return {f"entity_{name}": Ragged.of_strings(entities[name]) for name in ENTITY_TEXTS}
 
     written = build.write(read, "Reading texts")

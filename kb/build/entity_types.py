@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.added import MARK
-from tablelink.kb.buckets import Buckets, ShardLists
+from tablelink.kb.buckets import Buckets, ChunkLists
 from tablelink.kb.build.numbering import Numbering
 from tablelink.kb.build.steps import Build, Part
 
@@ -20,12 +20,12 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 class Types(NamedTuple):
-    own: ShardLists
+    own: ChunkLists
     ancestors: Ragged
     names: pa.Array
 
-    def all(self, shard: int) -> Ragged:
-        own = self.own[shard]
+    def all(self, chunk: int) -> Ragged:
+        own = self.own[chunk]
         return own.then(self.ancestors.gather(own, _MOST_TYPES)).distinct(_MOST_TYPES)
 
 
@@ -33,40 +33,40 @@ def write_types(build: Build, texts: Buckets) -> Types:
     """In a KB without types, the last word of each abstract's definition is the entity's type."""
     source, store, work = build
 
-    def listed(shard: int) -> tuple[pa.Array, np.ndarray]:
+    def listed(chunk: int) -> tuple[pa.Array, np.ndarray]:
         """Each entity's types, and whether `populate` added it."""
-        ids, types = source["entities"].read(shard, ["id", "types"]).columns
+        ids, types = source["entities"].read(chunk, ["id", "types"]).columns
         return whole(types), numbers(pc.starts_with(ids, MARK))
 
     is_typed = any(
         numbers(pc.list_value_length(types))[~added].any()
-        for types, added in map(listed, range(source.shards))
+        for types, added in map(listed, range(source.chunks))
     )
 
-    def named(shard: int) -> tuple[np.ndarray, pa.DictionaryArray]:
-        types, added = listed(shard)
+    def named(chunk: int) -> tuple[np.ndarray, pa.DictionaryArray]:
+        types, added = listed(chunk)
         if not is_typed:
-            coded = whole(texts.read(shard, ["definition"])[0]).dictionary_encode()
+            coded = whole(texts.read(chunk, ["definition"])[0]).dictionary_encode()
             last_words = [text.lower().split()[-1:] for text in coded.dictionary.to_pylist()]
             defined = pa.array(last_words, types.type).take(coded.indices)
             types = pc.if_else(added, types, defined)
         return numbers(pc.list_value_length(types)), types.flatten().dictionary_encode()
 
-    numbering, own = Numbering(), ShardLists(work)
+    numbering, own = Numbering(), ChunkLists(work)
 
     def numbered(names: pa.DictionaryArray) -> np.ndarray:
         return numbering.add(Ragged.of_strings(names.dictionary))[numbers(names.indices)]
 
-    for shard, (lengths, names) in enumerate(work.map(named, source.shards, "Numbering types")):
-        own[shard] = Ragged.of_lengths(lengths, numbered(names))
+    for chunk, (lengths, names) in enumerate(work.map(named, source.chunks, "Numbering types")):
+        own[chunk] = Ragged.of_lengths(lengths, numbered(names))
     children, parents = (numbered(whole(c).dictionary_encode()) for c in source["taxonomy"].whole())
     types = Types(own, _ancestors(children, parents, numbering.size), numbering.strings())
     counts = np.zeros(numbering.size, np.int64)
 
     def parts() -> Iterator[Part]:
-        for shard, every in enumerate(work.map(types.all, source.shards, "Listing types")):
+        for chunk, every in enumerate(work.map(types.all, source.chunks, "Listing types")):
             np.add.at(counts, every.values, 1)
-            yield {"own_types": own[shard], "all_types": every}
+            yield {"own_types": own[chunk], "all_types": every}
 
     store.put_parts(parts(), work.folder)
     store.put("type_ancestors", types.ancestors)

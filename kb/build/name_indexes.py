@@ -13,7 +13,7 @@ from tablelink.kb.build.vocabulary import Vocabulary, Words
 from tablelink.kb.lookup import keys, terms
 from tablelink.kb.lookup.grams import joined_grams, trigrams
 from tablelink.kb.lookup.inverted import idf_of
-from tablelink.kb.workspace import SHARD
+from tablelink.kb.workspace import CHUNK
 
 _GRAM_BITS = 14, 20
 _OWN_NAMES = pa.schema([("entity", pa.int32()), ("name", pa.int32()), ("words", LISTS)])
@@ -37,7 +37,7 @@ def write_grams(build: Build, names: Buckets) -> None:
 
 
 def write_names(build: Build, names: Buckets, vocabulary: Vocabulary, words: Words) -> Buckets:
-    """Returns the number and the words of each name, in the shard of its entity."""
+    """Returns the number and the words of each name, in the chunk of its entity."""
     _, store, work = build
     by_word = Inversion(build, vocabulary.texts["names"].buckets.nbytes // 4)
     by_entity, firsts = Buckets(work, _OWN_NAMES), [0]
@@ -51,7 +51,7 @@ def write_names(build: Build, names: Buckets, vocabulary: Vocabulary, words: Wor
             columns = {name: numbers(rows[name]) for name in ("entity", "origin", "count")}
             firsts.append(firsts[-1] + len(rows))
             own = [columns["entity"], np.arange(*firsts[-2:], dtype=np.int32), to_lists(split)]
-            by_entity.deal(pa.table(own, schema=_OWN_NAMES), columns["entity"] // SHARD)
+            by_entity.deal(pa.table(own, schema=_OWN_NAMES), columns["entity"] // CHUNK)
             by_word.add(found)
             lists = {"text": Ragged.of_strings(rows["text"]), "words": split}
             yield {f"name_{name}": part for name, part in (lists | columns).items()}

@@ -1,4 +1,4 @@
-"""Numbering strings that come a shard at a time, in the order in which they first appear."""
+"""Numbering strings that come a chunk at a time, in the order in which they first appear."""
 
 import numpy as np
 import pyarrow as pa

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.sources.merged import ShardedSource
+from tablelink.kb.sources.merged import ChunkedSource
 from tablelink.kb.store_writer import StoreWriter
 from tablelink.kb.workspace import Workspace
 
@@ -15,15 +15,15 @@ Part: TypeAlias = Mapping[str, np.ndarray | Ragged]
 
 
 class Build(NamedTuple):
-    source: ShardedSource
+    source: ChunkedSource
     store: StoreWriter
     work: Workspace
 
     def write(
         self, part: Callable[[int], Part], doing: str, count: int | None = None
     ) -> dict[str, np.ndarray]:
-        """Stores `part` of each shard, or of each number below `count`, end to end."""
-        parts = self.work.map(part, count or self.source.shards, doing)
+        """Stores `part` of each chunk, or of each number below `count`, end to end."""
+        parts = self.work.map(part, count or self.source.chunks, doing)
         return self.store.put_parts(parts, self.work.folder)
 
 

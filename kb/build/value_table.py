@@ -9,16 +9,16 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.added import MARK
-from tablelink.kb.buckets import Buckets, ShardLists
+from tablelink.kb.buckets import Buckets, ChunkLists
 from tablelink.kb.build.numbering import Numbering
 from tablelink.kb.build.steps import Build, Part, written_lists
 from tablelink.kb.datatypes import declared_datatypes
 from tablelink.kb.literals import LONGEST_VALUE, canonical, header_unit, read_literals
 from tablelink.kb.lookup import keys, terms
 from tablelink.kb.words import spell
-from tablelink.kb.workspace import shard_rows
+from tablelink.kb.workspace import chunk_rows
 
-# A value that first appears after this many others is stored once for each shard that has it.
+# A value that first appears after this many others is stored once for each chunk that has it.
 # Those that many entities share have appeared by then, and memory stays bounded.
 _MOST_SHARED = 1 << 24
 _USES = pa.schema([("hash", pa.uint64()), ("kind", pa.int32())])
@@ -27,7 +27,7 @@ _BUCKET_USES, _BUCKET_VALUES = 1 << 21, 1 << 16
 _ODD = np.uint64(0xD6E8FEB86659FD93)
 
 
-def write_values(build: Build) -> ShardLists:
+def write_values(build: Build) -> ChunkLists:
     """Returns the terms of each entity's values, less those that `populate` added."""
     source, store, work = build
     properties = source.properties("values")
@@ -44,38 +44,38 @@ def write_values(build: Build) -> ShardLists:
         return columns | {"value_folded": Ragged.of_strings(canonical(texts, literals))}
 
     written = build.write(read, "Reading values", max(len(distinct), 1))
-    folded, found = written_lists(written, "value_folded").strings(), ShardLists(work)
+    folded, found = written_lists(written, "value_folded").strings(), ChunkLists(work)
 
-    def list_terms(shard: int) -> None:
-        own = held[shard]
+    def list_terms(chunk: int) -> None:
+        own = held[chunk]
         values, places = np.unique(own.values, return_inverse=True)
-        found[shard] = terms.text_terms(folded.take(values)).gather(Ragged(own.offsets, places))
+        found[chunk] = terms.text_terms(folded.take(values)).gather(Ragged(own.offsets, places))
 
-    work.run(list_terms, source.shards, "Listing the terms of values")
+    work.run(list_terms, source.chunks, "Listing the terms of values")
     distinct.close()
     held.buckets.close()
     return found
 
 
-def _number_values(build: Build, properties: pa.Array) -> tuple[ShardLists, Buckets]:
+def _number_values(build: Build, properties: pa.Array) -> tuple[ChunkLists, Buckets]:
     """Returns each entity's own values, and the text and unit by which each value is compared."""
     source, store, work = build
     # A column such as "Height (ft)" names the unit of its values.
     headed = pa.array([header_unit(name) for name in properties.to_pylist()], pa.large_string())
     is_added = numbers(pc.starts_with(properties, MARK))
-    numbering, held, distinct = Numbering(_MOST_SHARED), ShardLists(work), Buckets(work, _COMPARED)
+    numbering, held, distinct = Numbering(_MOST_SHARED), ChunkLists(work), Buckets(work, _COMPARED)
     uses, buckets = Buckets(work, _USES, compress=False), 1 + source["values"].rows // _BUCKET_USES
 
-    def read(shard: int) -> _Shard:
-        return _read(source["values"].read(shard), shard_rows(shard, source.size), headed)
+    def read(chunk: int) -> _Chunk:
+        return _read(source["values"].read(chunk), chunk_rows(chunk, source.size), headed)
 
     def parts() -> Iterator[Part]:
-        for shard, values in enumerate(work.map(read, source.shards, "Numbering values")):
+        for chunk, values in enumerate(work.map(read, source.chunks, "Numbering values")):
             known, found = numbering.size, numbering.add(values.identities)
             new, lists = values.distinct.filter(found >= known), values.held.mapped(found)
             distinct.deal(new.select(_COMPARED.names), found[found >= known] // _BUCKET_VALUES)
             uses.deal(values.uses, (numbers(values.uses["hash"]) >> 32) % buckets)
-            held[shard] = lists.where(~is_added[values.kinds])
+            held[chunk] = lists.where(~is_added[values.kinds])
             texts = {f"value_{name}": Ragged.of_strings(new[name]) for name in ("text", "unit")}
             yield {"values": lists, "value_properties": values.kinds, **texts}
 
@@ -92,8 +92,8 @@ def _number_values(build: Build, properties: pa.Array) -> tuple[ShardLists, Buck
     return held, distinct
 
 
-class _Shard(NamedTuple):
-    """The values of a shard's entities, as positions among the shard's distinct values."""
+class _Chunk(NamedTuple):
+    """The values of a chunk's entities, as positions among the chunk's distinct values."""
 
     held: Ragged
     kinds: np.ndarray
@@ -104,7 +104,7 @@ class _Shard(NamedTuple):
     uses: pa.Table
 
 
-def _read(rows: pa.Table, entities: np.ndarray, headed: pa.Array) -> _Shard:
+def _read(rows: pa.Table, entities: np.ndarray, headed: pa.Array) -> _Chunk:
     kinds, entity = numbers(whole(rows["property"]).indices), numbers(rows["entity"])
     text, written = whole(rows["value"]), whole(rows["unit"]).cast(pa.large_string())
     unit = pc.if_else(pc.equal(written, ""), headed.take(kinds), written)
@@ -122,4 +122,4 @@ def _read(rows: pa.Table, entities: np.ndarray, headed: pa.Array) -> _Shard:
     hashes = spell(coded.dictionary).hash[value] + kinds.astype(np.uint64) * _ODD
     uses = pa.table([keys.word_keys(hashes), kinds], schema=_USES)
     held = Ragged.of_lengths(lengths, value[order])
-    return _Shard(held, kinds[order], Ragged.of_strings(coded.dictionary), distinct, uses)
+    return _Chunk(held, kinds[order], Ragged.of_strings(coded.dictionary), distinct, uses)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.buckets import ShardLists
+from tablelink.kb.buckets import ChunkLists
 from tablelink.kb.build.numbering import Numbering, with_room
 from tablelink.kb.build.steps import Build, Part, written_lists
 from tablelink.kb.build.term_indexes import Entries, write_postings
@@ -15,7 +15,7 @@ from tablelink.kb.lookup import keys
 from tablelink.kb.lookup.inverted import idf_of
 from tablelink.kb.vectors import WordVectors
 from tablelink.kb.words import Spellings, spell, split_words
-from tablelink.kb.workspace import Workspace, shard_count, shard_rows
+from tablelink.kb.workspace import Workspace, chunk_count, chunk_rows
 
 TEXT_WORDS = 64
 
@@ -25,13 +25,13 @@ class Vocabulary(NamedTuple):
 
     words: pa.Array
     # Each kind of text, as its words' places in the order of appearance, and each place's number.
-    texts: dict[str, ShardLists]
+    texts: dict[str, ChunkLists]
     numbers: np.ndarray
     # The first kind of text has the words whose places are below this.
     first_kind: int
 
-    def of(self, kind: str, shard: int) -> Ragged:
-        return self.texts[kind][shard].mapped(self.numbers)
+    def of(self, kind: str, chunk: int) -> Ragged:
+        return self.texts[kind][chunk].mapped(self.numbers)
 
 
 class Words(NamedTuple):
@@ -45,20 +45,20 @@ class Words(NamedTuple):
 def number_words(
     work: Workspace, folded: Mapping[str, tuple[Callable[[int], pa.Array], int]]
 ) -> Vocabulary:
-    """`folded` has for each kind of text what gives each of its shards, and how many they are."""
+    """`folded` has for each kind of text what gives each of its chunks, and how many they are."""
     numbering, counts, sizes = Numbering(), np.zeros(0, np.int64), []
-    texts = {kind: ShardLists(work) for kind in folded}
-    for kind, (read, shards) in folded.items():
+    texts = {kind: ChunkLists(work) for kind in folded}
+    for kind, (read, chunks) in folded.items():
 
-        def split(shard: int, read: Callable = read) -> tuple[Ragged, Ragged, np.ndarray]:
-            text, words = split_words(read(shard))
+        def split(chunk: int, read: Callable = read) -> tuple[Ragged, Ragged, np.ndarray]:
+            text, words = split_words(read(chunk))
             return text, Ragged.of_strings(words), np.bincount(text.values, minlength=len(words))
 
-        for shard, (text, words, uses) in enumerate(work.map(split, shards, "Numbering words")):
+        for chunk, (text, words, uses) in enumerate(work.map(split, chunks, "Numbering words")):
             places = numbering.add(words)
             counts = with_room(counts, numbering.size)
             counts[places] += uses
-            texts[kind][shard] = text.mapped(places)
+            texts[kind][chunk] = text.mapped(places)
         sizes.append(numbering.size)
     order = np.argsort(-counts[: numbering.size], kind="stable")
     numbers = np.empty(len(order), np.int32)
@@ -71,17 +71,17 @@ def write_words(build: Build, vocabulary: Vocabulary, vectors: WordVectors) -> W
     size = len(vocabulary.words)
     counts = np.zeros(size, np.int32)
 
-    def described(shard: int) -> tuple[Ragged, Ragged]:
-        title = vocabulary.of("title", shard)
-        return title, title.then(vocabulary.of("abstract", shard)).distinct(TEXT_WORDS)
+    def described(chunk: int) -> tuple[Ragged, Ragged]:
+        title = vocabulary.of("title", chunk)
+        return title, title.then(vocabulary.of("abstract", chunk)).distinct(TEXT_WORDS)
 
     def titles() -> Iterator[Part]:
-        for title, text in work.map(described, source.shards, "Counting words"):
+        for title, text in work.map(described, source.chunks, "Counting words"):
             np.add.at(counts, text.values, np.int32(1))
             yield {"title_words": title}
 
-    def describe(shard: int) -> Part:
-        rows = shard_rows(shard, size)
+    def describe(chunk: int) -> Part:
+        rows = chunk_rows(chunk, size)
         words = vocabulary.words.take(rows)
         spellings = spell(words)
         idf = idf_of(counts[rows], source.size)
@@ -91,7 +91,7 @@ def write_words(build: Build, vocabulary: Vocabulary, vectors: WordVectors) -> W
         return {f"word_{name}": part for name, part in columns.items()}
 
     title_words = written_lists(store.put_parts(titles(), work.folder), "title_words")
-    written = build.write(describe, "Embedding words", shard_count(size))
+    written = build.write(describe, "Embedding words", chunk_count(size))
     store.put("tokenizer", np.frombuffer(vectors.tokenizer.encode(), np.uint8))
     store.put("piece_vectors", vectors.pieces)
     spellings = Spellings(*(written[f"word_{name}"] for name in Spellings._fields))
@@ -104,12 +104,12 @@ def _write_lookups(build: Build, vocabulary: Vocabulary, spellings: Spellings) -
     spelled = np.sort(vocabulary.numbers[: vocabulary.first_kind])
     spelled = spelled[~spellings.numeral[spelled]]
 
-    def exact(shard: int) -> Entries:
-        rows = shard_rows(shard, size)
+    def exact(chunk: int) -> Entries:
+        rows = chunk_rows(chunk, size)
         return keys.word_keys(spellings.hash[rows]), rows, np.ones(len(rows))
 
-    def alike(shard: int) -> Entries:
-        rows = spelled[shard_rows(shard, len(spelled))]
+    def alike(chunk: int) -> Entries:
+        rows = spelled[chunk_rows(chunk, len(spelled))]
         squeezed = keys.squeezed(Ragged.of_strings(vocabulary.words.take(rows)))
         found = keys.spelling_keys(squeezed)
         return (
@@ -118,5 +118,5 @@ def _write_lookups(build: Build, vocabulary: Vocabulary, spellings: Spellings) -
             np.full(len(found.values), keys.LIMITS[keys.SPELLING]),
         )
 
-    write_postings(build, "vocabulary", exact, shard_count(size), size)
-    write_postings(build, "spellings", alike, shard_count(len(spelled)), 9 * len(spelled))
+    write_postings(build, "vocabulary", exact, chunk_count(size), size)
+    write_postings(build, "spellings", alike, chunk_count(len(spelled)), 9 * len(spelled))

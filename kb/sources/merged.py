@@ -9,7 +9,7 @@ import pyarrow as pa
 from tablelink.common.ragged import numbers, whole
 from tablelink.kb.buckets import Buckets
 from tablelink.kb.sources.tables.source_schemas import TABLES, TEXT, TEXTS
-from tablelink.kb.workspace import SHARD, Workspace, shard_count
+from tablelink.kb.workspace import CHUNK, Workspace, chunk_count
 
 PROPERTY = pa.dictionary(pa.int32(), pa.string())
 # Sorted by id, each id once. No nulls: a missing field is "", [] or 0.
@@ -35,7 +35,7 @@ VALUES = pa.schema(
 )
 REDIRECTS = pa.schema([("source", TEXT), ("target", pa.int32())])
 TAXONOMY = pa.schema([("child", pa.string()), ("parent", pa.string())])
-# The column by which a table's rows go into the shards of the entities.
+# The column by which a table's rows go into the chunks of the entities.
 _OWNERS = {"aliases": "entity", "links": "source", "values": "entity"}
 
 
@@ -60,22 +60,22 @@ class Source:
     # The `additions` folders that were merged in.
     additions: tuple[str, ...] = ()
 
-    def sharded(self, work: Workspace) -> "ShardedSource":
+    def chunked(self, work: Workspace) -> "ChunkedSource":
         tables = {}
         for name, table in vars(self).items():
             if name in _OWNERS:
                 tables[name] = Buckets(work, table.schema)
                 tables[name].deal(
-                    table.unify_dictionaries(), numbers(table[_OWNERS[name]]) // SHARD
+                    table.unify_dictionaries(), numbers(table[_OWNERS[name]]) // CHUNK
                 )
             elif isinstance(table, pa.Table):
                 tables[name] = in_order(work, table.schema, [table])
-        return ShardedSource(tables, self.repairs, self.additions)
+        return ChunkedSource(tables, self.repairs, self.additions)
 
 
 @dataclass(frozen=True)
-class ShardedSource:
-    """The tables of a `Source` on disk. Aliases, links and values are in their entities' shards."""
+class ChunkedSource:
+    """The tables of a `Source` on disk. Aliases, links and values are in their entities' chunks."""
 
     tables: dict[str, Buckets]
     repairs: dict[str, int]
@@ -89,8 +89,8 @@ class ShardedSource:
         return self["entities"].rows
 
     @property
-    def shards(self) -> int:
-        return shard_count(self.size)
+    def chunks(self) -> int:
+        return chunk_count(self.size)
 
     def properties(self, name: str) -> pa.Array:
         """The dictionary that all of the links, or all of the values, share."""
@@ -103,8 +103,8 @@ class ShardedSource:
 
 
 def in_order(work: Workspace, schema: pa.Schema, tables: Iterable[pa.Table]) -> Buckets:
-    """The rows as they come, a shard's worth to a bucket."""
+    """The rows as they come, a chunk's worth to a bucket."""
     buckets, count = Buckets(work, schema), 0
     for table in tables:
-        buckets.deal(table, np.arange(count, count := count + len(table)) // SHARD)
+        buckets.deal(table, np.arange(count, count := count + len(table)) // CHUNK)
     return buckets

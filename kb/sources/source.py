@@ -22,7 +22,7 @@ from tablelink.kb.sources.merged import (
     ENTITIES,
     REDIRECTS,
     TAXONOMY,
-    ShardedSource,
+    ChunkedSource,
     Source,
     in_order,
 )
@@ -30,7 +30,7 @@ from tablelink.kb.sources.stored.index_source import IndexSource
 from tablelink.kb.sources.tables.discovery import SourceFiles, find_tables
 from tablelink.kb.sources.tables.source_schemas import TABLES
 from tablelink.kb.sources.tables.table_reader import Catalogue, read_table
-from tablelink.kb.workspace import SHARD, Workspace, shard_count, workspace
+from tablelink.kb.workspace import CHUNK, Workspace, chunk_count, workspace
 
 _NO_ID = "entities without an id dropped"
 _UNCONFIRMED = "items without an article, and unused labels, dropped"
@@ -45,7 +45,7 @@ def read_source(paths: Sequence[str], catalogue: Catalogue | None = None) -> Sou
         return merge_files(find_tables(paths), catalogue or Catalogue(), work).whole()
 
 
-def merge_files(files: SourceFiles, catalogue: Catalogue, work: Workspace) -> ShardedSource:
+def merge_files(files: SourceFiles, catalogue: Catalogue, work: Workspace) -> ChunkedSource:
     repairs = Counter[str]()
     tables = _Tables(files, catalogue, repairs, Buckets(work, TABLES["values"]))
     merged = {"wikis": in_order(work, TABLES["wikis"], [_distinct_wikis(tables.whole("wikis"))])}
@@ -71,7 +71,7 @@ def merge_files(files: SourceFiles, catalogue: Catalogue, work: Workspace) -> Sh
     small = {"taxonomy": taxonomy, "property_labels": labels, "property_datatypes": datatypes}
     for name, table in small.items():
         merged[name] = in_order(work, table.schema, [table])
-    return ShardedSource(merged, dict(sorted((+repairs).items())), tuple(files.additions))
+    return ChunkedSource(merged, dict(sorted((+repairs).items())), tuple(files.additions))
 
 
 @dataclass(frozen=True)
@@ -180,17 +180,17 @@ def _merge_rows(
     for batch in find(db, rows, "id"):
         batch = batch.rename_columns({"id_at": "entity"}).cast(_FOUND_ROWS)
         batch = batch.filter(pc.greater_equal(batch["entity"], 0))
-        found.deal(batch, numbers(batch["entity"]) // SHARD)
+        found.deal(batch, numbers(batch["entity"]) // CHUNK)
     rows.close()
     entities, names = Buckets(work, ENTITIES), Buckets(work, ALIASES)
 
-    def merge_shard(shard: int) -> int:
-        merged, named, untitled = merge_entities(found.read(shard), views.read(shard))
-        entities.put(shard, merged)
-        names.put(shard, named)
+    def merge_chunk(chunk: int) -> int:
+        merged, named, untitled = merge_entities(found.read(chunk), views.read(chunk))
+        entities.put(chunk, merged)
+        names.put(chunk, named)
         return untitled
 
-    untitled = work.map(merge_shard, shard_count(size), "Merging entities")
+    untitled = work.map(merge_chunk, chunk_count(size), "Merging entities")
     repairs["entities without a title named after their id"] += sum(untitled)
     found.close()
     views.close()

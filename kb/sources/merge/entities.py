@@ -1,4 +1,4 @@
-"""Making one record of all the rows that describe an entity, a shard at a time."""
+"""Making one record of all the rows that describe an entity, a chunk at a time."""
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from tablelink.kb.sources.tables.source_schemas import OTHER_LANGUAGE
 def merge_entities(rows: pa.Table, views: pa.Table) -> tuple[pa.Table, pa.Table, int]:
     """The entities, the other names that their rows give, and how many had no title.
 
-    `rows` are those of a shard, with their `entity`, `precedence` and place in the sources, `row`.
+    `rows` are those of a chunk, with their `entity`, `precedence` and place in the sources, `row`.
     """
     rows = rows.sort_by([("entity", "ascending"), ("row", "ascending")])
     entity, precedence = numbers(rows["entity"]), numbers(rows["precedence"])

@@ -1,4 +1,4 @@
-"""Giving each alias, link and value to the shard of its entity, once."""
+"""Giving each alias, link and value to the chunk of its entity, once."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -12,7 +12,7 @@ from tablelink.kb.sources.merge.database import Database
 from tablelink.kb.sources.merge.ids import ITEM, Repairs, find
 from tablelink.kb.sources.merged import ALIASES, LINKS, VALUES
 from tablelink.kb.sources.tables.source_schemas import TABLES, TEXT
-from tablelink.kb.workspace import SHARD, Workspace
+from tablelink.kb.workspace import CHUNK, Workspace
 
 # What spreadsheets, databases and pandas write for no value. Kept, each would contradict a row's
 # true value. "NA", "None" and "Nan" can be codes and names.
@@ -48,7 +48,7 @@ class Statements:
             rows = self._known(rows, name).select(found.schema.names)
             rows = rows.set_column(rows.num_columns - 1, "count", rows["count"].fill_null(0))
             rows = rows.drop_null()
-            found.deal(rows, numbers(rows["entity"]) // SHARD)
+            found.deal(rows, numbers(rows["entity"]) // CHUNK)
         return found
 
     def aliases(self, tables: Iterable[pa.Table], listed: Buckets) -> Buckets:
@@ -60,7 +60,7 @@ class Statements:
             counts = np.add.reduceat(numbers(rows["count"]), starts)
             return rows.take(starts).set_column(2, "count", pa.array(counts))
 
-        return self._by_shard(self.counts("aliases", tables, listed), ALIASES, summed, "aliases")
+        return self._by_chunk(self.counts("aliases", tables, listed), ALIASES, summed, "aliases")
 
     def links(self, tables: Iterable[pa.Table], size: int) -> tuple[Buckets, Buckets]:
         """The links, and the ids of their sources that are none of the `size` entities."""
@@ -86,7 +86,7 @@ class Statements:
             ):
                 source = numbers(rows["source"])
                 first, last = np.diff(source, prepend=last) != 0, source[-1]
-                outsiders.deal(rows.select(["id"]).filter(first), (source[first] - size) // SHARD)
+                outsiders.deal(rows.select(["id"]).filter(first), (source[first] - size) // CHUNK)
                 yield rows.select(LINKS.names)
             outside.close()
 
@@ -122,7 +122,7 @@ class Statements:
         for rows in find(self._db, [items] if len(items) else [], "unit"):
             for unit, entity in zip(*rows.select([0, 1]).to_pydict().values(), strict=True):
                 if entity >= 0:
-                    yield unit, entities.read(entity // SHARD, ["title"])[0][entity % SHARD].as_py()
+                    yield unit, entities.read(entity // CHUNK, ["title"])[0][entity % CHUNK].as_py()
 
     def _distinct(
         self,
@@ -131,11 +131,11 @@ class Statements:
         tables: Iterable[pa.Table],
         mend: Callable[[pa.Table], pa.Table] = lambda rows: rows,
     ) -> Buckets:
-        """The rows sorted and each once, in the shards of their first column."""
+        """The rows sorted and each once, in the chunks of their first column."""
         found, used = None, set()
         for rows in tables:
             found = Buckets(self._work, rows.schema) if found is None else found
-            found.deal(rows, numbers(rows[0]) // SHARD)
+            found.deal(rows, numbers(rows[0]) // CHUNK)
             used.update(pc.unique(rows["property"]).to_pylist())
         if found is None:
             return Buckets(self._work, schema)
@@ -148,20 +148,20 @@ class Statements:
             coded = pa.DictionaryArray.from_arrays(whole(rows[at]), names)
             return rows.set_column(at, "property", coded)
 
-        merged = self._by_shard(found, schema, distinct, name)
+        merged = self._by_chunk(found, schema, distinct, name)
         self._repairs[f"duplicate {name} merged"] += found.rows - merged.rows
         return merged
 
-    def _by_shard(
+    def _by_chunk(
         self, found: Buckets, schema: pa.Schema, merge: Callable[[pa.Table], pa.Table], name: str
     ) -> Buckets:
         merged = Buckets(self._work, schema)
 
-        def merge_shard(shard: int) -> None:
-            if len(rows := found.read(shard)):
-                merged.put(shard, merge(rows))
+        def merge_chunk(chunk: int) -> None:
+            if len(rows := found.read(chunk)):
+                merged.put(chunk, merge(rows))
 
-        self._work.run(merge_shard, len(found), f"Merging {name}")
+        self._work.run(merge_chunk, len(found), f"Merging {name}")
         found.close()
         return merged
 

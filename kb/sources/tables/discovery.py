@@ -17,7 +17,7 @@ from tablelink.kb.sources.stored.index_source import IndexSource
 from tablelink.kb.sources.tables.batches import READERS
 from tablelink.kb.sources.tables.manifest import MANIFEST, check_imports
 from tablelink.kb.sources.tables.source_schemas import TABLES
-from tablelink.kb.store import CONTENTS, is_index, is_shard
+from tablelink.kb.store import CONTENTS, is_array_file, is_index
 
 _log = logging.getLogger(__name__)
 
@@ -117,8 +117,8 @@ def _add_files(path: str, files: list[InputFile], found: SourceFiles) -> None:
     system, root = file_system(path)
     is_file = system.isfile(root)
     # An index may be kept inside its source's folder.
-    shards = {file.path for file in files if is_shard(posixpath.basename(file.path))}
-    indexes = shards | {f"{posixpath.dirname(shard)}/{CONTENTS}" for shard in shards}
+    arrays = {file.path for file in files if is_array_file(posixpath.basename(file.path))}
+    indexes = arrays | {f"{posixpath.dirname(array)}/{CONTENTS}" for array in arrays}
     check_imports(file.path for file in files)
     tables, unnamed, dumps, others = [], [], [], []
     for file in files:

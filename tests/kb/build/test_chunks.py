@@ -66,11 +66,11 @@ def whole(source, tmp_path_factory):
 
 
 @pytest.fixture
-def small_shards(monkeypatch):
+def small_chunks(monkeypatch):
     """As if the KB were far larger than memory."""
     for name, module in list(sys.modules.items()):
-        if name.startswith("tablelink.kb") and hasattr(module, "SHARD"):
-            monkeypatch.setattr(module, "SHARD", 8)
+        if name.startswith("tablelink.kb") and hasattr(module, "CHUNK"):
+            monkeypatch.setattr(module, "CHUNK", 8)
     monkeypatch.setattr(buckets, "_KEPT_BYTES", 100)
     monkeypatch.setattr(buckets, "_RUN_BYTES", 1000)
     monkeypatch.setattr(term_indexes, "_BUCKET_ROWS", 300)
@@ -84,11 +84,11 @@ def linked_files(store):
 
 
 @pytest.mark.parametrize("storage", ["", "memory://"])
-def test_shards_and_threads_change_no_array(source, whole, small_shards, tmp_path, storage):
+def test_chunks_and_threads_change_no_array(source, whole, small_chunks, tmp_path, storage):
     build_from(find_files([source]), path := f"{storage}{tmp_path}/index", threads=3)
-    sharded = Store(path)
-    sharded.verify()
-    assert (linked_files(sharded), sharded.info) == (linked_files(whole), whole.info)
+    chunked = Store(path)
+    chunked.verify()
+    assert (linked_files(chunked), chunked.info) == (linked_files(whole), whole.info)
     assert read_source([path]) == read_source([whole.path])
     assert not list(tmp_path.glob("index/.*"))
 
@@ -101,7 +101,7 @@ def test_an_index_in_memory_has_the_same_arrays(source, whole):
 
 
 def test_values_past_those_remembered_are_stored_again(
-    source, whole, small_shards, tmp_path, monkeypatch
+    source, whole, small_chunks, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(value_table, "_MOST_SHARED", 0)
     build_from(find_files([source]), str(tmp_path))
@@ -113,7 +113,7 @@ def test_values_past_those_remembered_are_stored_again(
 
 
 def test_a_failed_rebuild_leaves_the_old_index_and_nothing_else(
-    source, example_index, small_shards, tmp_path, monkeypatch
+    source, example_index, small_chunks, tmp_path, monkeypatch
 ):
     folder = shutil.copytree(example_index, tmp_path / "index")
     before = sorted(folder.iterdir())
