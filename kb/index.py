@@ -1,8 +1,10 @@
 """What linking can ask of a KB."""
 
 import copy
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,15 +13,17 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, kernel, numbers
 from tablelink.kb.added import MARK
+from tablelink.kb.hiding import Hiding
+from tablelink.kb.layout import bounds_of
 from tablelink.kb.literals import Literals
-from tablelink.kb.lookup.inverted import InvertedIndex
+from tablelink.kb.lookup.inverted import TermIndex
 from tablelink.kb.lookup.postings import Postings
 from tablelink.kb.store import Store, is_index
 from tablelink.kb.upgrade import open_store
-from tablelink.kb.vectors import WordVectors, stored_vectors
+from tablelink.kb.vectors import WordVectors, pool, stored_vectors
 from tablelink.kb.words import Spellings
 
-__all__ = ["Index", "is_index"]
+__all__ = ["Index", "find_sorted", "is_index"]
 
 
 class _Stored:
@@ -42,37 +46,31 @@ class _Strings(_Stored):
         return index.store.ragged(self.name).strings()
 
 
-class _Postings(_Stored):
-    def __get__(self, index: "Index", owner: type) -> Postings:
-        return Postings(index.store, self.name)
-
-
-class _Inverted(_Stored):
-    def __get__(self, index: "Index", owner: type) -> InvertedIndex:
-        return InvertedIndex.read(index.store, self.name)
-
-
 _OPEN: dict[str, "Index"] = {}
 
 
 class Index:
-    """Memory-mapped columns. Entities, names, words, types and properties are known by number."""
+    """Memory-mapped columns. Entities, names, words, types and properties are known by number.
 
-    # By entity, in the order of their ids.
+    It has all shards (layout.py) as one. `excerpt.Excerpt` has some rows of them instead.
+    """
+
+    # Only in a whole index can a column be scanned, or be given to a kernel.
+    is_whole = True
+
+    # By entity, in the order of their ids, and then those of the shard of additions.
     entity_id, entity_title, entity_abstract = _Strings(), _Strings(), _Strings()
     popularity = _Array()
     title_words = _Lists()
     # Words for what it is, from its title's qualifier, its abstract's definition and its types.
-    kind_words, kind_vectors = _Lists(), _Array()
+    kind_words = _Lists()
     # The different words of its abstract, then those of its neighbours' titles.
-    text_words, topic_vectors = _Lists(), _Array()
+    text_words = _Lists()
     own_types, all_types = _Lists(), _Lists()
     # Sorted. In `in_links`, a page that is no entity has a number past the last entity's.
     out_links, in_links = _Lists(), _Lists()
     # The property of each value of out_links.
     out_properties = _Array()
-    # The same for the links that `populate` added, which nothing above or below counts.
-    added_links, added_properties = _Lists(), _Array()
     # 2 × property where it is the subject of such a link, and 2 × property + 1 where the object.
     roles = _Lists()
     # The numbers of its names, and the terms (lookup/terms.py) of all that is said of it.
@@ -85,7 +83,7 @@ class Index:
     # By property of values: its name, and its distinct values as a share of its uses.
     value_property_names, value_uniqueness = _Strings(), _Array()
 
-    # By name, the best known first.
+    # By name, the best known of each shard first.
     name_text, name_words = _Strings(), _Lists()
     name_entity, name_origin, name_count = _Array(), _Array(), _Array()
 
@@ -96,16 +94,12 @@ class Index:
     type_names, type_ancestors, type_counts = _Strings(), _Lists(), _Array()
     property_names = _Strings()
 
-    # From the keys of lookup/keys.py: to names, to a word, and to words spelled alike.
-    names, vocabulary, spellings = _Postings(), _Postings(), _Postings()
-    names_by_word, names_by_gram, entities_by_term = _Inverted(), _Inverted(), _Inverted()
     # The IDF of character n-grams among names, by the lowest bits of their hashes.
     gram_idf = _Array()
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        # By entity and by name; empty where nothing is hidden.
-        self.hidden = self.hidden_names = np.zeros(0, bool)
+        self.hiding = Hiding()
 
     @classmethod
     def open(cls, path: str) -> "Index":
@@ -126,13 +120,76 @@ class Index:
     def info(self) -> dict[str, Any]:
         return self.store.info | {"bytes": self.store.size}
 
+    @property
+    def shards(self) -> int:
+        return int(self.store.info.get("shards", 1))
+
     def verify(self) -> None:
         self.store.verify()
+
+    @cached_property
+    def name_rank(self) -> np.ndarray | None:
+        """Each name's place among those of all shards, if its number is not that."""
+        return self.store.array("name_rank") if "name_rank" in self.store else None
+
+    def best_known_names(self, start: int, stop: int) -> np.ndarray:
+        """The numbers of the names from one such place up to another."""
+        if (ranks := self.name_rank) is None:
+            return np.arange(start, min(stop, self.store.info["names"]))
+        ranges = pairwise(bounds_of(self.store.info, "names"))
+        ends = (a + ranks[a:b].searchsorted(np.array([start, stop], "i4")) for a, b in ranges)
+        names = np.concatenate([np.arange(*own) for own in ends])
+        return names[ranks[names].argsort()]
+
+    # From the keys of lookup/keys.py: to names, to a word, and to words spelled alike.
+    @cached_property
+    def names(self) -> Postings:
+        return Postings(self.store, "names", self.name_rank)
+
+    @cached_property
+    def vocabulary(self) -> Postings:
+        return Postings(self.store, "vocabulary")
+
+    @cached_property
+    def spellings(self) -> Postings:
+        return Postings(self.store, "spellings")
+
+    @cached_property
+    def names_by_word(self) -> TermIndex:
+        return TermIndex(self.store, "names_by_word", self.name_rank)
+
+    @cached_property
+    def names_by_gram(self) -> TermIndex:
+        return TermIndex(self.store, "names_by_gram", self.name_rank)
+
+    @cached_property
+    def entities_by_term(self) -> TermIndex:
+        return TermIndex(self.store, "entities_by_term")
+
+    @cached_property
+    def hidden(self) -> np.ndarray:
+        """By entity; empty where nothing is hidden."""
+        if not any(self.hiding):
+            return np.zeros(0, bool)
+        own_types = self.own_types if self.hiding.types else None
+        return self.hiding.marks(self.store, np.arange(len(self)), own_types)
+
+    @cached_property
+    def hidden_names(self) -> np.ndarray:
+        return self.hidden[self.name_entity] if len(self.hidden) else self.hidden
 
     def without(self, hidden: np.ndarray) -> Self:
         """A view in which lookups find none of the entities marked in `hidden`."""
         view = copy.copy(self)
         view.hidden, view.hidden_names = hidden, hidden[self.name_entity]
+        return view
+
+    def hide(self, entities: Sequence[int] = (), types: Sequence[int] = ()) -> Self:
+        """The same for these entities too, or for all but those of these types."""
+        view = copy.copy(self)
+        view.hiding = Hiding((*self.hiding.entities, *entities), tuple(types) or self.hiding.types)
+        for name in ("hidden", "hidden_names"):
+            vars(view).pop(name, None)
         return view
 
     def altered(self, columns: dict[str, np.ndarray | Ragged]) -> Self:
@@ -151,26 +208,92 @@ class Index:
 
     def find(self, ids: Sequence[str | None]) -> np.ndarray:
         """The number of the entity with each id, or -1."""
-        wanted = pa.array([text or "" for text in ids], pa.large_string())
-        return _find_sorted(self.store.ragged("entity_id"), Ragged.of_strings(wanted))
+        wanted = Ragged.of_strings(pa.array([text or "" for text in ids], pa.large_string()))
+        return self._find(wanted) if len(wanted.values) else np.full(len(ids), -1, np.int32)
+
+    def _find(self, wanted: Ragged) -> np.ndarray:
+        offsets, text = self.store.ragged("entity_id")
+        found = [
+            find_sorted(Ragged(offsets[start : stop + 1], text), wanted, start)
+            for start, stop in self._sorted_runs
+        ]
+        return np.asarray(np.max(found, axis=0))
+
+    @property
+    def _sorted_runs(self) -> list[tuple[int, int]]:
+        built = self.store.info.get("base", self.store.info)["entities"]
+        return [(0, built)] + [(built, len(self))] * (built < len(self))
+
+    def id_ranges(self, prefix: str) -> list[range]:
+        """The entities whose ids start with a prefix."""
+        ids, ends = self.entity_id, (prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))
+        return [
+            range(*(bisect_left(ids, end, *run, key=str) for end in ends))
+            for run in self._sorted_runs
+        ]
+
+    def kind_vectors(self, entities: np.ndarray) -> np.ndarray:
+        """The mean of each entity's `kind_words`."""
+        return self.pooled(self.kind_words.take(entities), by_idf=False)
+
+    def topic_vectors(self, entities: np.ndarray) -> np.ndarray:
+        """The mean by IDF of all its words."""
+        entities, places = np.unique(entities, return_inverse=True)
+        columns = self.title_words, self.kind_words, self.text_words
+        words = Ragged.then(*(column.take(entities) for column in columns))
+        return self.pooled(words, by_idf=True).take(places, axis=0)
+
+    def pooled(self, words: Ragged, by_idf: bool) -> np.ndarray:
+        return pool(words, self.word_vectors, self.word_idf if by_idf else self._ones)
+
+    @cached_property
+    def _ones(self) -> np.ndarray:
+        return np.ones(len(self.word_idf), np.float32)
+
+    @cached_property
+    def added_links(self) -> Ragged:
+        """As `out_links`, for the links that `populate` added, which no other column counts."""
+        return self._with_late("links", 1, self.store.ragged("added_links"))
+
+    @cached_property
+    def added_properties(self) -> np.ndarray:
+        stored = Ragged(*map(self.store.array, ("added_links.offsets", "added_properties")))
+        return self._with_late("links", 2, stored).values
+
+    @cached_property
+    def late_values(self) -> tuple[Ragged, np.ndarray]:
+        """As `values` and `value_properties`: what `populate` added to earlier shards' entities."""
+        none = Ragged(np.zeros(len(self) + 1, np.int32), np.zeros(0, np.int32))
+        return self._with_late("values", 1, none), self._with_late("values", 2, none).values
+
+    def _with_late(self, name: str, column: int, lists: Ragged) -> Ragged:
+        """The shard of additions has such rows as an entity, an object and a property."""
+        if f"late_{name}" not in self.store or not len(late := self.store.array(f"late_{name}")):
+            return lists
+        rows, values = np.append(lists.rows, late[:, 0]), np.append(lists.values, late[:, column])
+        return Ragged.grouped(rows, values, len(self))
 
     def entity_values(self, entities: np.ndarray, added: bool = False) -> pa.Table:
         """These entities' values as the source gave them; `at` is a position in `entities`.
 
         Those that `populate` added, whose properties carry its mark, are left out unless `added`.
         """
-        places = self.values.places(entities)
-        if not added:
-            places = places.where(~self.is_added_property[self.value_properties[places.values]])
-        value = self.values.values[places.values]
-        return pa.table(
-            {
+        columns = [(self.values, self.value_properties)]
+        columns += [self.late_values] if added and "late_values" in self.store else []
+        parts = []
+        for values, properties in columns:
+            places = values.places(entities)
+            if not added:
+                places = places.where(~self.is_added_property[properties[places.values]])
+            value = values.values[places.values]
+            part = {
                 "at": places.rows,
-                "property": self.value_property_names.take(self.value_properties[places.values]),
+                "property": self.value_property_names.take(properties[places.values]),
                 "value": self.value_text.take(value),
                 "unit": self.value_unit.take(value),
             }
-        )
+            parts.append(pa.table(part))
+        return pa.concat_tables(parts).sort_by("at") if parts[1:] else parts[0]
 
     @cached_property
     def is_added_property(self) -> np.ndarray:
@@ -198,8 +321,8 @@ class Index:
 
 
 @kernel
-def _find_sorted(texts: Ragged, wanted: Ragged) -> np.ndarray:
-    """Binary search for each wanted row of bytes among sorted ones; -1 where it is absent."""
+def find_sorted(texts: Ragged, wanted: Ragged, start: int) -> np.ndarray:
+    """Each wanted row of bytes among sorted ones, which count from `start`; -1 if it is absent."""
     found = np.full(len(wanted.offsets) - 1, -1, np.int32)
     for row in range(len(found)):
         text = wanted.values[wanted.offsets[row] : wanted.offsets[row + 1]]
@@ -211,7 +334,7 @@ def _find_sorted(texts: Ragged, wanted: Ragged) -> np.ndarray:
             while at < shorter and text[at] == other[at]:
                 at += 1
             if at == len(text) == len(other):
-                found[row] = middle
+                found[row] = start + middle
                 break
             if other[at] < text[at] if at < shorter else len(other) < len(text):
                 low = middle + 1

@@ -1,7 +1,6 @@
 """Writing an index, in place of any that is there."""
 
 import hashlib
-import json
 import math
 import shutil
 import uuid
@@ -23,6 +22,7 @@ from tablelink.kb.store import (
     CONTENTS,
     FORMAT,
     Store,
+    contents_text,
     file_name,
     is_array_file,
     list_files,
@@ -30,6 +30,8 @@ from tablelink.kb.store import (
 )
 
 _LOCK = ".build.lock"
+# Lists with fewer values have 32-bit offsets, which leaves room for additions.
+_MOST_NARROW = 3 << 29
 
 
 def _check_replaceable(path: str) -> None:
@@ -94,6 +96,15 @@ class _GrowingArray:
             with self._file as file:
                 self._write_header(file)
 
+    def narrowed(self) -> "_GrowingArray":
+        """The same in 32 bits, once it is closed."""
+        room = math.inf if self.held else 0
+        with closing(_GrowingArray(f"{self.path}.32", room, np.zeros(0, np.int32))) as narrow:
+            for rows in self.held or np.array_split(np.load(self.path, mmap_mode="r"), 64):
+                narrow.append(rows)
+        Path(self.path).unlink(missing_ok=True)
+        return narrow
+
     def _write_header(self, file: IO[bytes]) -> None:
         """NumPy pads it, so that it is as long for any number of rows."""
         header = np.lib.format.header_data_from_array_1_0(self._empty)
@@ -112,8 +123,9 @@ class StoreWriter:
     def __init__(self, path: str) -> None:
         _check_replaceable(path)
         self._path = path.rstrip("/")
-        self._listing: dict[str, dict[str, Any]] = {}
+        self.listing: dict[str, dict[str, Any]] = {}
         self._earlier = list_files(path)
+        self._written: dict[str, np.ndarray] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -132,6 +144,8 @@ class StoreWriter:
             self._put_array(name, array)
 
     def _put_array(self, name: str, array: np.ndarray) -> None:
+        if array.nbytes <= self._most_held:
+            self._written[name] = np.require(array, requirements=["C", "W"])
         digest, sizes = xxhash.xxh3_128(), []
 
         def hash_bytes(data: bytes) -> None:
@@ -148,6 +162,7 @@ class StoreWriter:
     ) -> dict[str, np.ndarray]:
         """Stores arrays that come some rows at a time. Returns them, mapped if they are large."""
         growing: dict[str, _GrowingArray] = {}
+        lists = set()
         with ExitStack() as stack:
 
             def grow(name: str, rows: np.ndarray) -> None:
@@ -163,9 +178,17 @@ class StoreWriter:
                         ends = rows.offsets[1:] + before.rows if before else rows.offsets
                         grow(f"{name}.offsets", ends)
                         grow(f"{name}.values", rows.values)
+                        # Arrow takes the offsets of strings as they are.
+                        if rows.values.dtype != np.uint8:
+                            lists.add(name)
                     else:
                         grow(name, rows)
-        return {name: self._put_grown(name, array) for name, array in growing.items()}
+        for name in lists:
+            if growing[f"{name}.values"].rows < _MOST_NARROW:
+                growing[f"{name}.offsets"] = growing[f"{name}.offsets"].narrowed()
+        written = {name: self._put_grown(name, array) for name, array in growing.items()}
+        self._written |= written
+        return written
 
     def _put_grown(self, name: str, grown: "_GrowingArray") -> np.ndarray:
         if grown.held:
@@ -183,7 +206,7 @@ class StoreWriter:
 
     def _list(self, name: str, digest: str, size: int) -> str | None:
         """Adds an array to the contents. Returns the path to write, unless that file is there."""
-        self._listing[name] = {"checksum": digest, "bytes": size}
+        self.listing[name] = {"checksum": digest, "bytes": size}
         file = file_name(name, digest)
         # Windows cannot replace a file that is mapped, and an upload that is spared saves time.
         is_there = file in self._earlier and self._is_sound(file, digest)
@@ -194,20 +217,47 @@ class StoreWriter:
             return checksum(f"{self._path}/{file}") == expected
         return False
 
+    def keep(self, index: Store) -> None:
+        """Lists all of its arrays, and copies those that the folder lacks."""
+        self.listing |= index.listing
+        index.copy_files(self._path)
+
+    def forget_written(self) -> None:
+        self._written = {}
+
+    def cut(self, name: str, array: np.ndarray, pieces: list[tuple[int, int]]) -> None:
+        """Lists the bytes of each shard's rows of an array, so that they can be fetched alone."""
+        entry, width = self.listing[name], array[:1].nbytes
+        header = entry["bytes"] - array.nbytes
+        entry |= {"dtype": array.dtype.str, "shape": array.shape}
+        entry["pieces"] = [
+            {
+                "rows": (start, stop),
+                "range": (header + start * width, header + stop * width),
+                "checksum": xxhash.xxh3_128_hexdigest(
+                    array[start:stop].reshape(-1).view("u1").data
+                ),
+            }
+            for start, stop in pieces
+        ]
+
+    def draft(self, info: dict[str, Any]) -> Store:
+        """What has been written so far."""
+        return Store(self._path, contents_text(info, self.listing), self._written)
+
     def finish(self, info: dict[str, Any]) -> None:
         listed = self._listed()
         self._check_present(listed)
         # Files that another build is writing are not this one's to remove.
         stale = {name for name in self._earlier if is_array_file(name) or name.endswith(".partial")}
         stale |= self._files_in_use()
-        contents = {"format": FORMAT, "info": info, "shards": self._listing}
         with open_output(f"{self._path}/{CONTENTS}") as file:
-            file.write(json.dumps(contents, indent=1).encode())
+            file.write(contents_text(info, self.listing))
         self._remove(stale - listed)
         self._check_present(listed)
 
     def _listed(self) -> set[str]:
-        return {file_name(name, array["checksum"]) for name, array in self._listing.items()}
+        return {file_name(name, array["checksum"]) for name, array in self.listing.items()}
 
     def _remove(self, files: set[str]) -> None:
         filesystem, root = file_system(self._path)
@@ -235,11 +285,15 @@ class MemoryWriter(StoreWriter):
     keeps_source, _most_held = False, math.inf
 
     def __init__(self) -> None:
-        self.store = _MemoryStore()
+        self.store, self._written = _MemoryStore(), {}
 
     def _put_array(self, name: str, array: np.ndarray) -> None:
         # Numba compiles a kernel once more for each read-only argument.
         self.store.arrays[name] = np.require(array, requirements=["C", "W"])
+
+    def draft(self, info: dict[str, Any]) -> Store:
+        self.finish(info)
+        return self.store
 
     def finish(self, info: dict[str, Any]) -> None:
         self.store.info = info
@@ -258,4 +312,7 @@ class _MemoryStore(Store):
         return name in self.arrays
 
     def array(self, name: str) -> np.ndarray:
+        return self.arrays[name]
+
+    def read(self, name: str, shard: int | None = None) -> np.ndarray:
         return self.arrays[name]

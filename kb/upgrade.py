@@ -3,7 +3,7 @@
 import logging
 
 from tablelink.common.cache import cached_folder
-from tablelink.kb.store import FORMAT, Store
+from tablelink.kb.store import FORMAT, OLDEST_READ, Store
 
 _log = logging.getLogger(__name__)
 
@@ -22,20 +22,19 @@ class _Upgraded(Store):
 
 
 def open_store(path: str) -> Store:
-    """The index at `path` in the current format. An older one is upgraded once, and not changed."""
+    """The index at `path`. One too old to link with is upgraded once, and is not changed."""
     store = Store(path)
-    if store.format == FORMAT:
+    if store.format >= OLDEST_READ:
         return store
 
     def upgrade(folder: str) -> None:
-        from tablelink.kb.building import build_from
-        from tablelink.kb.sources.tables.discovery import find_files
+        from tablelink.kb.build.builder import build_again
 
         _log.info(
             "Upgrading %s from index format %d, once, into the cache. "
             "To upgrade it for good: tablelink kb build %s --output NEW",
             *(path, store.format, path),
         )
-        build_from(find_files([path]), folder)
+        build_again(path, folder)
 
     return _Upgraded(cached_folder("indexes", f"{store.fingerprint} {FORMAT}", "", upgrade), store)

@@ -1,6 +1,5 @@
 """What a KB says of an entity's types and properties, less all that `populate` added to it."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from functools import lru_cache
 
@@ -18,7 +17,6 @@ Words = tuple[str, ...]
 
 _REMEMBERED = 1 << 16
 _LONGEST_LABEL = 4
-_PAST_MARK = MARK + chr(0x10FFFF)
 
 
 def stems(text: str) -> Words:
@@ -77,6 +75,7 @@ class Ontology:
             (link, index.out_links, index.out_properties, index.entity_id),
             (link, index.added_links, index.added_properties, index.entity_id),
             (value, index.values, index.value_properties, index.value_text),
+            (value, *index.late_values, index.value_text),
         ):
             own = properties[slice(*rows.offsets[entity : entity + 2])] == number
             found += texts.take(rows.row(entity)[own]).to_pylist()
@@ -86,11 +85,9 @@ class Ontology:
         """The entities of a type, in order."""
         types = self.index.all_types
         members = types.offsets.searchsorted(np.flatnonzero(types.values == kind), "right") - 1
-        # The ids are sorted, so those that `populate` added lie together.
-        first, last = (
-            bisect_left(range(len(self.index)), id, key=self.id) for id in (MARK, _PAST_MARK)
-        )
-        return members[(members < first) | (members >= last)].astype(np.int32)
+        for added in self.index.id_ranges(MARK):
+            members = members[(members < added.start) | (members >= added.stop)]
+        return members.astype(np.int32)
 
     def _types_of(self, entity: int) -> frozenset[int]:
         """Those that the KB gives, or else the one that its title or its abstract names."""

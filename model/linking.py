@@ -115,7 +115,7 @@ def weigh_answers(joined: Joined, index: Index, method: Method, closest: bool = 
     candidates, size = joined.candidates, len(joined.mentions)
     mention, entity = numbers(candidates["mention"]), numbers(candidates["entity"])
     scores, nil = method.decide(joined, index)
-    scores = favour_live(scores, mention, entity, index)
+    scores = favour_live(scores, mention, entity, joined.labels, index)
     entities = by_mention(candidates, size).mapped(entity)
     if nil is None:
         # Such a method cannot tell NIL from an entity that lookup missed.

@@ -15,9 +15,11 @@ from tablelink.corpus.table import ReadOptions
 from tablelink.kb.sources.tables.table_reader import Catalogue
 from tablelink.model.linking import check_corrections, load_method, searches
 from tablelink.model.tables.constraints import Constraints
+from tablelink.pipeline.runners import Runner
 from tablelink.runs import steps
 from tablelink.runs.audit import Audit, anchored_corrections
 from tablelink.runs.inputs import list_inputs
+from tablelink.runs.join_choice import choose_join
 from tablelink.runs.output.folder import Folder
 from tablelink.runs.output.run import Output, Run
 from tablelink.runs.packing import read_unit, text_corpus
@@ -43,6 +45,8 @@ from tablelink.transforms.write import LINK_OUTPUTS, WriteRecords
 # Estimated CPU seconds of input for each bucket of users. More buckets make smaller messages.
 _SECONDS_PER_BUCKET = 2.0
 _MOST_BUCKETS = 256
+# Flink gives a worker a whole group at once. This much input asks a shard for some 100 MB.
+_SECONDS_PER_LANE = 100.0
 _CONSTRAINTS = ("require", "types", "closest")
 _TABLE_OPTIONS = ("lists", "header_rows", "encoding", "columns", *_CONSTRAINTS)
 
@@ -69,9 +73,10 @@ class LinkSettings:
     require: Sequence[tuple[str, str]] = ()
     types: Sequence[tuple[str, str]] = ()
     closest: bool = False
+    join: str = "auto"
 
 
-def link_job(settings: LinkSettings) -> Job:
+def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
     """Checks everything that can be checked before the job starts, the quickest first."""
     folder = Folder.at(settings.output)
     inputs = list_inputs(settings.inputs, folder)
@@ -90,7 +95,10 @@ def link_job(settings: LinkSettings) -> Job:
     options = ReadOptions(
         settings.lists, bool(targets or corrections), settings.header_rows, settings.encoding
     )
-    visible = without_rejected(kb, folder)
+    visible, runner = without_rejected(kb, folder), runner or Runner.from_flags()
+    choice = choose_join(kb.get(), model.get(), settings.join, runner.is_local)
+    choice.report()
+    join = "shuffle" if choice.shuffles else "local"
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
         blocks = units | ExtractTables(options=options, folder=folder)
@@ -111,7 +119,14 @@ def link_job(settings: LinkSettings) -> Job:
             | ExplodeMentions(targets, corrections, settings.columns)
             | ShareBlocks(run)
             | JoinCandidates(
-                visible, settings.require, settings.types, searches(model.get()), model
+                visible,
+                settings.require,
+                settings.types,
+                searches(model.get()),
+                model,
+                join,
+                _lanes(inputs, runner, kb.get().shards) if choice.shuffles else 1,
+                run.scratch,
             )
             | ScoreCandidates(visible, model)
             | DecideColumns(visible, model, **known)
@@ -124,7 +139,20 @@ def link_job(settings: LinkSettings) -> Job:
     audit = Audit(targets, corrections, [*(settings.columns or ()), *constraints.columns])
     if job.tolerated or visible is not kb:
         job = replace(job, is_stale=partial(links_to_removed, kb=visible, folder=folder))
-    return replace(job, output=replace(job.output, audit=audit), shares_units=True)
+    output = replace(job.output, audit=audit, notes=job.output.notes | {"join": join})
+    return replace(job, output=output, shares_units=True)
+
+
+def _lanes(inputs: Sequence[InputFile], runner: Runner, shards: int) -> int:
+    """Enough for every worker to have a group of questions. More would fetch shards more often."""
+    lanes = -(-runner.workers // shards)
+    if runner.is_local or runner.name == "dataflow":
+        return lanes
+    return max(lanes, int(_seconds(inputs) / _SECONDS_PER_LANE))
+
+
+def _seconds(inputs: Sequence[InputFile]) -> float:
+    return sum(estimate_seconds(Piece.of(file)) for file in inputs)
 
 
 def link_text_job(settings: LinkSettings) -> Job:
@@ -146,8 +174,7 @@ def link_text_job(settings: LinkSettings) -> Job:
         if not by_user:
             link = MapBlocks("link", steps.link_texts, kb, model)
             return blocks | ShareBlocks(run) | link | WriteRecords(run)
-        seconds = sum(estimate_seconds(Piece.of(file)) for file in inputs)
-        buckets = min(1 + int(seconds / _SECONDS_PER_BUCKET), _MOST_BUCKETS)
+        buckets = min(1 + int(_seconds(inputs) / _SECONDS_PER_BUCKET), _MOST_BUCKETS)
         link_users = partial(steps.link_users, kb=kb, model=model)
         users = Regrouping("posts", POSTED, "user_key", buckets, link_users)
         return (

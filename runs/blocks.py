@@ -109,7 +109,9 @@ class Block:
         source = pa.BufferReader(encoded)
         header = json.loads(source.read(int.from_bytes(source.read(_LENGTH_BYTES))))
         parts = {name: pa.ipc.open_stream(source).read_all() for name in header["parts"]}
-        return cls(**header | {"unit": Unit.from_json(header["unit"]), "parts": parts})
+        return cls(
+            **header | {"unit": Unit.from_json(header["unit"]), "parts": parts, "records": ()}
+        )
 
 
 def add_up(tallies: Iterable[Mapping[str, float]]) -> dict:

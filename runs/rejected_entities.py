@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import numpy as np
 import pyarrow.compute as pc
 
 from tablelink.common.retries import retry
@@ -34,9 +33,7 @@ def _rejected_ids(folder: Folder) -> list[str]:
 
 
 def _without(kb: Resource[Index], entities: tuple[int, ...]) -> Index:
-    hidden = np.zeros(len(index := kb.get()), bool)
-    hidden[list(entities)] = True
-    return index.without(hidden)
+    return kb.get().hide(entities)
 
 
 def links_to_removed(unit_id: str, kb: Resource[Index], folder: Folder) -> bool:

@@ -89,10 +89,11 @@ def join(
     model: Resource[Method] | None = None,
 ) -> Block:
     joined = join_candidates(block["tables"], block["mentions"], kb.get(), constraints, search)
-    joined, mentions = (
-        fetch_records(joined, kb.get(), model.get()) if model else joined,
-        joined.mentions,
-    )
+    return with_joined(block, fetch_records(joined, kb.get(), model.get()) if model else joined)
+
+
+def with_joined(block: Block, joined: Joined) -> Block:
+    mentions = joined.mentions
     keys = {row["line"]: row["key"] for row in block["row_keys"].to_pylist()}
     met = set(mentions["line"].drop_null().to_pylist()) if "line" in mentions.column_names else ()
     notes = (f"{line} {keys.get(line) or ''}" for line in sorted(met))

@@ -18,9 +18,12 @@ from tablelink.model.linking import load_method
 from tablelink.model.tables.constraints import Constraints
 from tablelink.runs import packing, steps
 from tablelink.runs.file_lessons import FileLessons
+from tablelink.runs.join_choice import choose_join
 from tablelink.runs.output.folder import Folder, Location
 from tablelink.runs.resources import Resource, file_resource, index_resource, model_resource
+from tablelink.runs.shuffled_join import ShuffledJoin
 from tablelink.runs.units import Piece, Unit
+from tablelink.transforms.shuffled_join import JoinByShard
 from tablelink.transforms.stages import MapBlocks, ReadBlocks
 
 _BATCH_PAGES = 200
@@ -124,6 +127,12 @@ class JoinCandidates(beam.PTransform):
     search: bool = True
     # The job's method. With it, JHSTabEL's records are fetched here, and not when it scores.
     method: Resource | None = None
+    # "local" against the whole index, "shuffle" by shard, or "auto": local if the index fits.
+    join: str = "auto"
+    # For the shuffle: into how many groups to divide each shard's questions, for as many workers
+    # to answer; and a folder that the workers share, if they are on one machine.
+    lanes: int = 1
+    scratch: str | None = None
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
         kb, constraints = (
@@ -131,6 +140,14 @@ class JoinCandidates(beam.PTransform):
             Constraints(tuple(self.require), tuple(self.types)),
         )
         constraints.check(kb.get())
+        method, runner = self.method, blocks.pipeline.runner
+        is_local = type(runner).__name__.endswith(("DirectRunner", "FnApiRunner"))
+        choice = choose_join(kb.get(), method.get() if method else None, self.join, is_local)
+        if self.join == "auto":
+            choice.report()
+        if choice.shuffles and method:
+            join = ShuffledJoin(kb, constraints, self.search, method, self.lanes, self.scratch)
+            return blocks | JoinByShard(join)
         return blocks | MapBlocks("join", steps.join, kb, constraints, self.search, self.method)
 
 

@@ -21,7 +21,7 @@ from tablelink.runs.units import Unit
 Step = Callable[..., Block | Iterator[Block]]
 
 # Some runners call a DoFn from many threads, and an open index or model keeps caches.
-_ONE_AT_A_TIME = threading.Lock()
+ONE_AT_A_TIME = threading.Lock()
 
 
 class BlockCoder(beam.coders.Coder):
@@ -153,7 +153,7 @@ def _timed(
 ) -> Iterator[Block]:
     """Counts each block's CPU time, and the rows of its parts but for those that were `given`."""
     while True:
-        with _ONE_AT_A_TIME if exclusive else nullcontext():
+        with ONE_AT_A_TIME if exclusive else nullcontext():
             started = time.thread_time()
             block = next(blocks, None)
         if block is None:

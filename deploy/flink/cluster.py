@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,7 @@ class Cluster:
     pool: str
     job_server: Path
     task_managers: list[subprocess.Popen]
+    start_task_manager: Callable[[], subprocess.Popen]
 
     @property
     def options(self) -> list[str]:
@@ -82,6 +84,15 @@ class Cluster:
             "--environment_type=EXTERNAL",
             f"--environment_config={self.pool}",
         ]
+
+    def replace_task_manager(self) -> None:
+        """Kills the older one. A job of two workers has a slot on each."""
+        self.task_managers.pop(0).kill()
+        self.task_managers.append(self.start_task_manager())
+
+    def latest_job(self) -> Any:
+        jobs = self.get("jobs/overview")["jobs"]
+        return max(jobs, key=lambda job: job["start-time"], default=None)
 
     def get(self, path: str) -> Any:
         without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -119,10 +130,15 @@ def flink_cluster(folder: Path, jars: Path, env: dict[str, str]) -> Iterator[Clu
             return start(name, *java, f"org.apache.flink.runtime.{main}", "--configDir", folder)
 
         flink("jobmanager", "entrypoint.StandaloneSessionClusterEntrypoint")
-        managers = [flink(f"taskmanager-{n}", "taskexecutor.TaskManagerRunner") for n in (1, 2)]
+        numbers = count(1)
+
+        def manager() -> subprocess.Popen:
+            return flink(f"taskmanager-{next(numbers)}", "taskexecutor.TaskManagerRunner")
+
+        managers = [manager(), manager()]
         start("workers", sys.executable, "-c", _POOL, pool_port)
         jar = _job_server_jar(folder, jars)
-        cluster = Cluster(f"{HOST}:{rest_port}", f"localhost:{pool_port}", jar, managers)
+        cluster = Cluster(f"{HOST}:{rest_port}", f"localhost:{pool_port}", jar, managers, manager)
         wait_for(lambda: cluster.get("overview")["taskmanagers"] == 2, "the TaskManagers")
         yield cluster
 

@@ -12,15 +12,21 @@ from tablelink.kb.build.descriptions import Descriptions
 from tablelink.kb.build.entity_texts import TEXTS, write_texts
 from tablelink.kb.build.entity_types import term_labels, write_types
 from tablelink.kb.build.graph import write_graph
-from tablelink.kb.build.name_indexes import write_grams, write_names
+from tablelink.kb.build.name_indexes import write_gram_idf, write_names
+from tablelink.kb.build.shard_indexes import STEPS, RunShards
 from tablelink.kb.build.steps import Build
 from tablelink.kb.build.value_table import write_values
 from tablelink.kb.build.vocabulary import number_words, write_words
+from tablelink.kb.layout import default_shards, even_bounds
+from tablelink.kb.shard import Shard, column_pieces
 from tablelink.kb.sources.merged import Source
+from tablelink.kb.sources.source import merge_files
 from tablelink.kb.sources.stored.current import ENTITY_TEXTS, write_table
+from tablelink.kb.sources.tables.discovery import find_files
+from tablelink.kb.sources.tables.table_reader import Catalogue
 from tablelink.kb.store import Store
 from tablelink.kb.store_writer import MemoryWriter, StoreWriter
-from tablelink.kb.vectors import DEFAULT_VECTORS, WordVectors, load_vectors
+from tablelink.kb.vectors import DEFAULT_VECTORS, WordVectors, load_vectors, stored_vectors
 from tablelink.kb.words import fold_all
 from tablelink.kb.workspace import workspace
 
@@ -29,31 +35,70 @@ def build_index(source: Source, path: str, vectors: str | WordVectors = DEFAULT_
     """Write the index of a source in memory to `path`, in place of any index that is there."""
     word_vectors = load_vectors(vectors) if isinstance(vectors, str) else vectors
     with StoreWriter(path) as store, workspace(path) as work:
-        write_index(Build(source.chunked(work), store, work), word_vectors)
+        store.finish(write_index(Build(source.chunked(work), store, work), word_vectors))
+
+
+def build_again(index: str, path: str) -> None:
+    """Write an index anew, from the source that it keeps, in the current format and one shard."""
+    files = find_files([index])
+    with StoreWriter(path) as store, workspace(path) as work:
+        build = Build(merge_files(files, Catalogue(), work), store, work)
+        store.finish(write_index(build, stored_vectors(files.indexes[0].store)))
 
 
 def build_in_memory(source: Source, vectors: WordVectors) -> Store:
     """The same arrays without files or checksums, which are half the work of a small index."""
     writer = MemoryWriter()
     with workspace() as work:
-        write_index(Build(source.chunked(work), writer, work), vectors)
+        writer.finish(write_index(Build(source.chunked(work), writer, work), vectors))
     return writer.store
 
 
-def write_index(build: Build, vectors: WordVectors) -> None:
-    """Steps that need much scratch disk come first, while the index itself is still small."""
+def write_index(
+    build: Build,
+    vectors: WordVectors,
+    shards: int | None = 1,
+    run: RunShards | None = None,
+    fewest: int = 1,
+) -> dict[str, Any]:
+    """The columns, and then each shard's inverted indexes: here in turn, or wherever `run` does.
+
+    With `shards` None, their number follows from the size, and is at least `fewest`. Several also
+    need their summaries written. Returns the index's info.
+    """
     source, store, work = build
+    sizes = source.size, source["links"].rows, source["values"].rows
+    shards = min(shards or max(default_shards(*sizes), fewest), max(source.size, 1))
+    info = write_columns(build, vectors, shards)
+    if shards > 1:
+        draft = store.draft(info)
+        for name, pieces in column_pieces(draft):
+            store.cut(name, draft.array(name), pieces)
+    for step in STEPS:
+        if run and shards > 1:
+            store.listing |= run(step, store.draft(info))
+            continue
+        for shard in range(shards):
+            step(Shard(store.draft(info), shard), store, work)
+    return info
+
+
+def write_columns(
+    build: Build, vectors: WordVectors, shards: int = 1, is_typed: bool = False
+) -> dict[str, Any]:
+    """Returns the index's info. Steps that need much scratch disk come first, while it is small."""
+    source, _, work = build
     if not source.size:
         raise KbError("the KB has no entities; give it at least one row with an id and a title")
     graph = write_graph(build)
     entities, texts, names = write_texts(build, graph.popularity)
     abstracts = sum(pc.not_equal(part, "").true_count for part in entities["abstract"].chunks)
-    types = write_types(build, texts)
+    types = write_types(build, texts, is_typed)
     labels = term_labels(types.names, entities)
     del entities
-    values = write_values(build)
+    values, distinct_values = write_values(build)
     kept = _keep_source(build)
-    write_grams(build, names)
+    write_gram_idf(build, names)
 
     def folded(kind: str, chunk: int) -> pa.Array:
         return fold_all(texts.read(chunk, [kind])[0])
@@ -68,26 +113,31 @@ def write_index(build: Build, vectors: WordVectors) -> None:
     )
     texts.close()
     words = write_words(build, vocabulary, vectors)
-    own_names = write_names(build, names, vocabulary, words)
+    bounds = {"entities": even_bounds(source.size, shards)}
+    bounds["names"] = write_names(build, names, vocabulary, words, bounds["entities"])
+    bounds["words"] = even_bounds(len(vocabulary.words), shards)
+    bounds["distinct_values"] = even_bounds(distinct_values, shards)
     names.close()
     descriptions = Descriptions(build, vocabulary, words, types, graph.out_links)
-    descriptions.write_terms(own_names, values)
+    descriptions.write_terms(values)
     descriptions.write_words()
-    store.finish(
-        {
-            "entities": source.size,
-            "abstracts": abstracts,
-            "names": names.rows,
-            "words": len(vocabulary.words),
-            "types": len(types.names),
-            "links": source["links"].rows,
-            "values": source["values"].rows,
-            "vectors": vectors.origin,
-            "vectors_id": vectors.identity,
-            "repairs": source.repairs,
-            **kept,
-        }
-    )
+    return {
+        "entities": source.size,
+        "abstracts": abstracts,
+        "names": names.rows,
+        "words": len(vocabulary.words),
+        "types": len(types.names),
+        "links": source["links"].rows,
+        "values": source["values"].rows,
+        "vectors": vectors.origin,
+        "vectors_id": vectors.identity,
+        "repairs": source.repairs,
+        "shards": shards,
+        "bounds": bounds,
+        # What a shard of additions must do alike.
+        "rules": {"popularity_scale": graph.scale, "is_typed": types.are_given},
+        **kept,
+    }
 
 
 def _keep_source(build: Build) -> dict[str, Any]:

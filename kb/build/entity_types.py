@@ -23,13 +23,15 @@ class Types(NamedTuple):
     own: ChunkLists
     ancestors: Ragged
     names: pa.Array
+    # Whether the source gives them.
+    are_given: bool
 
     def all(self, chunk: int) -> Ragged:
         own = self.own[chunk]
         return own.then(self.ancestors.gather(own, _MOST_TYPES)).distinct(_MOST_TYPES)
 
 
-def write_types(build: Build, texts: Buckets) -> Types:
+def write_types(build: Build, texts: Buckets, is_typed: bool = False) -> Types:
     """In a KB without types, the last word of each abstract's definition is the entity's type."""
     source, store, work = build
 
@@ -38,7 +40,7 @@ def write_types(build: Build, texts: Buckets) -> Types:
         ids, types = source["entities"].read(chunk, ["id", "types"]).columns
         return whole(types), numbers(pc.starts_with(ids, MARK))
 
-    is_typed = any(
+    is_typed = is_typed or any(
         numbers(pc.list_value_length(types))[~added].any()
         for types, added in map(listed, range(source.chunks))
     )
@@ -60,7 +62,7 @@ def write_types(build: Build, texts: Buckets) -> Types:
     for chunk, (lengths, names) in enumerate(work.map(named, source.chunks, "Numbering types")):
         own[chunk] = Ragged.of_lengths(lengths, numbered(names))
     children, parents = (numbered(whole(c).dictionary_encode()) for c in source["taxonomy"].whole())
-    types = Types(own, _ancestors(children, parents, numbering.size), numbering.strings())
+    types = Types(own, _ancestors(children, parents, numbering.size), numbering.strings(), is_typed)
     counts = np.zeros(numbering.size, np.int64)
 
     def parts() -> Iterator[Part]:

@@ -20,6 +20,8 @@ _NUMBERED = pa.schema([("source", pa.int32()), ("target", pa.int32()), ("kind", 
 class Graph(NamedTuple):
     out_links: ChunkLists
     popularity: np.ndarray
+    # What one unit of the source's own popularity counts for.
+    scale: float
 
 
 def write_graph(build: Build) -> Graph:
@@ -73,7 +75,6 @@ def write_graph(build: Build) -> Graph:
 
     def popularity() -> Iterator[Part]:
         """The source's popularity, in any unit, weighs as much as links and anchors together."""
-        weight, total = max(counts.sum(), source.size), given.sum() or 1
         for chunk in range(source.chunks):
             own = counts[chunk_rows(chunk, source.size)] + stated(chunk) * weight / total
             yield {"popularity": own.astype(np.float32)}
@@ -81,4 +82,6 @@ def write_graph(build: Build) -> Graph:
     build.write(arrange, "Arranging links")
     incoming.close()
     store.put("property_names", Ragged.of_strings(properties))
-    return Graph(out_links, store.put_parts(popularity(), work.folder)["popularity"])
+    weight, total = max(counts.sum(), source.size), given.sum() or 1
+    written = store.put_parts(popularity(), work.folder)
+    return Graph(out_links, written["popularity"], float(weight / total) * bool(given.any()))

@@ -3,7 +3,7 @@
 Entries wait on disk in buckets by their top bits, and each bucket is sorted by itself.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -12,8 +12,9 @@ import pyarrow as pa
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.kb.buckets import Buckets
 from tablelink.kb.build.steps import Build, Part
-from tablelink.kb.lookup.inverted import idf_of
 from tablelink.kb.lookup.postings import top_bits
+from tablelink.kb.store_writer import StoreWriter
+from tablelink.kb.workspace import Workspace
 
 # Keys, a value for each, and how many values each key keeps.
 Entries: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -24,11 +25,18 @@ _BUCKET_ROWS = 1 << 21
 
 
 def write_postings(
-    build: Build, name: str, entries: Callable[[int], Entries], parts: int, expected: int
+    build: Build,
+    name: str,
+    entries: Callable[[int], Entries],
+    parts: int,
+    expected: int,
+    cuts: Sequence[int] = (),
+    first: int = 0,
 ) -> None:
     """Stores the `entries` of each part. A key keeps its first values.
 
-    `expected` is roughly how many entries there are.
+    `expected` is roughly how many entries there are. The tables are those of the shards from
+    `first` on, and each of the `cuts` is the lowest value of a further one.
     """
     _, store, work = build
     bits = (expected // _BUCKET_ROWS).bit_length()
@@ -36,29 +44,36 @@ def write_postings(
     for keys, values, limits in work.map(entries, parts, f"Listing {name}"):
         rows = pa.table([keys, values.astype(np.int32), limits.astype(np.uint8)], schema=_ENTRIES)
         filed.deal(rows, top_bits(keys, bits))
-    tops = Buckets(work, _TOPS, compress=False)
+    tops = {
+        f"{name}.{first + n}": Buckets(work, _TOPS, compress=False) for n in range(len(cuts) + 1)
+    }
 
-    def table(part: int) -> Part:
+    def tables(part: int) -> Part:
         keys, values = _kept(filed.read(part), bits)
-        tops.put(part, pa.table([top_bits(keys, 32).astype(np.uint32)], schema=_TOPS))
-        return {f"{name}.0.table": np.stack([keys.astype(np.int32), values], axis=1)}
+        shards = np.searchsorted(cuts, values, "right")
+        places = Ragged.grouped(shards, np.arange(len(keys)), len(tops)) if len(cuts) else None
+        written = {}
+        for shard, (table, own) in enumerate(tops.items()):
+            at = places.row(shard) if places else slice(None)
+            own.put(part, pa.table([top_bits(keys[at], 32).astype(np.uint32)], schema=_TOPS))
+            written[f"{table}.table"] = np.stack([keys[at].astype(np.int32), values[at]], axis=1)
+        return written
 
-    def starts() -> Iterator[Part]:
+    def starts(table: str, own: Buckets) -> Iterator[Part]:
         """Where each of the table's buckets starts. They hold two to four entries on average."""
-        finer = max((tops.rows // 4).bit_length(), bits) - bits
-        kind, first = np.int32 if tops.rows < 1 << 31 else np.int64, 0
-        yield {f"{name}.0.buckets": np.zeros(1, kind)}
-        for rows in tops:
-            own = (numbers(rows[0]).astype(np.int64) >> 32 - bits - finer) & (1 << finer) - 1
-            yield {f"{name}.0.buckets": first + np.bincount(own, minlength=1 << finer).cumsum()}
-            first += len(rows)
+        finer = max((own.rows // 4).bit_length(), bits) - bits
+        kind, before = np.int32 if own.rows < 1 << 31 else np.int64, 0
+        yield {f"{table}.buckets": np.zeros(1, kind)}
+        for rows in own:
+            low = (numbers(rows[0]).astype(np.int64) >> 32 - bits - finer) & (1 << finer) - 1
+            yield {f"{table}.buckets": before + np.bincount(low, minlength=1 << finer).cumsum()}
+            before += len(rows)
 
-    # One table, however large: each file that linking maps takes a file descriptor.
-    store.put(f"{name}.bits", np.array([0]))
-    build.write(table, f"Sorting {name}", 1 << bits)
+    build.write(tables, f"Sorting {name}", 1 << bits)
     filed.close()
-    store.put_parts(starts(), work.folder)
-    tops.close()
+    for table, own in tops.items():
+        store.put_parts(starts(table, own), work.folder)
+        own.close()
 
 
 def _kept(entries: pa.Table, shared_bits: int) -> tuple[np.ndarray, np.ndarray]:
@@ -87,37 +102,26 @@ def _stable_order(keys: np.ndarray) -> np.ndarray:
     return order.view(np.int64)[np.argsort(keys[order.view(np.int64)], kind="stable")]
 
 
-class Inversion:
-    """An `InvertedIndex` in the making. `expected` is roughly how many terms its items have."""
+def write_inverted(
+    store: StoreWriter, work: Workspace, name: str, items: Iterable[Ragged], expected: int
+) -> None:
+    """An `InvertedIndex` but for its norms, from each item's distinct terms, some items at a time.
 
-    def __init__(self, build: Build, expected: int) -> None:
-        self._build, self._size = build, 0
-        self._bits = (expected // _BUCKET_ROWS).bit_length()
-        self._pairs = Buckets(build.work, _PAIRS, compress=False)
+    `expected` is roughly how many terms they have together.
+    """
+    bits, size = (expected // _BUCKET_ROWS).bit_length(), 0
+    filed = Buckets(work, _PAIRS, compress=False)
+    for terms in items:
+        pairs = terms.values.astype(np.int64) << 32 | (terms.rows + size)
+        filed.deal(pa.table([pairs], schema=_PAIRS), terms.values >> 31 - bits)
+        size += terms.size
 
-    def add(self, terms: Ragged) -> None:
-        """The distinct terms of each of the next items."""
-        pairs = terms.values.astype(np.int64) << 32 | (terms.rows + self._size)
-        self._pairs.deal(pa.table([pairs], schema=_PAIRS), terms.values >> 31 - self._bits)
-        self._size += terms.size
+    def invert(bucket: int) -> Part:
+        pairs = np.sort(filed.read(bucket)[0].to_numpy())
+        terms = (pairs >> 32).astype(np.int32)
+        starts = np.flatnonzero(np.diff(terms, prepend=np.int32(-1)))
+        lists = Ragged(np.append(starts, len(pairs)), pairs.astype(np.int32))
+        return {f"{name}.terms": terms[starts], f"{name}.items": lists}
 
-    def write(self, name: str) -> None:
-        _, store, work = self._build
-        norms = np.zeros(self._size, np.float32)
-
-        def invert(bucket: int) -> tuple[np.ndarray, Ragged, np.ndarray]:
-            pairs = np.sort(self._pairs.read(bucket)[0].to_numpy())
-            terms = (pairs >> 32).astype(np.int32)
-            starts = np.flatnonzero(np.diff(terms, prepend=np.int32(-1)))
-            lists = Ragged(np.append(starts, len(pairs)), pairs.astype(np.int32))
-            weights = np.square(idf_of(lists.lengths, self._size)).repeat(lists.lengths)
-            return terms[starts], lists, weights
-
-        def parts() -> Iterator[Part]:
-            for terms, lists, weights in work.map(invert, 1 << self._bits, f"Sorting {name}"):
-                np.add.at(norms, lists.values, weights)
-                yield {f"{name}.terms": terms, f"{name}.items": lists}
-            self._pairs.close()
-
-        store.put_parts(parts(), work.folder)
-        store.put(f"{name}.norms", norms)
+    store.put_parts(work.map(invert, 1 << bits, f"Sorting {name}"), work.folder)
+    filed.close()

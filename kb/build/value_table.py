@@ -27,8 +27,8 @@ _BUCKET_USES, _BUCKET_VALUES = 1 << 21, 1 << 16
 _ODD = np.uint64(0xD6E8FEB86659FD93)
 
 
-def write_values(build: Build) -> ChunkLists:
-    """Returns the terms of each entity's values, less those that `populate` added."""
+def write_values(build: Build) -> tuple[ChunkLists, int]:
+    """Returns the terms of each entity's own values, and how many distinct values there are."""
     source, store, work = build
     properties = source.properties("values")
     store.put("value_property_names", Ragged.of_strings(properties))
@@ -54,7 +54,7 @@ def write_values(build: Build) -> ChunkLists:
     work.run(list_terms, source.chunks, "Listing the terms of values")
     distinct.close()
     held.buckets.close()
-    return found
+    return found, len(folded)
 
 
 def _number_values(build: Build, properties: pa.Array) -> tuple[ChunkLists, Buckets]:

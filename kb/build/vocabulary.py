@@ -37,7 +37,6 @@ class Vocabulary(NamedTuple):
 class Words(NamedTuple):
     spellings: Spellings
     idf: np.ndarray
-    vectors: np.ndarray
     # The words of every entity's title.
     titles: Ragged
 
@@ -95,28 +94,36 @@ def write_words(build: Build, vocabulary: Vocabulary, vectors: WordVectors) -> W
     store.put("tokenizer", np.frombuffer(vectors.tokenizer.encode(), np.uint8))
     store.put("piece_vectors", vectors.pieces)
     spellings = Spellings(*(written[f"word_{name}"] for name in Spellings._fields))
-    _write_lookups(build, vocabulary, spellings)
-    return Words(spellings, written["word_idf"], written["word_vectors"], title_words)
+    in_names = np.sort(vocabulary.numbers[: vocabulary.first_kind])
+    write_lookups(build, vocabulary.words, spellings, in_names)
+    return Words(spellings, written["word_idf"], title_words)
 
 
-def _write_lookups(build: Build, vocabulary: Vocabulary, spellings: Spellings) -> None:
-    size = len(vocabulary.words)
-    spelled = np.sort(vocabulary.numbers[: vocabulary.first_kind])
+def write_lookups(
+    build: Build, words: pa.Array, spellings: Spellings, spelled: np.ndarray, start: int = 0
+) -> None:
+    """Finds words by their text, and those of names, `spelled`, also misspelled.
+
+    Words that are added to an index are numbered from `start`.
+    """
+    size, first = len(words), int(start > 0)
     spelled = spelled[~spellings.numeral[spelled]]
 
     def exact(chunk: int) -> Entries:
         rows = chunk_rows(chunk, size)
-        return keys.word_keys(spellings.hash[rows]), rows, np.ones(len(rows))
+        return keys.word_keys(spellings.hash[rows]), start + rows, np.ones(len(rows))
 
     def alike(chunk: int) -> Entries:
         rows = spelled[chunk_rows(chunk, len(spelled))]
-        squeezed = keys.squeezed(Ragged.of_strings(vocabulary.words.take(rows)))
+        squeezed = keys.squeezed(Ragged.of_strings(words.take(rows)))
         found = keys.spelling_keys(squeezed)
         return (
             found.values,
-            rows[found.rows],
+            start + rows[found.rows],
             np.full(len(found.values), keys.LIMITS[keys.SPELLING]),
         )
 
-    write_postings(build, "vocabulary", exact, chunk_count(size), size)
-    write_postings(build, "spellings", alike, chunk_count(len(spelled)), 9 * len(spelled))
+    write_postings(build, "vocabulary", exact, chunk_count(size), size, first=first)
+    write_postings(
+        build, "spellings", alike, chunk_count(len(spelled)), 9 * len(spelled), first=first
+    )

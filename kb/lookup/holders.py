@@ -30,18 +30,17 @@ def holders(
     folded, is_negative = _read(texts)
     split, words = split_words(folded)
     hashes = whole_terms(split, spell(words))
-    terms, counts = index.entities_by_term.find(hashes.values)
-    asked = Ragged(hashes.offsets, terms).where((counts > 0) & (counts <= most))
-    if not len(asked.values):
+    listed = index.entities_by_term.lists(hashes.values, most)
+    entities = Ragged(listed.offsets[hashes.offsets], listed.values)
+    if not len(entities.values):
         return _NONE
-    entities = index.entities_by_term.items.gather(asked)
     places = index.values.places(entities.values)
     kept = ~index.is_added_property if properties is None else properties & ~index.is_added_property
     places = places.where(kept[index.value_properties[places.values]])
     if not len(places.values):
         return _NONE
     owner, value = places.rows, index.values.values[places.values]
-    at = entities.rows[owner]
+    at, written = entities.rows[owner], index.value_text.take(value)
     left, right = (
         pc.replace_substring(side, " ", "")
         for side in (folded.take(at), index.value_folded.take(value))
@@ -49,7 +48,7 @@ def holders(
     signed_alike = is_negative[at] == (index.literals.number[value] < 0)
     same = (numbers(pc.equal(left, right)) & signed_alike).nonzero()[0]
     property = index.value_properties[places.values[same]]
-    columns = [at[same], entities.values[owner[same]], property, index.value_text.take(value[same])]
+    columns = [at[same], entities.values[owner[same]], property, written.take(same)]
     return pa.table(columns, schema=_NONE.schema)
 
 

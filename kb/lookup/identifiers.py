@@ -15,11 +15,13 @@ from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from tablelink.kb.datatypes import Datatype
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.holders import holders
 from tablelink.kb.lookup.retrieval import knows
+from tablelink.kb.summaries.stored import Summary
 
 # Letters with digits, a few capitals, digits in groups, or a URL. Python and Arrow both read it.
 CODE = (
@@ -227,6 +229,17 @@ def _shape(code: str) -> str:
 
 @lru_cache(maxsize=4)
 def _id_forms(index: Index) -> _IdForms:
+    [sampled] = _sampled_codes(index)
+    if not (codes := sampled.to_pylist()):
+        return _IdForms(frozenset(), "", 0)
+    prefix = Counter(re.sub(r"[^/#:]*$", "", id) for id in codes).most_common(1)[0][0]
+    padded = [len(rest) for id in codes if re.fullmatch(r"0\d+", rest := id.removeprefix(prefix))]
+    return _IdForms(frozenset(map(_shape, codes)), prefix, max(padded, default=0))
+
+
+@Summary
+def _sampled_codes(index: Index) -> tuple[pa.Array]:
+    """Some ids that are codes, unless those are rare."""
     sample = np.unique(np.linspace(0, len(index) - 1, 400).astype(int))
     ids, titles = (part.take(sample).to_pylist() for part in (index.entity_id, index.entity_title))
     codes = [
@@ -234,8 +247,4 @@ def _id_forms(index: Index) -> _IdForms:
         for id, title in zip(ids, titles, strict=True)
         if _CODE.match(id) and ("://" in id or _letters(title)[:4] not in _letters(id))
     ]
-    if 10 * len(codes) < len(ids):
-        return _IdForms(frozenset(), "", 0)
-    prefix = Counter(re.sub(r"[^/#:]*$", "", id) for id in codes).most_common(1)[0][0]
-    padded = [len(rest) for id in codes if re.fullmatch(r"0\d+", rest := id.removeprefix(prefix))]
-    return _IdForms(frozenset(map(_shape, codes)), prefix, max(padded, default=0))
+    return (pa.array(codes if 10 * len(codes) >= len(ids) else [], pa.string()),)

@@ -15,6 +15,7 @@ from tablelink.kb.lookup import keys
 from tablelink.kb.lookup.lexicon import Lexicon, Texts, respell
 from tablelink.kb.lookup.similar import MOST_NAMESAKES as MOST_NAMESAKES
 from tablelink.kb.lookup.similar import similar_names
+from tablelink.kb.lookup.terms import word_terms
 from tablelink.kb.lookup.word_match import ACRONYM as ACRONYM
 from tablelink.kb.lookup.word_match import (
     CANDIDATE,
@@ -190,6 +191,9 @@ def look_up(
     cosines = np.zeros(0, np.float32)
     if searched is not None:
         by_word = by_gram = searched[asked] & ~is_name
+        if not index.is_whole:
+            # Asking with the keys, and not once their lists are known, spares the shuffle a round.
+            index.names_by_word.counts(word_terms(texts.take(asked), lexicon.spellings).values)
         if len(index) >= _LARGE_KB:
             # Keys fail where even the narrowest list was cut short, and for a code spaced anew.
             is_cut = np.append(listed.lengths, 0)[narrowest] >= keys.LIMITS[keys.PAIR]

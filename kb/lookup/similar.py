@@ -7,7 +7,7 @@ from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
 from tablelink.kb.lookup import terms
 from tablelink.kb.lookup.grams import gram_shares, joined_grams
-from tablelink.kb.lookup.inverted import InvertedIndex
+from tablelink.kb.lookup.inverted import Query, TermIndex
 from tablelink.kb.lookup.lexicon import Texts
 
 # Keys give a mention this many entities of its name at most.
@@ -23,7 +23,7 @@ _LEAST_UNSPACED_COSINE = 0.6
 # A name is kept if its cosine is this share of the best one's.
 _CLOSE = 0.65
 _MOST_BY_ROW = 6
-_NAMES_PER_ENTITY = 48
+NAMES_PER_ENTITY = 48
 # What having all of a mention's words weighs against a row's terms, each of which weighs its IDF².
 _NAME_WEIGHT = 2.0
 # A row needs no search if an entity of its mention's name has this weight of its terms.
@@ -70,15 +70,15 @@ def similar_names(
 
 
 def _nearest(
-    inverted: InvertedIndex, hashes: Ragged, budget: int, are_words: bool, hidden: np.ndarray
+    inverted: TermIndex, hashes: Ragged, budget: int, are_words: bool, hidden: np.ndarray
 ) -> Ragged:
-    numbers, counts = inverted.find(hashes.values)
+    counts = inverted.counts(hashes.values)
     # Three common words may still name one thing, so the rarest one's list is read at any length.
     # So may fewer, where a view hides the best-known bearers of a name.
     known = np.bincount(hashes.rows, counts > 0, hashes.size)
     insist = are_words & ((known >= 3) | ((known == hashes.lengths) & (len(hidden) > 0)))
-    query = inverted.query(
-        Ragged(hashes.offsets, numbers),
+    query = Query.of(
+        hashes,
         counts,
         np.square(inverted.idf(counts)),
         np.zeros(len(counts), bool),
@@ -113,7 +113,7 @@ def names_by_row(
     )
     named = terms.as_name(terms.split_terms(split, spellings)).take(np.arange(len(own)), 12)
     hashes, part = Ragged.labelled([named, rows])
-    numbers, counts = inverted.find(hashes.values)
+    counts = inverted.counts(hashes.values)
     of_name, owner = part == 0, hashes.rows
     # The first term of a name is that of all of it.
     namesakes = np.append(counts, 0)[hashes.offsets[:-1]] * (named.lengths > 0)
@@ -128,9 +128,7 @@ def names_by_row(
     asked = crowded | (~borne_out & (len(index.value_text) > 0))
     asked &= np.bincount(owner, ~of_name & (counts > 0), hashes.size) > 0
     budget = _ROW_BUDGET + crowded * np.minimum(2 * namesakes, _NAMESAKE_BUDGET)
-    query = inverted.query(
-        Ragged(hashes.offsets, numbers), counts * asked[owner], weights, of_name, budget, crowded
-    )
+    query = Query.of(hashes, counts * asked[owner], weights, of_name, budget, crowded)
     hits = inverted.search(query, _MOST_BY_ROW, False, index.hidden)
     by_name, by_row = hits.decisive / _NAME_WEIGHT, hits.scores - hits.decisive
     best = Ragged(hits.items.offsets, hits.scores).maxima(0)[hits.items.rows]
@@ -142,7 +140,7 @@ def names_by_row(
     if not len(entities.values):
         return entities, hits.scores[:0]
 
-    listed = index.visible(index.entity_names.take(entities.values, _NAMES_PER_ENTITY))
+    listed = index.visible(index.entity_names.take(entities.values, NAMES_PER_ENTITY))
     names = Ragged(listed.offsets[entities.offsets], listed.values)
     cosines = _name_cosines(index, texts.folded, own[names.rows], names.values)
     is_best = Ragged(listed.offsets, cosines).ranks(1) == 0

@@ -4,8 +4,10 @@ import re
 from functools import lru_cache
 
 import numpy as np
+import pyarrow as pa
 
 from tablelink.kb.index import Index
+from tablelink.kb.summaries.stored import Summary
 
 _HOST = re.compile(r"https?://([^/?#]+)/", re.IGNORECASE)
 _WIKIPEDIA = re.compile(r"([\w-]+)\.(?:m\.)?wikipedia\.org")
@@ -60,6 +62,11 @@ def _languages(index: Index) -> frozenset[str]:
     stated = {wikipedia_language(f"https://{host}/") or wikis[host] for host in wikis} - {""}
     if stated:
         return frozenset(stated)
+    return frozenset(_written_language(index)[0].to_pylist())
+
+
+@Summary
+def _written_language(index: Index) -> tuple[pa.Array]:
     sample = np.unique(np.linspace(0, len(index) - 1, _SAMPLE).astype(int))
     texts = [text for text in index.entity_abstract.take(sample).to_pylist() if text]
     texts = texts or index.entity_title.take(sample).to_pylist()
@@ -69,4 +76,4 @@ def _languages(index: Index) -> frozenset[str]:
     }
     # A language that shares its script with a later one is listed first, and needs fewer texts.
     enough = max(0.7 * max(counts.values()), len(texts) / 3)
-    return frozenset([next((code for code, count in counts.items() if count >= enough), "en")])
+    return (pa.array([next((code for code, count in counts.items() if count >= enough), "en")]),)

@@ -26,7 +26,7 @@ from tablelink.kb.sources.merged import (
     Source,
     in_order,
 )
-from tablelink.kb.sources.stored.index_source import IndexSource
+from tablelink.kb.sources.stored.index_source import GivenTables, IndexSource
 from tablelink.kb.sources.tables.discovery import SourceFiles, find_tables
 from tablelink.kb.sources.tables.source_schemas import TABLES
 from tablelink.kb.sources.tables.table_reader import Catalogue, read_table
@@ -74,6 +74,16 @@ def merge_files(files: SourceFiles, catalogue: Catalogue, work: Workspace) -> Ch
     return ChunkedSource(merged, dict(sorted((+repairs).items())), tuple(files.additions))
 
 
+def source_batches(
+    files: SourceFiles, catalogue: Catalogue, repairs: Repairs, work: Workspace
+) -> Iterator[tuple[str, pa.Table]]:
+    """The rows of each table as they are given, not merged."""
+    tables = _Tables(files, catalogue, repairs, Buckets(work, TABLES["values"]))
+    for name in TABLES:
+        yield from ((name, batch) for batch in tables.batches(name))
+    yield from (("values", batch) for batch in tables.further_values)
+
+
 @dataclass(frozen=True)
 class _Tables:
     files: SourceFiles
@@ -87,7 +97,7 @@ class _Tables:
         for table, part in self.files.tables:
             if table != name:
                 continue
-            if isinstance(part, IndexSource):
+            if isinstance(part, IndexSource | GivenTables):
                 yield from part.batches(name)
                 continue
             is_catalogue = any(part is each for each in self.files.catalogues)

@@ -115,16 +115,33 @@ class Joined(NamedTuple):
         search: bool = True,
     ) -> Self:
         """Of mentions that are settled."""
-        parts, listed = [], [NO_CANDIDATES]
-        for start, stop in slices(mentions):
-            parts.append(part := Slice.of(tables, mentions[start:stop], index, constraints, search))
+        parts = slices_of(tables, mentions, index, constraints, search)
+        return cls.of_slices(tables, mentions, parts, index)
+
+    @classmethod
+    def of_slices(
+        cls, tables: pa.Table, mentions: pa.Table, parts: tuple[Slice, ...], index: Index
+    ) -> Self:
+        listed = [NO_CANDIDATES]
+        for (start, _), part in zip(slices(mentions), parts, strict=True):
             listed.append(renumbered(as_table(part.candidates), part.candidates["mention"] + start))
         candidates = pa.concat_tables(listed[len(parts) > 0 :])
         entities = np.sort(numbers(candidates["entity"].unique()))
         labels = EntityLabels(
             entities, index.entity_id.take(entities), index.entity_title.take(entities)
         )
-        return cls(tables, mentions, candidates, tuple(parts), labels)
+        return cls(tables, mentions, candidates, parts, labels)
+
+
+def slices_of(
+    tables: pa.Table,
+    mentions: pa.Table,
+    index: Index,
+    constraints: Constraints | None,
+    search: bool,
+) -> tuple[Slice, ...]:
+    parts = (mentions[start:stop] for start, stop in slices(mentions))
+    return tuple(Slice.of(tables, part, index, constraints, search) for part in parts)
 
 
 def by_mention(candidates: pa.Table | np.ndarray, size: int) -> Ragged:

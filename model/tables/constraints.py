@@ -15,6 +15,7 @@ from tablelink.corpus.mentions.columns import Column, find_column
 from tablelink.kb.index import Index
 from tablelink.kb.literals import TEXT, are_equal, header_unit, read_literals
 from tablelink.kb.lookup.retrieval import exact_names
+from tablelink.kb.summaries.traits import type_titles
 from tablelink.kb.words import fold_all
 from tablelink.model.tables.layout import Grid, Layout, Places, record_headers
 from tablelink.model.tables.properties import BUILT_IN, all_property_names, property_words
@@ -105,8 +106,9 @@ def _compare(
     literals = read_literals(cells, units)
     texts = _unspaced(cells)
     same = numbers(pc.equal(texts.take(cell), _unspaced(index.value_text.take(value))))
-    read = (literals.kind[cell] != TEXT) & (index.literals.kind[value] != TEXT)
-    same[read] = are_equal(literals, cell[read], index.literals, value[read])
+    theirs = index.literals.take(value)
+    read = (literals.kind[cell] != TEXT) & (theirs.kind != TEXT)
+    same[read] = are_equal(literals, cell[read], theirs, np.flatnonzero(read))
 
     links = index.out_links.places(entity)
     links = links.where(np.isin(index.out_properties[links.values], link_properties))
@@ -160,13 +162,10 @@ def _properties(index: Index, name: str) -> tuple[list[int], list[int]]:
 
 @lru_cache(maxsize=8)
 def _of_types(index: Index, names: tuple[str, ...]) -> Index:
-    known = index.type_names.to_pylist()
+    known, [titles] = index.type_names.to_pylist(), type_titles(index)
     wanted = []
     for name in names:
         # A type such as Q5 may be given by its title.
-        titled = pc.filter(index.entity_id, pc.equal(index.entity_title, name))
-        by_title = np.flatnonzero(pc.is_in(index.type_names, titled)).tolist()
+        by_title = np.flatnonzero(pc.equal(titles, name)).tolist()
         wanted += by_title if by_title and name not in known else _named(name, known, "type")
-    above, own = index.type_ancestors, index.own_types
-    below = np.bincount(above.rows, np.isin(above.values, wanted), above.size) > 0
-    return index.without(np.bincount(own.rows, below[own.values], own.size) == 0)
+    return index.hide(types=wanted)

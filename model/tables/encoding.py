@@ -97,7 +97,7 @@ class Encoded:
         spellings = texts.lexicon.spellings
         words = texts.words.where(~spellings.stop[texts.words.values]).distinct(_CELL_WORDS)
         terms = split_terms(texts.words, spellings)
-        counts = index.entities_by_term.find(terms.values)[1]
+        counts = index.entities_by_term.counts(terms.values)
         idf = index.entities_by_term.idf(counts)
 
         row = records.mapped(cell).take(layout.record)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.index import Index
+from tablelink.kb.layout import SOURCES
 from tablelink.kb.literals import TEXT, Literals
 from tablelink.kb.lookup.grams import gram_shares
 from tablelink.kb.lookup.retrieval import whole_names
@@ -23,8 +24,6 @@ from tablelink.model.tables.properties import (
     has_facts,
 )
 
-# Of the pages that link to an entity, this many stand for all.
-_SOURCES = 48
 # Past this many, an entity's links are compared with a cell by exact name alone.
 _LINKS_SPELLED = 48
 # Past this many, its values count only as terms of its description.
@@ -151,7 +150,8 @@ class Entities:
     def of(cls, index: Index, entities: np.ndarray) -> Self:
         links, idf = index.out_links.places(entities), index.word_idf
         properties = index.out_properties.take(links.values) + np.int32(first_link_property(index))
-        title = index.title_words.take(entities).distinct(32)
+        whole_title = index.title_words.take(entities)
+        title = whole_title.distinct(32)
         kind, text = index.kind_words.take(entities), index.text_words.take(entities)
         every = np.arange(len(entities))
         return cls(
@@ -164,14 +164,14 @@ class Entities:
             Bags.of(title.take(every, 8).then(kind.take(every, 6), text.take(every, 12)), idf),
             Bags.of(index.all_types.take(entities), _type_idf(index)),
             Bags.of(index.roles.take(entities)),
-            Bags.of(index.in_links.take(entities, _SOURCES)),
+            Bags.of(index.in_links.take(entities, SOURCES)),
             Bags(*links.mapped(index.out_links.values), properties.astype(np.int32, copy=False)),
             index.entity_terms.take(entities),
-            index.entities_by_term.norms.take(entities),
+            index.entities_by_term.norms(entities),
             index.values.lengths_at(entities),
             index.entity_names.lengths_at(entities),
-            index.kind_vectors.take(entities, axis=0),
-            index.topic_vectors.take(entities, axis=0),
+            index.pooled(kind, by_idf=False),
+            index.pooled(whole_title.then(kind, text), by_idf=True),
         )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from string import ascii_uppercase
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from tablelink.kb.index import Index
 from tablelink.kb.lookup.lexicon import Lexicon
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates, knows
 from tablelink.kb.lookup.wiki_language import host_of, is_own_wiki
+from tablelink.kb.summaries import traits
 from tablelink.kb.words import fold, fold_all
 from tablelink.model.texts.casing import casing_of
 
@@ -115,14 +115,12 @@ class IndexNames:
 
 @lru_cache(maxsize=4)
 def _is_encyclopedia(index: Index) -> bool:
-    probes = (list(ascii_uppercase), [str(number) for number in range(1, 100, 4)])
-    return len(index) > 1000 and all(knows(index, probe).mean() > 0.3 for probe in probes)
+    return bool(traits.is_encyclopedia(index)[0][0])
 
 
 @lru_cache(maxsize=4)
 def _has_links(index: Index) -> bool:
-    """Whether enough of its entities are linked to for the others to be called obscure."""
-    return bool((index.popularity[:: 1 + len(index) // 1000] > 1).mean() > 0.05)
+    return bool(traits.is_linked(index)[0][0])
 
 
 @lru_cache(maxsize=4)

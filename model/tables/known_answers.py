@@ -1,7 +1,6 @@
 """Mentions whose entity the table itself gives away."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
@@ -17,6 +16,7 @@ from tablelink.kb.build.name_table import ALIAS, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import exact_names, find_candidates
 from tablelink.kb.lookup.wiki_language import is_foreign, is_own_wiki
+from tablelink.kb.summaries.traits import has_urls
 from tablelink.model.tables.evidence import AGREES, DIFFERS, gather_evidence
 from tablelink.model.tables.layout import Layout
 
@@ -179,10 +179,7 @@ def _entities(urls: list[str], pages: list[str], index: Index) -> np.ndarray:
 
 @lru_cache(maxsize=4)
 def _has_urls(index: Index) -> bool:
-    """Whether any id starts as a hyperlink does. The ids are sorted."""
-    ids = index.entity_id
-    starts = {start: bisect_left(ids, start, key=str) for start in ("http:", "https:", "/")}
-    return any(at < len(ids) and str(ids[at]).startswith(start) for start, at in starts.items())
+    return bool(has_urls(index)[0][0])
 
 
 def _unquoted(page: str) -> str:

@@ -3,17 +3,13 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from tablelink.common.ragged import numbers
 from tablelink.kb.index import Index
 from tablelink.kb.store import Store
+from tablelink.kb.summaries.traits import cased_words
 from tablelink.kb.words import STOP_WORDS
 
-_SAMPLE = 15_000
-_OPENING = 400
 # Words that start sentences and posts, and that an encyclopedia, or a KB without one, hardly has.
 _FUNCTION_WORDS = """
     about after again all although am another any anyone because before being both but can can't
@@ -45,15 +41,4 @@ def casing_of(index: Index) -> Casing:
 # By store, which an index shares with its views.
 @lru_cache(maxsize=4)
 def _casing(store: Store) -> Casing:
-    abstracts = store.ragged("entity_abstract")
-    described = np.flatnonzero(abstracts.lengths)
-    sample = abstracts.strings().take(described[:: 1 + len(described) // _SAMPLE])
-    written = pc.utf8_split_whitespace(pc.utf8_slice_codeunits(sample, 0, _OPENING)).flatten()
-    counted = pc.value_counts(written)
-    forms, counts = pc.utf8_trim(counted.field("values"), '.,;:()"'), counted.field("counts")
-    words = pc.utf8_lower(forms).dictionary_encode()
-    word, size = numbers(words.indices), len(words.dictionary)
-    lower = np.bincount(word, numbers(counts) * numbers(pc.utf8_is_lower(forms)), size)
-    upper = np.bincount(word, numbers(counts) * numbers(pc.utf8_is_title(forms)), size)
-    distinct = words.dictionary.cast(pa.string())
-    return Casing(distinct.filter(4 * lower > upper), distinct.filter((upper > 4) & (lower == 0)))
+    return Casing(*(words.cast(pa.string()) for words in cased_words(Index(store))))

@@ -95,7 +95,7 @@ class Concepts:
             "relatedness": self.relatedness(likely),
             "closest_relatedness": closest,
             "links": np.log1p(self._sums(self.linked, likely[self.linked.right])),
-            "concepts_topic": everyone.closeness(index.topic_vectors[everyone.entity])[judged],
+            "concepts_topic": everyone.closeness(index.topic_vectors(everyone.entity))[judged],
             "concepts_sport": everyone.closeness(sports)[judged].clip(0, 1),
         }
         offsets = Ragged.of_lengths(np.bincount(name), name).offsets

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,6 +78,12 @@ def _add_index_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--output", required=True, metavar="INDEX", help="a new folder, or an index to replace")
     add("--vectors", help="word vectors: a hub model, a model folder, or a word2vec or GloVe file")
+    add(
+        "--shards",
+        type=positive,
+        metavar="N",
+        help="cut the index into N shards (default: one up to 8 GB, else one for each 4 GB)",
+    )
 
 
 def _add_dump_options(parser: argparse.ArgumentParser, all_items: bool = True) -> None:
@@ -200,6 +207,12 @@ def _build(
     files = find_files(sources)
     # Checking Beam's options imports Beam, which a build from tables alone can do without.
     runner = runner_of(args) if files.dumps or args.beam_args else None
+    run = None
+    if runner and args.beam_args:
+        from tablelink.pipeline.shard_build import check_runner, run_shards
+
+        check_runner(runner, args.output)
+        run = partial(run_shards, runner)
     with ExitStack() as stack:
         if files.dumps and runner:
             from tablelink.pipeline.importing import imported_beside
@@ -208,7 +221,7 @@ def _build(
             folder, counts = stack.enter_context(job)
             _report_import(counts)
             files.tables += find_files([folder]).tables
-        build_from(files, args.output, catalogue, args.vectors, args.workers)
+        build_from(files, args.output, catalogue, args.vectors, args.workers, args.shards, run)
     _print_info(Store(args.output))
 
 
@@ -288,6 +301,10 @@ def _print_info(store: "Store") -> None:
     info = {**store.info, "bytes": store.size}
     counts = {name: value for name, value in info.items() if isinstance(value, int)}
     _print_counts("In the index", counts)
+    if base := info.get("base"):
+        print(
+            f"The last shard holds additions, with {info['entities'] - base['entities']:,} entities"
+        )
     _print_counts("Repaired", info["repairs"])
     if wikis := info.get("wikis"):
         print(f"Imported from: {', '.join(wikis)}")

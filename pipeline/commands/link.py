@@ -42,6 +42,13 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add("--lists", action="store_true", help="also link HTML lists, as tables of one column")
     add("--device", default="cpu", help="where the model runs: cpu (default) or cuda")
+    add(
+        "--join",
+        choices=("auto", "local", "shuffle"),
+        default="auto",
+        help="whether each worker holds the whole index, or one shard at a time "
+        "(default: the whole, if it fits)",
+    )
     parser.set_defaults(run=run, texts=False, closest=False)
 
     parser = subparsers.add_parser(
@@ -100,6 +107,6 @@ def run(args: argparse.Namespace) -> None:
     settings = LinkSettings(**given, catalogue=catalogue_of(args))
     files = [settings.kb, settings.model, settings.targets, settings.corrections]
     runner.check_reachable([*settings.inputs, *files])
-    job = link_text_job(settings) if args.texts else link_job(settings)
+    job = link_text_job(settings) if args.texts else link_job(settings, runner)
     if manifest := run_job(job, runner):
         print(summarise(manifest, args.output.rstrip("/"), time.monotonic() - started))

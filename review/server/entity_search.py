@@ -52,8 +52,8 @@ def _named(index: Index, text: str, words: list[str], wanted: int) -> list[int]:
     for start in range(0, min(len(names), _SCANNED), _CHUNK):
         if len(set(found)) >= wanted:
             break
-        passed = start + np.arange(min(_CHUNK, len(names) - start))
-        chunk = names[start : start + _CHUNK]
+        passed = index.best_known_names(start, start + _CHUNK)
+        chunk = names.take(passed)
         for word in sorted(words, key=len, reverse=True):
             has_word = pc.match_substring_regex(chunk, f"(?:^| ){word}")
             chunk, passed = chunk.filter(has_word), passed[numbers(has_word)]

@@ -6,8 +6,8 @@ from tablelink.kb.store import FORMAT, Store
 from tablelink.kb.words import fold
 
 # A stored index answers to the folding, keys and terms of the code that built it. If this test
-# fails, raise FORMAT, so that stored indexes are upgraded, and add its digest here.
-DIGESTS = {2: "d0ee721785d52bed"}
+# fails, raise FORMAT and OLDEST_READ, so that stored indexes are upgraded, and add a digest.
+DIGESTS = {2: "d0ee721785d52bed", 3: "dc5ed25e2646cdab"}
 
 NAMES = [
     "Saint-Étienne & Mount Øresund II",

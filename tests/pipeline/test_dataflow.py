@@ -104,6 +104,20 @@ def test_the_templates_arguments_build_a_dataflow_job(built):
     assert "pickled_main_session" not in str(environment.dependencies)
 
 
+def test_the_shuffled_join_builds_a_dataflow_job_when_the_index_is_large(
+    built, examples, monkeypatch
+):
+    monkeypatch.setattr("tablelink.runs.join_choice.CLUSTER_BYTES", 1e5)
+    index = "gs://my-bucket/sharded"
+    assert main(["kb", "build", str(examples / "kb"), "--shards=2", f"--output={index}"]) == 0
+    options = CLOUD | {"kb": index, "output": PARAMETERS["output"]}
+    assert main(["link", PARAMETERS["inputs"], *flags(options), *OFFLINE]) == 0
+    [job] = built
+    steps = {step.unique_name for step in job.proto_pipeline.components.transforms.values()}
+    assert {f"JoinCandidates/JoinByShard/GroupBy{key}1" for key in ("Shard", "Block")} < steps
+    assert job.proto_pipeline.ByteSize() < 1e6
+
+
 def test_100_000_inputs_are_neither_read_nor_in_the_graph(built):
     runner, job = Runner.from_flags([*flags(CLOUD), *OFFLINE]), bucket_job()
     absent = [InputFile(f"gs://my-bucket/{n}.html", 50_000, "v1") for n in range(100_000)]

@@ -13,6 +13,8 @@ from tablelink.kb.store_writer import StoreWriter
 
 # The index has these columns of the entities anyway.
 ENTITY_TEXTS = ("id", "title", "abstract")
+# Starts the name of a table of the shard of additions, which is kept as it was given.
+ADDED_TABLE = "added."
 
 
 def write_table(

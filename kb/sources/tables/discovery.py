@@ -5,7 +5,7 @@ import logging
 import posixpath
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ import pyarrow as pa
 from tablelink.common.errors import InputError, KbError
 from tablelink.common.files import InputFile, expand, file_system, open_input, split_name
 from tablelink.kb.sources.dumps.kinds import Dump, recognise
-from tablelink.kb.sources.stored.index_source import IndexSource
+from tablelink.kb.sources.stored.index_source import GivenTables, IndexSource
 from tablelink.kb.sources.tables.batches import READERS
 from tablelink.kb.sources.tables.manifest import MANIFEST, check_imports
 from tablelink.kb.sources.tables.source_schemas import TABLES
@@ -29,16 +29,28 @@ _TABLE_STEM = re.compile(rf"({'|'.join(TABLES)})(?:[-_. (]+(?:part)?[-_\d. ()of]
 class SourceFiles:
     """`catalogues` are files of entities that are not named so. All are in the order given."""
 
-    tables: list[tuple[str, InputFile | pa.Table | IndexSource]] = field(default_factory=list)
+    tables: list[tuple[str, InputFile | pa.Table | IndexSource | GivenTables]] = field(
+        default_factory=list
+    )
     catalogues: list[InputFile | pa.Table] = field(default_factory=list)
     dumps: list[Dump] = field(default_factory=list)
     indexes: list[IndexSource] = field(default_factory=list)
     # The `additions` folders among the sources, and those that the indexes hold.
     additions: list[str] = field(default_factory=list)
+    # The files of each `additions` folder among the sources.
+    added_folders: dict[str, list[InputFile]] = field(default_factory=dict)
 
     @classmethod
     def of_table(cls, catalogue: pa.Table) -> Self:
         return cls([("entities", catalogue)], [catalogue])
+
+    def apart_from_additions(self) -> tuple[Self, Self | None]:
+        """The other sources, and the `additions` folders if they have any files."""
+        added = {id(file) for files in self.added_folders.values() for file in files}
+        own, others = ([t for t in self.tables if (id(t[1]) in added) is x] for x in (True, False))
+        kept = sorted({f for i in self.indexes if i.keeps_additions for f in i.additions})
+        rest = replace(self, tables=others, additions=kept)
+        return rest, replace(self, tables=own) if own else None
 
 
 def find_tables(paths: Sequence[str]) -> SourceFiles:
@@ -63,10 +75,13 @@ def find_files(paths: Sequence[str]) -> SourceFiles:
                 continue
             if folder := _additions_folder(path):
                 found.additions.append(folder)
+                found.added_folders.setdefault(folder, [])
                 if not file_system(path)[0].find(file_system(path)[1]):
                     continue
             files = [file for file in expand([path]) if file not in seen]
             seen.update(files)
+            if folder:
+                found.added_folders[folder] += files
             _add_files(path, files, found)
         except InputError as error:
             raise KbError(str(error)) from error

@@ -76,7 +76,7 @@ class Items:
         vague = (1 - idf / 2).clip(0)[others.mention]
         bracketed = numbers(pc.ends_with(index.entity_title.take(others.entity), ")"))
         qualified = bracketed * (1 - numbers(candidates["written_title"]))
-        topic = _relative(others, others.closeness(index.topic_vectors[others.entity]).clip(0))
+        topic = _relative(others, others.closeness(index.topic_vectors(others.entity)).clip(0))
         kind, titles = (others.cosine(index, w) for w in (index.kind_words, index.title_words))
         return with_columns(
             candidates,

@@ -31,7 +31,7 @@ def test_rebuilding_leaves_no_old_shard_and_spares_a_running_job(copied, tmp_pat
     build_index(read_source([str(tmp_path / "parts.csv")]), str(copied))
     assert titles.to_pylist() == before
     assert Index.open(str(copied)).entity_id.to_pylist() == ["007"]
-    listed = json.loads((copied / "index.json").read_text())["shards"]
+    listed = json.loads((copied / "index.json").read_text())["arrays"]
     assert len(list(copied.iterdir())) == len(listed) + 1
 
 

@@ -1,14 +1,16 @@
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablelink.common.ragged import Ragged
-from tablelink.kb.build.steps import Build
-from tablelink.kb.build.term_indexes import Inversion
+from tablelink.common.ragged import Ragged, offsets_of
+from tablelink.kb.build.term_indexes import write_inverted
+from tablelink.kb.layout import even_bounds, inverted_name
 from tablelink.kb.lookup.grams import gram_shares, joined_grams
-from tablelink.kb.lookup.inverted import InvertedIndex
+from tablelink.kb.lookup.inverted import Query, TermIndex, find_terms
 from tablelink.kb.store_writer import MemoryWriter
 from tablelink.kb.workspace import workspace
 
@@ -20,30 +22,32 @@ def ragged(rows):
     return Ragged.of_lengths(np.array([len(row) for row in rows]), values)
 
 
-def search(items, asked, budget):
-    writer = MemoryWriter()
+def search(items, asked, budget, shards=1):
+    writer, bounds = MemoryWriter(), even_bounds(len(items), shards)
     with workspace() as work:
-        inversion = Inversion(Build(None, writer, work), 0)
-        inversion.add(ragged(items))
-        inversion.write("test")
-    inverted, hashes = InvertedIndex.read(writer.store, "test"), ragged([asked])
-    numbers, counts = inverted.find(hashes.values)
-    query = inverted.query(
-        Ragged(hashes.offsets, numbers),
-        counts,
-        1.0 + hashes.values,
-        np.zeros(len(counts), bool),
-        np.array([budget]),
-        np.array([True]),
-    )
+        for shard, (start, stop) in enumerate(pairwise(bounds)):
+            name = inverted_name("entities_by_term", shard)
+            write_inverted(writer, work, name, [ragged(items[start:stop])], 0)
+            writer.put(f"{name}.norms", np.ones(stop - start, np.float32))
+    store = writer.draft({"bounds": {"entities": bounds}})
+    inverted, hashes = TermIndex(store, "entities_by_term"), ragged([asked])
+    counts = inverted.counts(hashes.values)
+    never, weights = np.zeros(len(counts), bool), 1.0 + hashes.values
+    query = Query.of(hashes, counts, weights, never, np.array([budget]), np.array([True]))
     return inverted.search(query, 3, False, np.zeros(0, bool))
+
+
+@given(st.lists(terms, min_size=4, max_size=30), terms, st.integers(0, 40), st.integers(2, 4))
+def test_shards_give_the_hits_of_one_index_also_where_they_tie(items, asked, budget, shards):
+    one, several = search(items, asked, budget), search(items, asked, budget, shards)
+    assert several.items.values.tolist() == one.items.values.tolist()
+    assert several.scores.tolist() == one.scores.tolist()
 
 
 @given(st.lists(st.integers(0, 2**31 - 1), max_size=40), st.lists(st.integers(0, 2**31 - 1)))
 def test_terms_are_found_however_unevenly_they_lie(stored, others):
     known, counts = np.unique(np.array(stored, np.int32), return_counts=True)
-    inverted = InvertedIndex(known, Ragged.of_lengths(counts, np.zeros(len(stored))), np.ones(1))
-    numbers, found = inverted.find(np.array(stored + others, np.int32))
+    numbers, found = find_terms(known, offsets_of(counts), np.array(stored + others, np.int32))
     assert found.tolist() == [stored.count(term) for term in stored + others]
     assert known[numbers[: len(stored)]].tolist() == stored
 
