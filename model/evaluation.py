@@ -44,7 +44,7 @@ def evaluate(labels: str, links: pa.Table, found: bool = False) -> Figures:
         next((r for r in others if all(label[key] in (None, r[key]) for key in span)), None)
         for label, others in zip(gold, near, strict=True)
     ]
-    return _given(gold, answers, place[0])
+    return score_given(gold, answers, place[0])
 
 
 def _text_labels(path: str) -> list[Record]:
@@ -55,7 +55,7 @@ def _text_labels(path: str) -> list[Record]:
     ]
 
 
-def _given(gold: list[Record], answers: list[Record | None], source: str) -> Figures:
+def score_given(gold: list[Record], answers: list[Record | None], source: str) -> Figures:
     """A mention with no record is wrong, even if its label is NIL."""
     linkable: list[bool] = []
     absent: list[bool] = []

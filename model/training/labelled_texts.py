@@ -47,14 +47,14 @@ def text_batches(
     a redirect to an entity. Unless such links are asked for, as NIL, they are left unlabelled.
     """
     if labelled.labels != HYPERLINKS:
-        yield read_labelled_texts(labelled.labels), labelled.index
+        yield labelled.chosen(read_labelled_texts(labelled.labels)), labelled.index
         return
     texts = list(_hyperlinked(labelled.input, labelled.index, doubtful, characters))
     own = OwnLinks(labelled)
     if not any(entity != NIL for _, entities in texts for entity in entities):
         raise InputError(f"no prose of {labelled.input} links to the KB's ids or wiki pages")
     for start in range(0, len(texts), _PAGES_AT_ONCE):
-        batch = texts[start : start + _PAGES_AT_ONCE]
+        batch = labelled.chosen(texts[start : start + _PAGES_AT_ONCE])
         yield batch, own.left_out(batch)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,8 @@ class LabelledSet:
     index: Index
     # What a NIL label counts for beside a link.
     nil_weight: float = 1
+    # From its labelled tables or texts, those to learn from (held_out.py).
+    chosen: Callable[[list[Any]], list[Any]] = list
 
 
 class Label(NamedTuple):
@@ -103,7 +105,7 @@ def read_labelled(labelled: LabelledSet) -> list[Labelled]:
             f"the KB lacks nearly all the entities of {labelled.labels}, such as "
             f"{sample[known.argmin()]!r}; give the KB that they refer to"
         )
-    return found
+    return labelled.chosen(found)
 
 
 def _listed_labels(corrections: Corrections, table: Table) -> list[Label]:

@@ -55,7 +55,9 @@ def accuracy(labelled, output, capsys, *options):
 def test_going_on_from_the_shipped_model_learns_a_users_habits(labelled, tmp_path, capsys):
     model = str(tmp_path / "model")
     assert main(["train", "--set", *labelled, "--from", "shipped", "--output", model]) == 0
-    assert accuracy(labelled, tmp_path / "before", capsys) < 1
+    printed = capsys.readouterr().out
+    assert (before := accuracy(labelled, tmp_path / "before", capsys)) < 1
+    assert f"on 120 mentions: {before:.3f} before (the shipped model), 1.000 after" in printed
     assert accuracy(labelled, tmp_path / "after", capsys, "--model", model) == 1
 
 
