@@ -1,5 +1,6 @@
 """The lines that close a job."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tablelink.runs.blocks import HEADERS, MATCHES, SKIPPED
@@ -8,7 +9,10 @@ _READ = {"pages": "page", "tables": "table", "documents": "document", "mentions"
 _NOTES_SHOWN = 5
 
 
-def summarise(manifest: dict[str, Any], output: str, seconds: float) -> str:
+def summarise(
+    manifest: dict[str, Any], output: str, seconds: float, empty: Sequence[str] = ()
+) -> str:
+    """`empty` are lines on the columns that found nothing."""
     totals, notes = manifest["totals"], manifest["notes"]
     read = [_counted(totals[name], noun) for name, noun in _READ.items() if name in totals]
     linked, nil, rejects = (totals.get(name, 0) for name in ("linked", "nil", "rejects"))
@@ -16,6 +20,7 @@ def summarise(manifest: dict[str, Any], output: str, seconds: float) -> str:
         f"{', '.join(read) or 'Nothing to link'}: "
         f"{linked:,} linked, {nil:,} NIL, {rejects:,} rejected, in {seconds:.1f} s"
     ]
+    lines += empty
     skipped = [
         f"{count:,} {name.removeprefix(SKIPPED)}"
         for name, count in sorted(totals.items())

@@ -21,6 +21,12 @@ from tablelink.corpus.mentions.columns import Column, find_column
 from tablelink.corpus.table import ReadOptions, to_arrow
 from tablelink.kb.index import Index
 from tablelink.model.tables.constraints import Constraints
+from tablelink.model.tables.diagnosis import (
+    diagnosis_line,
+    finds_nothing,
+    found_links,
+    sampled_columns,
+)
 from tablelink.runs.table_linker import Linked, TableLinker
 from tablelink.sheets.annotated import SURE, Annotated, Insertion, header_row, label_stems
 from tablelink.sheets.answer_columns import Extras
@@ -174,8 +180,12 @@ class Matching:
             )
         return lines
 
-    def summary(self, linked: Linked, fixes: Corrections) -> list[str]:
-        lines = [line for target in self.targets for line in _counts(target, linked.links)]
+    def summary(
+        self, linked: Linked, fixes: Corrections, index: Index, constraints: Constraints
+    ) -> list[str]:
+        lines = [
+            line for t in self.targets for line in _counts(t, linked.links, index, constraints)
+        ]
         if linked.properties:
             pairs = ", ".join(f"{header} = {name}" for header, name in linked.properties)
             lines.append(f"Columns matched to properties: {pairs}")
@@ -225,9 +235,10 @@ def _as_arrow(target: Target, values: Sequence[Sequence[object]], new: Insertion
     return pa.table(list(columns), list(labels))
 
 
-def _counts(target: Target, links: pa.Table) -> list[str]:
+def _counts(target: Target, links: pa.Table, index: Index, constraints: Constraints) -> list[str]:
     is_own = numbers(pc.equal(links["table_id"], target.table.table_id))
     is_nil, is_sure = numbers(links["entity_id"].is_null()), numbers(links["confidence"]) >= SURE
+    is_found = found_links(links)
     lines, where = [], f"{target.sheet}, " if target.sheet else ""
     for col, name in label_stems(target.table.header, target.cols).items():
         own = is_own & (numbers(links["col"]) == col)
@@ -239,4 +250,8 @@ def _counts(target: Target, links: pa.Table) -> list[str]:
             f"{where}{name}: {sure:,} sure, {doubtful:,} doubtful, {nil:,} NIL"
             + (f" ({doubtful_nil:,} of them unsure)" if doubtful_nil else "")
         )
+        if finds_nothing(int(own.sum()), int(is_found[own].sum())):
+            columns = sampled_columns([target.table], set(target.cols) - {col})
+            header = target.table.header
+            lines.append(f"  {diagnosis_line(columns, col, header, index, constraints)}")
     return lines

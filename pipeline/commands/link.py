@@ -99,9 +99,12 @@ def _add_job_options(parser: argparse.ArgumentParser, formats: str) -> None:
 def run(args: argparse.Namespace) -> None:
     started = time.monotonic()
     runner = runner_of(args)
+    from tablelink.model.tables.constraints import Constraints
     from tablelink.pipeline.job import run_job
     from tablelink.pipeline.link import LinkSettings, link_job, link_text_job
     from tablelink.pipeline.summary import summarise
+    from tablelink.runs.empty_columns import empty_columns
+    from tablelink.runs.output.results import Results
 
     given = {f.name: getattr(args, f.name) for f in fields(LinkSettings) if f.name in args}
     settings = LinkSettings(**given, catalogue=catalogue_of(args))
@@ -109,4 +112,7 @@ def run(args: argparse.Namespace) -> None:
     runner.check_reachable([*settings.inputs, *files])
     job = link_text_job(settings) if args.texts else link_job(settings, runner)
     if manifest := run_job(job, runner):
-        print(summarise(manifest, args.output.rstrip("/"), time.monotonic() - started))
+        results, [kb, *_] = Results(job.output.folder, manifest), job.resources
+        constraints = Constraints(tuple(settings.require), tuple(settings.types), settings.closest)
+        empty = [] if args.texts else empty_columns(results, kb.get(), constraints)
+        print(summarise(manifest, args.output.rstrip("/"), time.monotonic() - started, empty))

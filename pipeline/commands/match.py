@@ -169,7 +169,7 @@ def run(args: argparse.Namespace) -> None:
     recipe = Recipe({name: getattr(args, name) for name in _RECORDED})
     written = matching.save(linked.links, linker.index, args.output, inputs, recipe)
 
-    lines = [*matching.summary(linked, fixes), *written]
+    lines = [*matching.summary(linked, fixes, linker.index, constraints_of(args)), *written]
     if recalled := _options(args, lacking):
         lines.append(f"Kept from the earlier match: {shlex.join(recalled)}")
     lines.append(f"Wrote {args.output} in {time.monotonic() - started:.1f} s")
