@@ -10,6 +10,7 @@ from tablelink.transforms import (
     ExplodeMentions,
     ExtractTables,
     JoinCandidates,
+    LearnFromAnswers,
     ScoreCandidates,
     WriteLinks,
 )
@@ -81,3 +82,24 @@ def test_a_page_without_content_is_a_reject(link, examples, tmp_path):
 def test_building_a_graph_touches_no_folder(examples, tmp_path):
     beam.Pipeline("FnApiRunner") | ExtractTables(examples / "pages") | WriteLinks(tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_answers_teach_in_a_users_own_pipeline(examples, tmp_path):
+    rows = "".join(f"<tr><td>{name}<td>{n}" for n, name in enumerate(["Zyxwv", "Zyxwv", "Rome"]))
+    page = "https://a.example/", f"<table><tr><th>City<th>Rank{rows}</table>"
+    fixes, kb = tmp_path / "fixes.csv", examples / "kb"
+    fixes.write_text("table_id,row,col,mention,entity\nhttps://a.example/#0,1,0,Zyxwv,Berlin\n")
+    with beam.Pipeline("FnApiRunner") as pipeline:
+        (
+            pipeline
+            | beam.Create([page])
+            | ExtractTables()
+            | LearnFromAnswers(fixes, kb, method="prior")
+            | ExplodeMentions(corrections=fixes)
+            | JoinCandidates(kb)
+            | ScoreCandidates(kb, method="prior")
+            | DecideColumns(kb, method="prior")
+            | WriteLinks(tmp_path / "out")
+        )
+    links = pq.read_table(tmp_path / "out" / "links").sort_by("row")
+    assert links["entity_id"].to_pylist() == ["Berlin", "Berlin", "Rome"]
