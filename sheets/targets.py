@@ -190,7 +190,10 @@ def find_targets(
     if columns:
         targets = _having(file.path, found, columns, evidence)
     elif not (targets := [target for target in found if target.cols]):
-        raise InputError(f"{file.path} has no column with answers of `match`; give --columns")
+        raise InputError(
+            f"{file.path} has no column with answers of `match`, headed NAME id, NAME title "
+            "and NAME confidence; to match a new file, give --columns"
+        )
     chosen = {target.sheet for target in targets}
     others = [target.sheet for target in found if target.sheet not in chosen]
     return [replace(target, table=_by_row(target)) for target in targets], others

@@ -1,7 +1,7 @@
 """A finished run under review: its tables with the answers so far, as the page shows them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -25,12 +25,12 @@ from tablelink.runs.output.results import Results
 Json = dict[str, Any]
 # What moves a part's links: the answers in its series of tables, and those by value.
 Causes = tuple[Answers, frozenset[object]]
-_NO_CAUSES: Causes = frozenset(), frozenset()
+_NONE = Corrections()
 # Rows and columns without mentions are context, of which this much is enough.
 _PLAIN_ROWS, _PLAIN_COLUMNS = 30, 40
 _LONGEST_CELL = 300
 _KEPT_WEIGHINGS = 16
-_NOTABLE_SHIFT = 0.1
+_LEAST_SHIFT, _NOTABLE_SHIFT = 0.02, 0.1
 
 
 class Review:
@@ -43,7 +43,7 @@ class Review:
         self.by_value = results.manifest["command"] == "match"
         self.parts = Parts(results, self.ranking, index)
         self.teaching = Teaching(results, self.ranking, self.parts, self.choices.learner)
-        self._weighed: dict[tuple[int, Causes], list[Json]] = {}
+        self._weighed: dict[tuple[int, Causes, bool], list[Json]] = {}
 
     @cached_property
     def whole_tables(self) -> list[LinkedTable]:
@@ -69,28 +69,12 @@ class Review:
         """An answered mention keeps the candidates that it has without any answers, so that the
         answer can be compared and withdrawn. The others are as the next run would link them.
         """
-        parts, pins, causes, in_run = {}, {}, {}, {}
-        names, given_names = map(_taught_names, (corrections, self.given))
-        for key in self.in_reading_order(keys):
-            parts[key], series = self.parts[key], self.teaching.series(key)
-            pins[key] = parts[key].pins(corrections)
-            causes[key] = self.teaching.answers(series, corrections), names
-            in_run[key] = self.teaching.answers(series, self.given), given_names
-        jobs = dict.fromkeys((key, own) for key in parts for own in (_NO_CAUSES, causes[key]))
-        weighed = {job: self._weighed.pop(job) for job in jobs if job in self._weighed}
-        batches = defaultdict(list)
-        for key, own in (job for job in jobs if job not in weighed):
-            batches[own != _NO_CAUSES, own != in_run[key]].append((key, own))
-        for (is_taught, relink), todo in batches.items():
-            known, chosen = corrections if is_taught else Corrections(), [key for key, _ in todo]
-            answers = [_answers(pins[key] if is_taught else {}) for key in chosen]
-            lessons = self.teaching.lessons(chosen, known)
-            found = self.choices.weigh([parts[k] for k in chosen], answers, relink, lessons, known)
-            weighed.update(zip(todo, found, strict=True))
-        self._weighed = dict(list((self._weighed | weighed).items())[-_KEPT_WEIGHINGS:])
+        parts = {key: self.parts[key] for key in self.in_reading_order(keys)}
+        pins = {key: part.pins(corrections) for key, part in parts.items()}
+        without, with_all = (self._weigh(parts, known) for known in (_NONE, corrections))
         shown = []
         for key in keys:
-            alone, informed = weighed[key, _NO_CAUSES], weighed[key, causes[key]]
+            alone, informed = without[key], with_all[key]
             mentions = list(self._mentions(parts[key], pins[key], alone, informed))
             if self.by_value:
                 self._add_scopes(parts[key], mentions, pins[key], corrections)
@@ -107,13 +91,44 @@ class Review:
         entities = self.index.find(list(dict.fromkeys(ids)))
         return describe(self.index, entities[entities >= 0])
 
+    def _weigh(self, parts: dict[int, Part], known: Corrections) -> dict[int, list[Json]]:
+        """The parts' mentions under these corrections, from the run as far as it had the same."""
+        now, then = (self._causes(parts, own) for own in (known, self.given))
+        changed = {key: now[key] for key in parts if now[key] != then[key]}
+        found = self._weighed_as(changed, known, relink=True)
+        # The run linked a long table's rows in other company, which moves some links by itself.
+        long = {key: then[key] for key in changed if parts[key].about["span"]}
+        same = {key: then[key] for key in parts if key not in changed}
+        in_run = self._weighed_as(same | long, self.given, relink=False)
+        for key, again in self._weighed_as(long, self.given, relink=True).items():
+            found[key] = list(map(_moved_by_answers, in_run[key], again, found[key]))
+        return in_run | found
+
+    def _causes(self, keys: Iterable[int], known: Corrections) -> dict[int, Causes]:
+        names, teaching = _taught_names(known), self.teaching
+        return {key: (teaching.answers(teaching.series(key), known), names) for key in keys}
+
+    def _weighed_as(
+        self, causes: dict[int, Causes], known: Corrections, relink: bool
+    ) -> dict[int, list[Json]]:
+        jobs = {key: (key, own, relink) for key, own in causes.items()}
+        found = {key: self._weighed.pop(job) for key, job in jobs.items() if job in self._weighed}
+        if todo := [key for key in jobs if key not in found]:
+            parts, lessons = [self.parts[key] for key in todo], self.teaching.lessons(todo, known)
+            answers = [_answers(part.pins(known)) for part in parts]
+            weighed = self.choices.weigh(parts, answers, relink, lessons, known)
+            found.update(zip(todo, weighed, strict=True))
+        self._weighed |= {jobs[key]: own for key, own in found.items()}
+        self._weighed = dict(list(self._weighed.items())[-_KEPT_WEIGHINGS:])
+        return found
+
     def _mentions(
         self, part: Part, pins: Pins, alone: list[Json], informed: list[Json]
     ) -> Iterator[Json]:
         links = part.links.select(["row", "col", "mention", "start", "end"]).to_pylist()
         for at, link in enumerate(links):
             mention = link | (alone if at in pins else informed)[at]
-            if at not in pins and informed is not alone:
+            if at not in pins and informed[at] is not alone[at]:
                 mention |= _update(alone[at], informed[at])
             if pin := pins.get(at):
                 mention["given"] = pin.entity
@@ -182,6 +197,19 @@ class Review:
 def _stems(table_ids: pa.Array) -> pa.Array:
     """All the names of a table (table_ids.table_names) share the stem of their last part."""
     return pc.replace_substring_regex(table_ids, r"(?s)^(?:[^#]*/)?([^.#/]*).*$", r"\1")
+
+
+def _moved_by_answers(in_run: Json, again: Json, now: Json) -> Json:
+    """`again` is the mention linked as `now` is, but with the run's own answers."""
+    is_moved = abs(now["confidence"] - again["confidence"]) >= _LEAST_SHIFT
+    was_answered = again["confidence"] == 1
+    if (
+        was_answered
+        or now["answer"] != again["answer"]
+        or (is_moved and now["answer"] == in_run["answer"])
+    ):
+        return now
+    return in_run if in_run.get("taught") == now.get("taught") else now
 
 
 def _update(alone: Json, informed: Json) -> Json:

@@ -217,3 +217,24 @@ def test_the_page_shows_other_tables_as_the_next_run_links_them(review, run_link
         mention = parts["City2"]["mentions"][link["row"] - 1]
         assert mention["answer"] == (link["entity_id"] or "NIL")
         assert mention["confidence"] == pytest.approx(link["confidence"], abs=0.005)
+
+
+def test_a_long_tables_other_parts_show_only_what_answers_moved(
+    review, run_link, towns, tmp_path, monkeypatch
+):
+    for name in ("FEWEST_ROWS", "MOST_ROWS"):
+        monkeypatch.setattr(f"tablelink.corpus.mentions.windows.{name}", 16)
+    kinds = ["Old Pueblo,Arizona", "Salem,Oregon", "Portland,Maine", "Eugene,Oregon"]
+    rows = (f"{kinds[n % 4]},client {n}\n" for n in range(60))
+    (path := tmp_path / "t.csv").write_text("".join(["City,State,Client\n", *rows]))
+    client = review(run_link(path, "--kb", towns, "--method", "jhstabel", "--columns", "0").folder)
+    parts = [client.ask("table", key=key) for key in range(4)]
+    at = [mention["mention"] for mention in parts[0]["mentions"]].index("Old Pueblo")
+    assert client.answer(parts[0], at, "T5") is None
+    for key in (1, 2, 3):
+        pairs = zip(parts[key]["mentions"], client.ask("table", key=key)["mentions"], strict=True)
+        for before, after in pairs:
+            if before["mention"] == "Old Pueblo":
+                assert after["answer"] == "T5" and after["taught"] == ["T5", "Old Pueblo"]
+            else:
+                assert after["answer"] == before["answer"] and "updated" not in after
