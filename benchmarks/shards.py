@@ -62,7 +62,7 @@ class Remote(DirFileSystem):
 
     protocol = "remote"
 
-    def __init__(self) -> None:
+    def __init__(self, **_: object) -> None:
         super().__init__("/", fsspec.filesystem("file"))
 
 

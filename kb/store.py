@@ -187,7 +187,7 @@ class Store:
             start, stop = piece["range"] if piece else (0, entry["bytes"])
             digest = xxhash.xxh3_128()
             for at in range(start, stop, _FETCHED_BYTES):
-                data = self._filesystem.cat_file(file, at, min(at + _FETCHED_BYTES, stop))
+                data = self._filesystem.cat_file(file, start=at, end=min(at + _FETCHED_BYTES, stop))
                 digest.update(data)
                 copy.write(data)
             if digest.hexdigest() != (piece or entry)["checksum"]:

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -89,6 +90,28 @@ def test_input_index_model_and_output_on_s3(
     assert answers(rows) == answers(run_link(large.parent, "--method=jhstabel").rows())
     assert fetched == [f"/data/index/{shard.name}"]
     assert json.loads(read("out/manifest.json"))["this_run"]["pages"] == 10
+
+
+def test_shards_on_s3_are_read_by_range_and_additions_fetch_none_again(
+    s3, run_link, pages, examples, tmp_path, caplog
+):
+    def fetched(*options, output):
+        caplog.clear()
+        run = run_link(pages, "--kb=s3://data/shards", "--workers=1", *options, output=output)
+        assert run.code == 0, run.err
+        asked = (re.search(r"GET /data/shards/(\S+\.npy)", message) for message in caplog.messages)
+        return [row["entity_id"] for row in run.rows()], {file[1] for file in asked if file}
+
+    assert (
+        main(["kb", "build", str(examples / "kb"), "--shards=2", "--output=s3://data/shards"]) == 0
+    )
+    caplog.set_level("INFO", "werkzeug")
+    answers, before = fetched(output="local")
+    assert fetched("--join=shuffle", output="shuffled")[0] == answers != []
+    (more := tmp_path / "more.csv").write_text("id,title\nAlta,Alta\n")
+    assert main(["kb", "build", "s3://data/shards", str(more), "--output=s3://data/shards"]) == 0
+    after = fetched(output="grown")[1]
+    assert before and after and not before & after
 
 
 def test_a_mistyped_bucket_is_not_created(s3, run_link, pages):

@@ -107,6 +107,15 @@ def test_a_large_kb_is_searched_only_where_keys_can_fail(index_of, monkeypatch, 
     assert asked == [True, searched]
 
 
+def test_a_very_large_kb_keeps_the_grams_of_codes_and_unspaced_names_alone(index_of, monkeypatch):
+    monkeypatch.setattr("tablelink.kb.build.shard_indexes._FEW_GRAMS", 1)
+    index = index_of("Manchester United", "Player SD-P71S", "東京電力")
+    texts = Texts.of(index, fold_all(["Manchesterunite", "PlayerSDP71", "東京電力会社"]))
+    names, _ = similar_names(index, texts, np.arange(3), np.zeros(3, bool), np.ones(3, bool))
+    found = index.entity_title.take(index.name_entity[names.values]).to_pylist()
+    assert (names.rows.tolist(), found) == ([1, 2], ["Player SD-P71S", "東京電力"])
+
+
 def test_a_few_chinese_characters_in_common_make_no_candidate(index):
     assert len(search(index, "北京市海淀区大屯路")) == 0
 
