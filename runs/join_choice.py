@@ -44,7 +44,7 @@ def choose_join(index: Index, method: Method | None, wanted: str, is_local: bool
         return JoinChoice(False, "local, as asked")
     sizes = f"the index of {size / 1e9:.1f} GB {{}} the {room / 1e9:.1f} GB that a worker may hold"
     if size <= room:
-        return JoinChoice(False, f"local, since {sizes.format('fits in')}" * (index.shards > 1))
+        return JoinChoice(False, f"local, since {sizes.format('fits in')}" * (not obstacle))
     if obstacle:
         return JoinChoice(False, f"local, though {sizes.format('exceeds')}: {obstacle}")
     return JoinChoice(True, f"{shuffled}, since {sizes.format('exceeds')}")
