@@ -27,6 +27,9 @@ Header = tuple[str, ...]
 
 def empty_columns(results: Results, index: Index, constraints: Constraints) -> list[str]:
     """Lines for the summary. Tables with one header count as one."""
+    if results.manifest.get("join") == "shuffle":
+        # The driver would have to fetch much of an index that is too large for it.
+        return []
     pairs = results.pairs()[:_MOST_UNITS]
     cells, found = Counter[tuple[Header, int]](), Counter[tuple[Header, int]]()
     # By header: the file and the positions of some tables that have it.
