@@ -30,6 +30,7 @@ docs: .installed-dev
 	REFRESH_DOCS=1 $(BIN)/python -m pytest -q tests/docs
 
 models: .installed-dev
+	$(BIN)/pip install --editable '.[models]'
 	PATH="$(abspath $(BIN)):$$PATH" model/shipped/train-all
 
 # Links that show the folders as the package `tablelink`, for mypy and editors.

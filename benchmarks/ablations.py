@@ -27,11 +27,17 @@ from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
 from tablelink.model.tables.jhstabel.features.matrix import GROUPS
 from tablelink.model.tables.jhstabel.jhstabel import decision
-from tablelink.model.tables.jhstabel.model_folder import Model, ModelFolder, read_edits, write_model
+from tablelink.model.tables.jhstabel.model_folder import (
+    Model,
+    ModelFolder,
+    read_edits,
+    shipped_encoders,
+    write_model,
+)
 from tablelink.model.tables.jhstabel.networks.networks import Networks
 from tablelink.model.tables.jhstabel.networks.pairs import Pairs
 from tablelink.model.tables.jhstabel.settings import Settings
-from tablelink.model.training.examples import Example, Shelf
+from tablelink.model.training.examples import Example, Retriever, Shelf
 from tablelink.model.training.table_model import all_examples, fit_rest
 from tablelink.model.training.trees import fit_pruner
 
@@ -90,7 +96,7 @@ def accuracies(model: Model, examples: Iterable[Example]) -> dict[str, dict[str,
             )
             logits = networks.decide(layout.column, chosen, logits, hybrid)
         groups = Ragged(top.groups.offsets, logits)
-        likely, nil = decision(model, layout, groups, top.likeness, top.records.kb)
+        likely, nil = decision(model, top.part, groups, top.likeness)
         wins = (groups.ranks(1) == 0) & (likely > nil[groups.rows])
         answers = np.full(groups.size, -1)
         answers[groups.rows[wins]] = top.entities[wins]
@@ -129,8 +135,8 @@ def main() -> None:
     parser.add_argument("--list", action="store_true")
     parser.add_argument("--save", metavar="DIR", help="for the model with all parts")
     parser.add_argument("--model", metavar="DIR", help="score this, in place of one with all parts")
-    args, settings = parser.parse_args(), Settings()
-    dev = shelf("dev", dev_examples, args.rebuild)
+    args, settings, retrieve = parser.parse_args(), Settings(), Retriever.of(shipped_encoders())
+    dev = shelf("dev", lambda: dev_examples(retrieve), args.rebuild)
     if args.model:
         report(args.model, model := ModelFolder(args.model).model(), dev, timed=True)
         if model.networks:
@@ -138,7 +144,9 @@ def main() -> None:
         if not args.parts:
             return
     kbs = [Index.open(index(name)) for name in GENERATE_FROM]
-    train = shelf("train", lambda: all_examples(train_sets(), kbs, settings), args.rebuild)
+    train = shelf(
+        "train", lambda: all_examples(train_sets(), kbs, settings, retrieve), args.rebuild
+    )
     parts = args.parts
     if args.list or parts == ["all"]:
         parts = [*GROUPS, *dict.fromkeys(example.source for example in train)]
@@ -155,7 +163,7 @@ def main() -> None:
         options = {"without": without, "hold_out": is_whole, "most_rows": args.rows}
         model = fit_rest(fit_pruner(examples, read_edits(), own, **options), examples)
         print(f"\nTrained in {time.process_time() - started:.0f} CPU s", end="")
-        return model
+        return replace(model, encoders=shipped_encoders())
 
     if not args.model:
         report("with all parts", model := trained([]), dev, timed=True)

@@ -1,26 +1,33 @@
 """The sets that the shipped JHSTabEL learns from, and those that it is chosen on."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from common import DATA, index, labelled
+from tablelink.common.cache import cache_folder
 from tablelink.kb.index import Index
 from tablelink.kb.resolve import resolve_kb
-from tablelink.model.training.examples import Example
+from tablelink.model.training.examples import Example, Retriever
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet, batches, read_labelled
+from tablelink.model.training.towns import write_set
 
 TRAIN_TABLES = {
     "wikitables/train": "wikipedia",
     "wikipages/train": "wikipedia",
     "webtables/wiki-link-train": "web",
 }
-TRAIN_CATALOGUES = ("amazon-google", "dblp-acm", "febrl", "patent-applicants")
+TRAIN_CATALOGUES = (
+    *(f"catalogues/{name}" for name in ("amazon-google", "dblp-acm", "febrl", "patent-applicants")),
+    *("concepts/anatomy", "concepts/industries"),
+    *(f"languages/cldr/{name}" for name in ("currencies", "languages", "units")),
+)
 # Many NILs of these are links that are missing, or older than the KB.
 DOUBTFUL_NILS = ("webtables/wiki-link-train", "amazon-google")
 GENERATE_FROM = ("web", "wikipedia")
+KINDS = ("tables", "catalogues", "concepts", "languages")
 DEV_TABLES = {
     "wikitables/dev": "wikipedia",
     "wikipages/dev": "wikipedia",
@@ -37,7 +44,7 @@ def table_set(name: str, kb: str) -> LabelledSet:
 
 
 def catalogue_set(folder: Path) -> LabelledSet:
-    files = (str(folder / name) for name in ("tables.jsonl.gz", "gold.csv.gz"))
+    files = (str(next(folder.glob(name))) for name in ("tables.jsonl*", "gold.csv*"))
     nil_weight = 0.5 if folder.name in DOUBTFUL_NILS else 1
     return LabelledSet(*files, Index.open(resolve_kb(str(folder / "kb"))), nil_weight)
 
@@ -46,21 +53,25 @@ def train_sets() -> list[LabelledSet]:
     pages = LabelledSet(
         str(DATA / "wikipages/corpus-*.warc.gz"), HYPERLINKS, Index.open(index("wikipedia"))
     )
-    catalogues = (catalogue_set(DATA / "catalogues" / name) for name in TRAIN_CATALOGUES)
+    if not (towns := cache_folder() / "benchmarks" / "towns").exists():
+        write_set(towns)
+    catalogues = map(catalogue_set, [*(DATA / name for name in TRAIN_CATALOGUES), towns])
     return [*(table_set(*named) for named in TRAIN_TABLES.items()), pages, *catalogues]
 
 
-def dev_examples() -> Iterator[Example]:
-    """Their sources are "tables/NAME", "catalogues/NAME" and "thinned/NAME"."""
-    for name, kb in DEV_TABLES.items():
+def dev_examples(retrieve: Retriever, kinds: Sequence[str] = KINDS) -> Iterator[Example]:
+    """Their sources are "KIND/NAME", and for catalogues also "thinned KIND/NAME"."""
+    for name, kb in DEV_TABLES.items() if "tables" in kinds else ():
         own = table_set(name, kb)
         source = f"tables/{name.removeprefix('webtables/').removesuffix('/dev')}"
-        yield from (Example.of(batch, source) for batch in batches(read_labelled(own), own.index))
-    for gold in sorted(DATA.glob("catalogues/**/gold.csv.gz")):
-        own, name = catalogue_set(gold.parent), gold.parent.relative_to(DATA / "catalogues")
+        for batch in batches(read_labelled(own), own.index):
+            yield Example.of(batch, source, retrieve=retrieve)
+    for gold in sorted(path for kind in kinds for path in DATA.glob(f"{kind}/**/gold.csv.gz")):
+        own, name = catalogue_set(gold.parent), gold.parent.relative_to(DATA)
         tables = read_labelled(own)
         named = {label.entity for _, labels in tables for label in labels}
         gone = own.index.find([entity for entity in named if zlib.crc32(entity.encode()) % 3 == 0])
         thinned = own.index.without(np.isin(np.arange(len(own.index)), gone))
-        for kind, kb in (("catalogues", own.index), ("thinned", thinned)):
-            yield from (Example.of(batch, f"{kind}/{name}") for batch in batches(tables, kb))
+        for source, kb in ((str(name), own.index), (f"thinned {name}", thinned)):
+            for batch in batches(tables, kb):
+                yield Example.of(batch, source, retrieve=retrieve)

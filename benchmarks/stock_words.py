@@ -16,11 +16,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pyarrow.csv
-import safetensors.torch
-import torch
 import wordfreq
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 
 from common import index, labelled
 from tablelink.corpus.cells import Cells
@@ -35,10 +31,10 @@ from tablelink.corpus.shape import is_numeric
 from tablelink.corpus.table import Table, to_arrow
 from tablelink.kb.index import Index
 from tablelink.model.tables.index_names import IndexNames
-from tablelink.model.training.distillation import sentence_vectors
+from tablelink.model.tables.jhstabel.encoders.files import MULTILINGUAL, encoder_folder
+from tablelink.model.tables.jhstabel.encoders.sentences import SentenceEncoder
 
 SETS = "wikipages/train", "wikitables/train", "webtables/wiki-link-train"
-ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SPACED, UNSPACED = "cs da de es fr it nl pl pt ru sv tr", "ja zh"
 # Of each language, how many words may be translations, and the least cosine of one.
 COMMONEST, LEAST_COSINE = 6000, 0.88
@@ -47,7 +43,7 @@ FUNCTION_FREQUENCY = 0.002
 MOST_LINKED = 0.25
 SOURCE = (
     "Learned from tables of Wikipedia (CC BY-SA), with the word frequencies of wordfreq "
-    f"(Speer 2022, CC BY-SA 4.0) and {ENCODER} (Apache 2.0)"
+    f"(Speer 2022, CC BY-SA 4.0) and {MULTILINGUAL} (Apache 2.0)"
 )
 _INNER = re.compile(r"(?<!\S)[A-Z]\S*\w (?=([a-z]{1,10}) ([A-Z]\w*))")
 
@@ -170,29 +166,18 @@ def function_words(language: str, least: float) -> set[str]:
     return {word for word in words if wordfreq.word_frequency(word, language) >= least}
 
 
-def encode(texts: list[str]) -> torch.Tensor:
-    stored = safetensors.torch.load_file(hf_hub_download(ENCODER, "model.safetensors"))
-    weights = {name: tensor.bfloat16() for name, tensor in stored.items()}
-    tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
-    tokenizer.padding = None
-    pieces = pd.Series([list(each.ids) for each in tokenizer.compile().encode_batch(texts)])
-    vectors = torch.zeros(len(texts), len(weights["embeddings.LayerNorm.bias"]))
-    for _, alike in pieces.groupby(pieces.map(len)):
-        for rows in np.array_split(alike.index.to_numpy(), 1 + len(alike) // 256):
-            vectors[rows.tolist()] = sentence_vectors(weights, torch.tensor(list(pieces[rows])))
-    return vectors
-
-
 def translations(stock: set[str], forms: Counter[str]) -> set[str]:
     """In each language, a stock word's two nearest words, if it is their nearest English one."""
     english = sorted(stock | set(wordfreq.top_n_list("en", COMMONEST)))
+    encode = SentenceEncoder(encoder_folder(MULTILINGUAL)).encode
     own, found = encode(english), set()
     stock = stock.difference(*map(cldr_words, ("months", "weekdays")))
     for language in f"{SPACED} {UNSPACED}".split():
         words = filter(str.isalpha, wordfreq.top_n_list(language, COMMONEST))
         # What English abstracts often have is English, or a name.
         words = [word for word in words if forms[word] + forms[word.title()] < 10]
-        cosine, nearest = (encode(words) @ own.T).max(1)
+        cosines = encode(words) @ own.T
+        cosine, nearest = cosines.max(axis=1), cosines.argmax(axis=1)
         pairs = pd.DataFrame({"word": words, "cosine": cosine, "of": np.array(english)[nearest]})
         pairs = pairs[pairs["of"].isin(stock) & (pairs["cosine"] >= LEAST_COSINE)]
         found.update(pairs.sort_values("cosine").groupby("of").tail(2)["word"])

@@ -11,7 +11,7 @@ import pyarrow as pa
 import safetensors.numpy
 import xxhash
 from fsspec.core import url_to_fs
-from tokenizers import CompiledTokenizer, Tokenizer, models
+from tokenizers import Tokenizer, models
 
 from tablelink.common.cache import cached_folder
 from tablelink.common.errors import KbError
@@ -24,6 +24,7 @@ DEFAULT_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 DIMENSIONS = 64
 # A unit vector's components are stored as int8 in steps of 1 / SCALE.
 SCALE = 200
+_WORDS_AT_ONCE = 2000
 _UNKNOWN = "[UNK]"
 _REDUCED = "reduced.safetensors"
 _TABLES = ("word_embeddings.weight", "embed_tokens.weight", "wte.weight", "shared.weight")
@@ -40,23 +41,27 @@ class WordVectors:
     identity: str
 
     def split(self, words: pa.Array) -> Ragged:
-        """The pieces of each word or text."""
-        encodings = _compiled(self.tokenizer).encode_batch(
-            words.to_pylist(), add_special_tokens=False, padding=None, truncation=None
-        )
-        ids = [encoding.ids for encoding in encodings]
-        pieces = np.fromiter(itertools.chain.from_iterable(ids), np.int32)
-        return Ragged.of_lengths(np.fromiter(map(len, ids), np.int64), pieces)
+        """The pieces of each word."""
+        tokenizer, owners, pieces = _loaded(self.tokenizer), [], []
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            own = words[start : start + _WORDS_AT_ONCE].to_pylist()
+            encoding = tokenizer.encode(own, is_pretokenized=True, add_special_tokens=False)
+            owners += [start + word for word in encoding.word_ids]
+            pieces += encoding.ids
+        lengths = np.bincount(np.array(owners, np.int64), minlength=len(words))
+        return Ragged.of_lengths(lengths, np.array(pieces, np.int32))
 
     def embed(self, words: pa.Array) -> np.ndarray:
         """The mean of each word's pieces, as a stored unit vector."""
         return pool(self.split(words), self.pieces, np.ones(len(self.pieces), np.float32))
 
 
-# An index and the matcher often have the same one.
 @lru_cache(maxsize=4)
-def _compiled(tokenizer: str) -> CompiledTokenizer:
-    return Tokenizer.from_str(tokenizer).compile()
+def _loaded(saved: str) -> Tokenizer:
+    tokenizer = Tokenizer.from_str(saved)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 def stored_vectors(store: Store) -> WordVectors:

@@ -40,6 +40,8 @@ class _Splits(NamedTuple):
 class Forest:
     names: tuple[str, ...]
     splits: _Splits
+    # More trees, which count only for the rows in which the first of their features is not NaN.
+    conditional: "Forest | None" = None
     _columns: dict[Sequence[str], np.ndarray] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -67,12 +69,15 @@ class Forest:
     @classmethod
     def load(cls, saved: bytes) -> Self:
         arrays = safetensors.numpy.load(saved)
-        names = tuple(arrays.pop("names").tobytes().decode().split())
-        return cls(names, _Splits(**{key: array.copy() for key, array in arrays.items()}))
+        names = tuple(arrays["names"].tobytes().decode().split())
+        more = cls.load(arrays["conditional"].tobytes()) if "conditional" in arrays else None
+        return cls(names, _Splits(*(arrays[key].copy() for key in _Splits._fields)), more)
 
     def save(self) -> bytes:
-        names = np.frombuffer(" ".join(self.names).encode(), np.uint8)
-        return safetensors.numpy.save({"names": names, **self.splits._asdict()})
+        texts = {"names": " ".join(self.names).encode()}
+        texts |= {"conditional": self.conditional.save()} if self.conditional else {}
+        arrays = {key: np.frombuffer(text, np.uint8) for key, text in texts.items()}
+        return safetensors.numpy.save(arrays | self.splits._asdict())
 
     def renamed(self, rename: Callable[[str], str]) -> "Forest":
         return Forest(tuple(map(rename, self.names)), self.splits)
@@ -88,7 +93,14 @@ class Forest:
         """The trees of both."""
         names = tuple(dict.fromkeys(self.names + other.names))
         parts = [trees.splits._replace(feature=trees._features(names)) for trees in (self, other)]
-        return Forest(names, _Splits(*map(np.concatenate, zip(*parts, strict=True))))
+        splits = _Splits(*map(np.concatenate, zip(*parts, strict=True)))
+        return Forest(names, splits, self.conditional)
+
+    def then_given(self, name: str, other: "Forest") -> "Forest":
+        """With the other trees too for the rows that have the feature `name`."""
+        names = tuple(dict.fromkeys((name, *other.names)))
+        other = Forest(names, other.splits._replace(feature=other._features(names)))
+        return Forest(tuple(dict.fromkeys(self.names + names)), self.splits, other)
 
     def margins(self, names: Sequence[str], features: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The trees' total for these rows of `features`, whose columns are `names`."""
@@ -97,6 +109,10 @@ class Forest:
         scores = np.zeros((self.splits.depth.max() + 2) * 2 * _BLOCK, np.float32)
         splits = self.splits._replace(feature=self._features(names))
         _add_trees(splits, features, rows, block, scores, margins)
+        if more := self.conditional:
+            has = ~np.isnan(features[rows, names.index(more.names[0])])
+            if has.any():
+                margins[has] += more.margins(names, features, rows[has])
         return margins
 
     def _features(self, names: Sequence[str]) -> np.ndarray:

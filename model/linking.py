@@ -16,6 +16,7 @@ from tablelink.model.records import LINKS
 from tablelink.model.records import NIL as NIL
 from tablelink.model.tables.candidates import EntityLabels, Joined, by_mention
 from tablelink.model.tables.constraints import Constraints
+from tablelink.model.tables.layout import slices
 from tablelink.model.tables.obsolete import favour_live
 from tablelink.model.tables.settling import settle_mentions
 from tablelink.model.tables.teaching.lessons import Taught
@@ -62,12 +63,17 @@ def searches(method: Method | None) -> bool:
     return getattr(method, "searches", True)
 
 
-def load_method(name: str, model: str | None = None, device: str = "cpu") -> Method:
-    """A method with the model in the folder `model`, or else the shipped one."""
+def load_method(
+    name: str, model: str | None = None, device: str = "cpu", shared: str = ""
+) -> Method:
+    """A method with the model in the folder `model`, or else the shipped one.
+
+    `shared` is the folder through which a cluster's workers get sentence encoders.
+    """
     if name == "jhstabel":
         from tablelink.model.tables.jhstabel.jhstabel import Jhstabel
 
-        return Jhstabel(model, device)
+        return Jhstabel(model, device, shared)
     if name == "liege":
         from tablelink.model.tables.liege.liege import Liege
 
@@ -85,7 +91,12 @@ def join_candidates(
     search: bool = True,
 ) -> Joined:
     """The mentions, their spans settled by the KB's names, with their candidates."""
-    return Joined.of(tables, settle_mentions(tables, mentions, index), index, constraints, search)
+    joined = Joined.of(tables, settle_mentions(tables, mentions, index), index, constraints, search)
+    if "anchors" not in mentions.column_names:
+        return joined
+    parts = zip(joined.slices, slices(joined.mentions), strict=True)
+    found = (part.as_found(tables, joined.mentions[start:stop]) for part, (start, stop) in parts)
+    return joined._replace(slices=tuple(found))
 
 
 def fetch_records(joined: Joined, index: Index, method: Method) -> Joined:

@@ -46,6 +46,7 @@ def run_job(job: Job, runner: Runner) -> dict[str, Any] | None:
         if plan.work or runner.detached:
             for resource in () if runner.is_local else job.resources:
                 share_index(resource)
+            job.provide(not runner.is_local)
             costs = {unit.id: seconds for unit, seconds in plan.work.items()}
             with showing_progress(partial(_finished, run), costs, folder.is_local):
                 _run(job, run, runner, _useful_workers(job, runner, plan))

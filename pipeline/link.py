@@ -84,7 +84,8 @@ def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
     corrections = file_resource(anchored_corrections, settings.corrections, folder)
     if targets and not targets.get():
         raise InputError(f"{settings.targets} lists no targets; add some, or leave out --targets")
-    model = model_resource(load_method, settings.method, settings.model, settings.device)
+    shared = folder.path(folder.state("encoders"))
+    model = model_resource(load_method, settings.method, settings.model, settings.device, shared)
     kb = index_resource(settings.kb, settings.catalogue, folder)
     kb.get().verify()
     model.get().check_fits(kb.get())
@@ -133,6 +134,12 @@ def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
             | WriteLinks(run)
         )
 
+    def provide(is_cluster: bool) -> None:
+        if not is_cluster:
+            Folder(shared).delete()
+        elif encoders := getattr(model.get(), "encoders", None):
+            encoders.share(kb.get(), is_asked=bool(targets or settings.columns))
+
     resources: dict[str, Resource | None] = {"index": kb, "model": model}
     resources |= {"targets": targets, "corrections": corrections}
     job = _job("link", LINK_OUTPUTS, settings, inputs, wire, resources, _TABLE_OPTIONS)
@@ -140,7 +147,7 @@ def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
     if job.tolerated or visible is not kb:
         job = replace(job, is_stale=partial(links_to_removed, kb=visible, folder=folder))
     output = replace(job.output, audit=audit, notes=job.output.notes | {"join": join})
-    return replace(job, output=output, shares_units=True)
+    return replace(job, output=output, shares_units=True, provide=provide)
 
 
 def _lanes(inputs: Sequence[InputFile], runner: Runner, shards: int) -> int:

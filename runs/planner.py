@@ -41,6 +41,8 @@ class Job:
     is_stale: Callable[[str], bool] = lambda unit_id: False
     # Whether `wire` has `ShareBlocks`, so that there is work for more workers than units.
     shares_units: bool = False
+    # Is told whether the workers are a cluster's, and gives those what `resources` do not hold.
+    provide: Callable[[bool], None] = lambda is_cluster: None
 
 
 @dataclass(frozen=True)

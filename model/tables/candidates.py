@@ -1,11 +1,12 @@
 """Joining a table's mentions with the KB."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, number_groups, numbers
 from tablelink.kb.index import Index
@@ -36,6 +37,14 @@ class Slice:
     is_reviewed: np.ndarray
     # What JHSTabEL reads of the candidates that pass its screen.
     records: Records | None = None
+    constraints: Constraints = field(default_factory=Constraints)
+    # Whether a user named these cells or columns. If not, by mention: whether it is in a page.
+    is_asked: bool = True
+    is_crawled: np.ndarray | bool = False
+    # By candidate, where JHSTabEL's encoders have been used: their features.
+    nearness: np.ndarray | None = None
+    # By mention: whether it is in a script that the KB lacks, and no encoder has read it.
+    is_blind: np.ndarray | bool = False
 
     @classmethod
     def of(
@@ -51,11 +60,8 @@ class Slice:
         linked, given = numbers(mentions["hyperlinked"]), mentions["answer"]
         answers = numbers(given.fill_null(UNANSWERED))
         answers = np.where((answers == UNANSWERED) & (linked >= 0), linked, answers)
-        every = np.arange(len(mentions))
-        views = (
-            constraints.views(tables, mentions, index) if constraints.types else [(every, index)]
-        )
-        found = _united(
+        views = constraints.views(tables, mentions, index)
+        found = united(
             *(part for rows, view in views for part in _found(encoded, rows, linked, view, search))
         )
         if constraints.require:
@@ -68,12 +74,21 @@ class Slice:
             )
         column = encoded.layout.column
         is_reviewed = np.bincount(column, numbers(mentions["pinned"].is_valid()))[column] > 0
-        return cls(encoded, _united(found, _given(answers)), answers, is_reviewed)
+        found = united(found, _given(answers))
+        return cls(encoded, found, answers, is_reviewed, constraints=constraints)
 
     def where(self, keep: np.ndarray) -> Self:
         kept = np.flatnonzero(keep)
         records = self.records and self.records.take(kept)
-        return replace(self, candidates=self.candidates.take(kept), records=records)
+        nearness = None if self.nearness is None else self.nearness.take(kept)
+        candidates = self.candidates.take(kept)
+        return replace(self, candidates=candidates, records=records, nearness=nearness)
+
+    def as_found(self, tables: pa.Table, mentions: pa.Table) -> Self:
+        """Of mentions that nobody asked for."""
+        sizes = (pc.binary_length(tables[name]).fill_null(0) for name in ("url", "title"))
+        is_page = numbers(pc.add(*sizes)) > 0
+        return replace(self, is_asked=False, is_crawled=is_page[numbers(mentions["table"])])
 
     def with_records(self, index: Index) -> Self:
         return replace(self, records=Records.of(index, self.encoded, self.candidates))
@@ -90,6 +105,12 @@ class EntityLabels(NamedTuple):
     number: np.ndarray
     entity_id: pa.Array
     entity_title: pa.Array
+
+    @classmethod
+    def of(cls, slices: Sequence[Slice], index: Index) -> Self:
+        listed = [np.zeros(0, np.int32), *(part.candidates["entity"] for part in slices)]
+        entities = np.sort(numbers(pa.array(np.concatenate(listed)).unique()))
+        return cls(entities, index.entity_id.take(entities), index.entity_title.take(entities))
 
 
 class Joined(NamedTuple):
@@ -126,11 +147,7 @@ class Joined(NamedTuple):
         for (start, _), part in zip(slices(mentions), parts, strict=True):
             listed.append(renumbered(as_table(part.candidates), part.candidates["mention"] + start))
         candidates = pa.concat_tables(listed[len(parts) > 0 :])
-        entities = np.sort(numbers(candidates["entity"].unique()))
-        labels = EntityLabels(
-            entities, index.entity_id.take(entities), index.entity_title.take(entities)
-        )
-        return cls(tables, mentions, candidates, parts, labels)
+        return cls(tables, mentions, candidates, parts, EntityLabels.of(parts, index))
 
 
 def slices_of(
@@ -166,7 +183,7 @@ def _found(
         index, encoded.queries, np.flatnonzero(is_open), searched=is_open if search else None
     )
     if len(given := np.unique(query[~is_open[query]])):
-        by_query = _united(by_query, look_up(index, encoded.queries, given, exact=True))
+        by_query = united(by_query, look_up(index, encoded.queries, given, exact=True))
     listed = by_mention(by_query, size)
     own = listed.take(query)
     if (linked >= 0).any():
@@ -205,7 +222,7 @@ def _given(answers: np.ndarray) -> np.ndarray:
     return given
 
 
-def _united(*parts: np.ndarray) -> np.ndarray:
+def united(*parts: np.ndarray) -> np.ndarray:
     """Each mention's entity once, as the first part has it. The first part is in order."""
     if not any(map(len, parts[1:])):
         return parts[0]

@@ -51,6 +51,9 @@ class Constraints:
         self, tables: pa.Table, mentions: pa.Table, index: Index
     ) -> Iterator[tuple[np.ndarray, Index]]:
         """Groups of mentions, each with the index less the entities of other types than theirs."""
+        if not self.types:
+            yield np.arange(len(mentions)), index
+            return
         table, place = numbers(mentions["table"]), Places.of(tables, mentions).field
         allowed = np.zeros((len(mentions), len(self.types)), bool)
         for at, (column, _) in enumerate(self.types):

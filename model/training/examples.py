@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Generic, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import xxhash
@@ -17,10 +17,13 @@ from tablelink.model.forest import Forest
 from tablelink.model.linking import NIL
 from tablelink.model.tables.candidates import Slice
 from tablelink.model.tables.entity_records import Bags
+from tablelink.model.tables.jhstabel.encoders.files import NO_ENCODER
+from tablelink.model.tables.jhstabel.encoders.retrieval import Encoders
 from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.screen import screen_features, screened
 from tablelink.model.tables.jhstabel.settings import Settings
-from tablelink.model.training.generated.scenes import scenes
+from tablelink.model.training.generated.loose_scenes import about_parts
+from tablelink.model.training.generated.scenes import LOOSE_KINDS, scenes
 from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.noise import excerpts, less_some_answers, roughen, thinned
 from tablelink.model.training.sets import (
@@ -41,9 +44,36 @@ _GENERATED_NIL_WEIGHT = 0.5
 # A table with this many labelled rows is also learned from in excerpts.
 _LONG_TABLE = 1000
 _EXCERPT_PASSES = 5
+# A set of names alone is also learned from in smaller catalogues, one for this many labels.
+_LABELS_PER_PART, _MOST_PARTS, _PART_WEIGHT = 25, 150, 2
+# Encoding the meaning of larger generated catalogues would take longer than all the rest.
+_MOST_ENCODED, _MOST_ENCODED_IF_LOOSE = 70, 1100
 
 
 T = TypeVar("T")
+
+
+class Retriever(NamedTuple):
+    """Adds the encoders' candidates, as linking does."""
+
+    encoders: Encoders | None = None
+    # A KB with more entities is linked as on a machine without the sentence encoder.
+    most_encoded: float = np.inf
+
+    @classmethod
+    def of(cls, saved: bytes, device: str = "cpu") -> Self:
+        return cls(Encoders(saved, device) if saved else None)
+
+    def __call__(self, part: Slice, index: Index) -> Slice:
+        if not self.encoders:
+            return part
+        encoder = NO_ENCODER if len(index) > self.most_encoded else index.info.get("encoder")
+        return self.encoders.retrieved(
+            part, [(np.arange(len(part.answers)), index)], index, encoder
+        )
+
+
+_BY_SPELLING = Retriever()
 
 
 class Shelf(Generic[T]):
@@ -74,9 +104,16 @@ class Example:
 
     @classmethod
     def of(
-        cls, batch: Batch, source: str = "", fold: int = 0, weight: float = 1, nil_weight: float = 1
+        cls,
+        batch: Batch,
+        source: str = "",
+        fold: int = 0,
+        weight: float = 1,
+        nil_weight: float = 1,
+        retrieve: Retriever = _BY_SPELLING,
     ) -> Self:
-        [part] = (part.with_records(batch.index) for part in batch.joined.slices)
+        [part], index = batch.joined.slices, batch.index
+        part = retrieve(part, index).with_records(index)
         # Copies of a mention, and the rest of a long column, mostly teach the same lesson again.
         query, column = part.encoded.layout.query, part.encoded.layout.column
         crowding = np.bincount(query)[query] * np.sqrt((np.bincount(column)[column] / 20).clip(1))
@@ -98,24 +135,38 @@ class Example:
         return Shortlist.of(screened(self.part, self.screen_features(), trees, settings.screened))
 
 
-def make_examples(sets: Sequence[LabelledSet], settings: Settings) -> Iterator[Example]:
+def make_examples(
+    sets: Sequence[LabelledSet], settings: Settings, retrieve: Retriever = _BY_SPELLING
+) -> Iterator[Example]:
     rng = random.Random(settings.seed)
     for labelled in sets:
         tables = [_trusted(table, labelled.index) for table in read_labelled(labelled)]
+        frugal = retrieve._replace(most_encoded=_MOST_ENCODED_IF_LOOSE)
         own_links, source = OwnLinks(labelled), "/".join(PurePath(labelled.input).parts[-2:])
         for fold in range(FOLDS):
             own = [table for table in tables if table.labels and _fold(table) == fold]
             for group, index, weight in _variants(own, own_links, settings, rng):
-                yield Example.of(batch_of(group, index), source, fold, weight, labelled.nil_weight)
+                weights = weight, labelled.nil_weight
+                yield Example.of(batch_of(group, index), source, fold, *weights, retrieve)
+        lists = [own for own in tables if own.labels and max(map(len, own.table.grid)) == 1]
+        if settings.noisy_passes and not labelled.index.info["links"] and lists:
+            count = min(sum(len(own.labels) for own in lists) // _LABELS_PER_PART, _MOST_PARTS)
+            for number, (group, index) in enumerate(about_parts(lists, labelled.index, count, rng)):
+                batch, weights = batch_of(group, index), (_PART_WEIGHT, labelled.nil_weight)
+                yield Example.of(batch, source, number % FOLDS, *weights, frugal)
 
 
-def generated_examples(index: Index, settings: Settings) -> Iterator[Example]:
+def generated_examples(
+    index: Index, settings: Settings, retrieve: Retriever = _BY_SPELLING
+) -> Iterator[Example]:
     rng = random.Random(settings.seed + len(index))
     generated = scenes(index, settings.generated_rounds, rng)
     for number, (kind, tables, kb, weight) in enumerate(generated):
-        weights = weight * _GENERATED_WEIGHT, _GENERATED_NIL_WEIGHT
+        weights, source = (weight * _GENERATED_WEIGHT, _GENERATED_NIL_WEIGHT), f"generated {kind}"
+        most = _MOST_ENCODED_IF_LOOSE if kind in LOOSE_KINDS else _MOST_ENCODED
+        frugal = retrieve._replace(most_encoded=most)
         for group in grouped(tables):
-            yield Example.of(batch_of(group, kb), f"generated {kind}", number % FOLDS, *weights)
+            yield Example.of(batch_of(group, kb), source, number % FOLDS, *weights, frugal)
 
 
 def _fold(labelled: Labelled) -> int:

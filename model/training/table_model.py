@@ -15,8 +15,13 @@ from tqdm import tqdm
 from tablelink.common.errors import ModelError
 from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
-from tablelink.model.tables.jhstabel.absence import UNTRAINED, absence_features, fit_absence
-from tablelink.model.tables.jhstabel.model_folder import Model, read_edits, write_model
+from tablelink.model.tables.jhstabel.absence import UNTRAINED, absence_features, fit_logistic
+from tablelink.model.tables.jhstabel.model_folder import (
+    Model,
+    read_edits,
+    shipped_encoders,
+    write_model,
+)
 from tablelink.model.tables.jhstabel.networks.global_decision import Columns
 from tablelink.model.tables.jhstabel.networks.networks import Networks, torch_device
 from tablelink.model.tables.jhstabel.networks.pairs import Pairs
@@ -27,6 +32,7 @@ from tablelink.model.training.descent import Truth, fit_decider, fit_matcher, ta
 from tablelink.model.training.examples import (
     FOLDS,
     Example,
+    Retriever,
     Shelf,
     generated_examples,
     make_examples,
@@ -59,21 +65,25 @@ def train(
     checkpoints = Checkpoints(output, sets, generate_from, settings, start.files() if start else {})
     _LOG.info("Finding the candidates of the labelled mentions")
     with tempfile.TemporaryDirectory() as scratch:
-        examples = Shelf(Path(scratch), all_examples(sets, generate_from, settings))
+        encoders = start.encoders if start else shipped_encoders() * settings.encoders
+        retrieve = Retriever.of(encoders, device)
+        examples = Shelf(Path(scratch), all_examples(sets, generate_from, settings, retrieve))
         edits = start.edits if start else read_edits()
         pruner = fit_pruner(examples, edits, settings, checkpoints.saved, start)
-        model = fit_rest(pruner, examples, start, device)
+        model = replace(fit_rest(pruner, examples, start, device), encoders=encoders)
     write_model(output, model, indexes[0].info)
     checkpoints.clear()
 
 
 def all_examples(
-    sets: Sequence[LabelledSet], generate_from: Sequence[Index], settings: Settings
+    sets: Sequence[LabelledSet],
+    generate_from: Sequence[Index],
+    settings: Settings,
+    retrieve: Retriever,
 ) -> Iterable[Example]:
-    generated = (generated_examples(index, settings) for index in generate_from)
-    return tqdm(
-        chain(make_examples(sets, settings), *generated), "Batches", disable=None, leave=False
-    )
+    generated = (generated_examples(index, settings, retrieve) for index in generate_from)
+    examples = chain(make_examples(sets, settings, retrieve), *generated)
+    return tqdm(examples, "Batches", disable=None, leave=False)
 
 
 def continuing(settings: Settings, seed: int) -> Settings:
@@ -114,14 +124,14 @@ def fit_rest(
     settings, joint, unmatched, doubts = pruner.settings, pruner.joint[2], [], []
     for e in examples:
         top = pruner.held_out(e)
-        logits, layout = Ragged(top.groups.offsets, top.logits), e.part.encoded.layout
-        features = absence_features(layout, logits, top.likeness, top.records.kb).astype("f4")
+        logits = Ragged(top.groups.offsets, top.logits)
+        features = absence_features(top.part, logits, top.likeness).astype("f4")
         lost = np.bincount(logits.rows, top.entities == e.gold[logits.rows], logits.size) == 0
         unmatched.append((features[lost], e.gold[lost] < 0, e.weights[lost]))
         if settings.hybrid_size and (own := Doubts.of(e, top, joint.names, settings)):
             doubts.append(own)
     features, nil, counts = map(np.concatenate, zip(*unmatched, strict=True))
-    absence = fit_absence(features, nil, counts, start.absence if start else UNTRAINED)
+    absence = fit_logistic(features, nil, counts, start.absence if start else UNTRAINED)
     # A model that was brought from an earlier format may have gained features.
     saved = start.networks if start and start.joint.names == joint.names else b""
     if doubts:

@@ -13,7 +13,7 @@ from tablelink.common.ragged import Ragged
 from tablelink.model.answers import probabilities
 from tablelink.model.forest import MISSING, Forest
 from tablelink.model.tables.candidates import UNANSWERED
-from tablelink.model.tables.jhstabel.features.matrix import as_matrix, names_of
+from tablelink.model.tables.jhstabel.features.matrix import ENCODED, as_matrix, names_of
 from tablelink.model.tables.jhstabel.features.word_edits import EditTable
 from tablelink.model.tables.jhstabel.model_folder import Model
 from tablelink.model.tables.jhstabel.pruner import Shortlist
@@ -23,6 +23,8 @@ from tablelink.model.training.examples import Example
 
 _LOG = logging.getLogger(__name__)
 _ADDED_TREES = 30
+# Every mention that an encoder has read has this feature.
+_READ = "letters"
 # Past this many candidates a sample is used: more cost time and gain little.
 MOST_ROWS = 1_000_000
 # Past this many, light and easy mentions are drawn less often, and then count for more.
@@ -31,8 +33,12 @@ _EASY = 0.06
 # A difficult mention is always drawn from a weight of one in this many, if there is room.
 _SURE_DRAW = 2.5
 # Evidence that may only raise (1) or only lower (-1) a score, however few tables show it.
-_DIRECTIONS = {"facts_only_against": -1, "facts_by_chance": -1} | dict.fromkeys(
-    ("facts_shortfall", "facts_worst", "facts_recoded", "facts_agreed_by_header"), 1
+_DIRECTIONS = (
+    {"facts_only_against": -1, "facts_by_chance": -1}
+    | dict.fromkeys(
+        ("facts_shortfall", "facts_worst", "facts_recoded", "facts_agreed_by_header"), 1
+    )
+    | dict.fromkeys([name for name in ENCODED if name.startswith(("meaning", "letters"))], 1)
 )
 
 
@@ -57,9 +63,15 @@ class Rows(NamedTuple):
         every = cls(example.fold, shortlist.features, right, weights, (10 * errors).clip(_EASY, 1))
         return every.weighted(weights)
 
+    def having(self, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Whether the features of any of each mention's candidates pass the test."""
+        return np.bincount(self.right.rows, test(self.features), self.right.size) > 0
+
     def weighted(self, weights: np.ndarray) -> Self:
         """With these weights, and without the mentions that have none."""
         kept = np.flatnonzero((weights > 0) & (self.right.lengths > 0))
+        if len(kept) == len(weights):
+            return self._replace(weights=weights)
         features = self.features.take(self.right.places(kept).values)
         return type(self)(
             self.fold, features, self.right.take(kept), weights[kept], self.difficulty[kept]
@@ -112,8 +124,10 @@ def fit_pruner(
         def boosted(half: int) -> bytes:
             # With all pages in one half, there is nothing to hold out.
             own = [part for part in rows if part.fold % 2 != half] or rows
-            added = _ADDED_TREES if earlier else rounds
-            return fit_trees(own, added, depth, settings.seed, earlier, without).save()
+            if earlier:
+                added = fit_trees(own, _ADDED_TREES, depth, settings.seed, earlier, without)
+                return earlier.then(added).save()
+            return _fit_pass(own, rounds, depth, settings, without).save()
 
         halves = range(3) if hold_out else [2]
         trees = [Forest.load(saved(f"{name}-{half}", partial(boosted, half))) for half in halves]
@@ -137,7 +151,10 @@ def fit_pruner(
         for e, own in zip(examples, _drawn(sizes, weights, weights, most_rows, rng), strict=True):
             found, groups = e.part.candidates, e.part.groups
             right = Ragged(groups.offsets, found["entity"] == e.gold[found["mention"]])
+            # The encoders' candidates pass the screen whatever it makes of them.
             is_open = e.part.answers == UNANSWERED
+            if e.part.nearness is not None:
+                is_open[found["mention"][_is_beyond_spelling(e.part.nearness)]] = False
             rows.append(Rows(e.fold, e.screen_features(), right, own, own).weighted(own * is_open))
         return fit_trees(rows, settings.screen_trees, settings.screen_depth, settings.seed).save()
 
@@ -156,6 +173,33 @@ def fit_pruner(
     for at, drawn_weights in enumerate(_drawn(sizes, weights, worth, most_rows, rng)):
         rows[at] = rows[at].weighted(drawn_weights)
     return pruner._replace(joint=fit("joint", rows, settings.joint_trees, settings.joint_depth))
+
+
+def _fit_pass(
+    rows: Sequence[Rows], rounds: int, depth: int, settings: Settings, without: Collection[str]
+) -> Forest:
+    """Trees for spelling, and on top of them trees for the mentions that the encoders have read.
+
+    So the many examples of spelling teach both, and other mentions' links owe nothing to encoders.
+    """
+    spelled = [own.weighted(own.weights * ~own.having(_is_beyond_spelling)) for own in rows]
+    spelled = [own for own in spelled if len(own.weights)] or list(rows)
+    trees = fit_trees(spelled, rounds, depth, settings.seed, without=[*without, *ENCODED])
+    return with_encoder_trees(trees, rows, settings, without)
+
+
+def with_encoder_trees(
+    trees: Forest, rows: Sequence[Rows], settings: Settings, without: Collection[str] = ()
+) -> Forest:
+    read = [own.weighted(own.weights * own.having(lambda f: ~np.isnan(f[_READ]))) for own in rows]
+    if not (read := [own for own in read if len(own.weights)]):
+        return trees
+    sizes = settings.encoder_trees, settings.encoder_depth
+    return trees.then_given(_READ, fit_trees(read, *sizes, settings.seed, trees, without))
+
+
+def _is_beyond_spelling(features: np.ndarray) -> np.ndarray:
+    return (features["other_script"] == 1) | ~np.isnan(features["meaning"])
 
 
 def _drawn(
@@ -211,7 +255,7 @@ def fit_trees(
     start: Forest | None = None,
     without: Collection[str] = (),
 ) -> Forest:
-    """Boost the softmax over each mention's candidates and NIL, from the trees `start` if given."""
+    """Boost the softmax over each mention's candidates and NIL, on top of `start` if given."""
     right, names = Ragged.stacked([own.right for own in rows]), names_of(rows[0].features)
     weights = np.concatenate([own.weights for own in rows])[right.rows]
     before: np.ndarray | float = 0.0
@@ -227,7 +271,7 @@ def fit_trees(
     parameters = {
         "max_depth": depth,
         # Fewer trees take longer steps, up to what is safe.
-        "eta": 0.1 if start else min(0.5, 22 / rounds),
+        "eta": 0.1 if start and rounds <= _ADDED_TREES else min(0.5, 22 / rounds),
         "lambda": 60 if are_many else 20,
         "min_child_weight": 5 if are_many else 1,
         "max_delta_step": 3,
@@ -241,5 +285,4 @@ def fit_trees(
     }
     matrix = xgboost.QuantileDMatrix(_Feed(rows, used), max_bin=64)
     trees = xgboost.train(parameters, matrix, rounds, obj=gradients)
-    added = Forest.from_xgboost(bytes(trees.save_raw("json")))
-    return start.then(added) if start else added
+    return Forest.from_xgboost(bytes(trees.save_raw("json")))

@@ -7,21 +7,21 @@ import numpy as np
 
 from tablelink.common.ragged import Ragged
 from tablelink.model.answers import probabilities
-from tablelink.model.tables.entity_records import KbProfile
-from tablelink.model.tables.layout import Layout
+from tablelink.model.tables.candidates import Slice
+from tablelink.model.tables.jhstabel.features.matrix import NEARNESS
 
 # With no labels to learn from, nine in ten such mentions are taken to be NIL.
-UNTRAINED = np.array([2.2, *[0] * 16], np.float32)
+UNTRAINED = np.array([2.2, *[0] * 20], np.float32)
 
 
-def absence_features(
-    layout: Layout, logits: Ragged, likeness: np.ndarray, kb: KbProfile
-) -> np.ndarray:
+def absence_features(part: Slice, logits: Ragged, likeness: np.ndarray) -> np.ndarray:
     """[mention, feature]: how unlikely its candidates are, and those of its column and table.
 
     `likeness` is that of each candidate's name, and 1 if it is exact. Where the rest of a column is
     linked by loose names, lookup is likelier to have missed one.
     """
+    assert part.records
+    layout, kb = part.encoded.layout, part.records.kb
     likely, rows, column = probabilities(logits), logits.rows, layout.column
     none = 1 - np.bincount(rows, likely, logits.size).clip(max=1)
     features: list[np.ndarray | float] = [1, kb.has_links, kb.digits - 4]
@@ -40,6 +40,11 @@ def absence_features(
     features += [np.log(1.01 - in_column(likeness, 0.85))]
     features += [np.bincount(rows, likeness == 1, logits.size) > 0]
     features += [np.log(np.bincount(column)[column]).clip(max=5) / 3]
+    nearness = np.full(logits.size, np.nan, NEARNESS)
+    if part.nearness is not None:
+        nearness[part.candidates["mention"]] = part.nearness
+    features += [~np.isnan(nearness[name]) for name in ("meaning", "letters")]
+    features += [nearness[name] == 1 for name in ("other_language", "kb_common_nouns")]
     return np.stack(np.broadcast_arrays(*features), axis=1)
 
 
@@ -47,14 +52,14 @@ def absence(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-features @ weights))
 
 
-def fit_absence(
-    features: np.ndarray, nil: np.ndarray, counts: np.ndarray, start: np.ndarray
+def fit_logistic(
+    features: np.ndarray, labels: np.ndarray, counts: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
     """Newton's method, with a prior that keeps the weights near `start` where labels are few."""
     weights, prior = start.astype(float), 10 * np.eye(len(start))
     for _ in range(30):
         likely = absence(features, weights)
-        slope = features.T @ (counts * (likely - nil)) + prior @ (weights - start)
+        slope = features.T @ (counts * (likely - labels)) + prior @ (weights - start)
         curvature = features.T * (counts * likely * (1 - likely)) @ features + prior
         step = np.linalg.solve(curvature, slope)
         weights -= step / max(1, np.abs(step).max())

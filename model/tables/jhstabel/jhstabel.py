@@ -9,15 +9,16 @@ import pyarrow as pa
 from tablelink.common.errors import ModelError
 from tablelink.common.ragged import Ragged, numbers, whole
 from tablelink.kb.index import Index
+from tablelink.kb.lookup.word_match import GIVEN
 from tablelink.model.answers import Decision, probabilities
-from tablelink.model.tables.candidates import Joined, by_mention
+from tablelink.model.tables.candidates import EntityLabels, Joined, Slice, by_mention
 from tablelink.model.tables.entity_records import Bags, KbProfile
 from tablelink.model.tables.jhstabel.absence import absence, absence_features
-from tablelink.model.tables.jhstabel.model_folder import Model, ModelFolder
+from tablelink.model.tables.jhstabel.encoders.retrieval import Encoders, with_blind_spots
+from tablelink.model.tables.jhstabel.model_folder import ENCODERS, Model, ModelFolder
 from tablelink.model.tables.jhstabel.networks.pairs import Pairs
 from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.screen import screen_features, screened
-from tablelink.model.tables.layout import Layout
 
 if TYPE_CHECKING:
     from tablelink.model.tables.jhstabel.networks.networks import Networks
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 class Jhstabel:
     """Only `fetch`, the last step of the join, reads the index."""
 
-    def __init__(self, path: str | None = None, device: str = "cpu") -> None:
-        self.folder, self._device = ModelFolder(path), device
+    def __init__(self, path: str | None = None, device: str = "cpu", shared: str = "") -> None:
+        self.folder, self._device, self._shared = ModelFolder(path), device, shared
         self.fingerprint = self.folder.fingerprint
 
     def check_fits(self, index: Index) -> None:
@@ -50,18 +51,41 @@ class Jhstabel:
         model = self.model
         return Networks(model.settings, len(model.joint.names), model.networks, self._device)
 
+    @cached_property
+    def encoders(self) -> Encoders | None:
+        saved = self.folder.files.get(ENCODERS)
+        return Encoders(saved, self._device, self._shared) if saved else None
+
     def fetch(self, joined: Joined, index: Index) -> Joined:
-        """Screens the candidates, and takes the records of those that pass along."""
-        model, slices = self.model, list(joined.slices)
+        """Adds what the encoders find, screens all, and takes along the records of those left."""
+        model, slices, start = self.model, list(joined.slices), 0
         for at, part in enumerate(slices):
+            mentions, start = (
+                joined.mentions[start:][: len(part.answers)],
+                start + len(part.answers),
+            )
             if not part.records:
+                part = self._retrieved(part, joined.tables, mentions, index)
                 entities = np.ascontiguousarray(part.candidates["entity"])
                 titles = Bags.of(index.title_words.take(entities, 8), index.word_idf)
                 popularity = index.popularity.take(entities)
                 features = screen_features(part, popularity, titles, KbProfile.of(index))
                 part = screened(part, features, model.screen, model.settings.screened)
                 slices[at] = part.with_records(index)
+        if any(part.nearness is not None for part in slices):
+            joined = joined._replace(labels=EntityLabels.of(slices, index))
         return joined._replace(slices=tuple(slices))
+
+    def _retrieved(self, part: Slice, tables: pa.Table, mentions: pa.Table, index: Index) -> Slice:
+        """Most columns of a crawl name nothing in a KB, so they are encoded only if asked for."""
+        if np.all(part.is_crawled) or not self.encoders:
+            return with_blind_spots(part, index)
+        views = list(part.constraints.views(tables, mentions, index))
+        part = self.encoders.retrieved(part, views, index, index.info.get("encoder"))
+        if part.nearness is None or not part.constraints.require:
+            return part
+        is_given = part.candidates["found"] & GIVEN > 0
+        return part.where(is_given | part.constraints.met(tables, mentions, part.candidates, index))
 
     def score(self, joined: Joined, index: Index) -> Joined:
         """Leaves each mention's top K, with their local scores and hybrid features."""
@@ -105,15 +129,15 @@ class Jhstabel:
             if len(read.values):
                 hybrid = numbers(whole(listed["hybrid"]).flatten()).reshape(len(logits), -1)
                 logits = self.networks.decide(layout.column, read, logits, hybrid)
-            likeness, kb = numbers(listed["likeness"]), part.records.kb
-            decisions.append(decision(self.model, layout, groups.mapped(logits), likeness, kb))
+            likeness = numbers(listed["likeness"])
+            decisions.append(decision(self.model, part, groups.mapped(logits), likeness))
         return Decision(*map(np.concatenate, zip(*decisions, strict=True)))
 
 
-def decision(
-    model: Model, layout: Layout, logits: Ragged, likeness: np.ndarray, kb: KbProfile
-) -> Decision:
+def decision(model: Model, part: Slice, logits: Ragged, likeness: np.ndarray) -> Decision:
     """What the candidates leave is shared between NIL and an entity that was not retrieved."""
     likely = probabilities(logits)
-    absent = absence(absence_features(layout, logits, likeness, kb), model.absence)
+    absent = absence(absence_features(part, logits, likeness), model.absence)
+    # Of a name that could not be read, it is no likelier that the KB lacks it than that it has it.
+    absent = np.where(part.is_blind, absent.clip(max=0.5), absent)
     return Decision(likely, absent * (1 - np.bincount(logits.rows, likely, logits.size)).clip(0))

@@ -23,9 +23,9 @@ from tablelink.model.tables.jhstabel.settings import Settings
 FORMAT = 3
 SHIPPED = Path(__file__).parents[2] / "shipped" / "jhstabel"
 CARD = "model.json"
-FILES = FIRST, JOINT_TREES, SCREEN_TREES, EDITS, ABSENCE, NETWORKS = tuple(
+FILES = FIRST, JOINT_TREES, SCREEN_TREES, EDITS, ABSENCE, NETWORKS, ENCODERS = tuple(
     f"{name}.safetensors"
-    for name in ("first", "joint", "screen", "word_edits", "absence", "networks")
+    for name in ("first", "joint", "screen", "word_edits", "absence", "networks", "encoders")
 )
 # By format: the files of the two passes' trees, and all others.
 EARLIER_FILES = {
@@ -54,6 +54,8 @@ class Model:
     absence: np.ndarray
     # What `Networks.save` gave; empty for a model of trees alone.
     networks: bytes = b""
+    # What `Encoders` reads; empty if the trees have not learned from the encoders.
+    encoders: bytes = b""
 
     def files(self) -> dict[str, bytes]:
         return {
@@ -63,6 +65,7 @@ class Model:
             EDITS: safetensors.numpy.save(self.edits._asdict()),
             ABSENCE: safetensors.numpy.save({"absence": self.absence}),
             NETWORKS: self.networks,
+            ENCODERS: self.encoders,
         }
 
 
@@ -70,6 +73,10 @@ def read_edits(saved: bytes | None = None) -> EditTable:
     """Those of the shipped model by default."""
     arrays = safetensors.numpy.load(saved or (SHIPPED / EDITS).read_bytes())
     return EditTable(**{name: array.copy() for name, array in arrays.items()})
+
+
+def shipped_encoders() -> bytes:
+    return (SHIPPED / ENCODERS).read_bytes()
 
 
 class ModelFolder:
@@ -112,9 +119,8 @@ class ModelFolder:
         screen, first, joint = (
             Forest.load(files[name]) for name in (SCREEN_TREES, FIRST, JOINT_TREES)
         )
-        return Model(
-            self.settings, screen, first, joint, read_edits(files[EDITS]), weights, files[NETWORKS]
-        )
+        edits, networks = read_edits(files[EDITS]), (files[NETWORKS], files[ENCODERS])
+        return Model(self.settings, screen, first, joint, edits, weights, *networks)
 
     def _migrated(self) -> Model:
         """The trees, folded onto today's features. The networks read others, and are left out."""
@@ -132,6 +138,7 @@ class ModelFolder:
         screen = trees("screen.json", SCREEN) if has_screen else first.folded(())
         settings = self.settings if has_screen else replace(self.settings, screened=0)
         weights = safetensors.numpy.load(self.files[NETWORKS]).get("absence", UNTRAINED)
+        weights = np.pad(weights, (0, len(UNTRAINED) - len(weights)))
         return Model(settings, screen, first, joint, read_edits(), weights)
 
 

@@ -50,7 +50,7 @@ class Shortlist:
         records, groups = part.records, part.groups
         assert records
         entities = Ragged(groups.offsets, records.entity[records.pair])
-        features = local_features(part.encoded, records, part.candidates, entities)
+        features = local_features(part.encoded, records, part.candidates, entities, part.nearness)
         logits = np.zeros(len(features), np.float32)
         is_open = part.answers == UNANSWERED
         if not is_open.all():

@@ -17,6 +17,7 @@ from tablelink.model.tables.jhstabel.features.matrix import SCREEN, add_leads, a
 from tablelink.model.tables.jhstabel.features.votes import FITTING, Voters, coverage
 
 _COPIED = "prior match mention_alike name_shared name_in_context rarest_extra same_ends".split()  # noqa: SIM905
+_NEAR = 0.04
 
 
 def screen_features(part: Slice, popularity: np.ndarray, titles: Bags, kb: KbProfile) -> np.ndarray:
@@ -47,4 +48,9 @@ def screened(part: Slice, features: np.ndarray, trees: Forest, least: float) -> 
         Ragged(part.groups.offsets, margins),
         part.candidates["found"] & (EXACT | HEAD | GIVEN) > 0,
     )
+    if part.nearness is not None:
+        # The screen knows only spelling. What an encoder puts near stays whatever its spelling.
+        is_named |= (part.nearness["meaning_margin"] > -_NEAR) | (
+            part.nearness["letters_margin"] > -_NEAR
+        )
     return part.where(is_named | (logits.ranks(1) == 0) | (probabilities(logits) >= least))

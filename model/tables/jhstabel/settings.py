@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Settings:
+    # Whether the character LSTM and the sentence encoder add candidates and features.
+    encoders: bool = True
     # The screen drops a candidate that is less likely than `screened`.
     screen_trees: int = 24
     screen_depth: int = 5
@@ -15,6 +17,9 @@ class Settings:
     first_depth: int = 6
     joint_trees: int = 170
     joint_depth: int = 8
+    # Each pass has this many more for the mentions that an encoder has read.
+    encoder_trees: int = 70
+    encoder_depth: int = 5
     # How many of a mention's candidates reach the joint pass at most, and how many leave it.
     joint_candidates: int = 32
     top_k: int = 5
@@ -78,6 +83,7 @@ PRESETS = {
     "default": Settings(),
     # Section 4.1. Its "dropout 0.9" is read as the probability of keeping a unit.
     "paper": Settings(
+        encoders=False,
         screened=0.0,
         unlikely=0.0015,
         hopeless=0.0,

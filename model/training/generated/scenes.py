@@ -12,13 +12,22 @@ from tablelink.model.training.generated.catalogue_scenes import (
     about_two_kinds,
 )
 from tablelink.model.training.generated.kb_scenes import about_kinds, about_namesakes, about_the_kb
+from tablelink.model.training.generated.loose_scenes import (
+    about_concepts,
+    about_longer_texts,
+    common_nouns,
+)
 from tablelink.model.training.generated.pools import Pools
 from tablelink.model.training.sets import Labelled
 
+# The kinds that are there to teach meaning.
+LOOSE_KINDS = ("concepts", "longer texts")
 _CATALOGUES_PER_ROUND = 24
 _NEAR_MISSES_PER_ROUND = 16
 _TWO_KINDS_PER_ROUND = 5
 _RELATIVES_PER_ROUND = 16
+_CONCEPTS_PER_ROUND, _LEAST_CONCEPTS = 4, 100
+_LONGER_TEXTS_PER_ROUND = 2
 _ROUNDS_PER_GAZETTEER = 6
 
 
@@ -31,6 +40,7 @@ def scenes(
     """
     pools = Pools(index, rng)
     words = [word for word in index.word_text[:30_000].to_pylist() if word.isalpha()]
+    concepts = common_nouns(index)
     for number in range(1, rounds + 1):
         yield "kb", *about_the_kb(pools, rng), 1
         yield "namesakes", *about_namesakes(pools, rng), 3
@@ -43,6 +53,10 @@ def scenes(
             yield "relatives", *about_relatives(pools, words, rng), 2.5
         for _ in range(_TWO_KINDS_PER_ROUND):
             yield "two kinds", *about_two_kinds(pools, rng), 3
+        for _ in range(_CONCEPTS_PER_ROUND * (len(concepts) > _LEAST_CONCEPTS)):
+            yield "concepts", *about_concepts(pools, concepts, words, rng), 2
+        for _ in range(_LONGER_TEXTS_PER_ROUND):
+            yield "longer texts", *about_longer_texts(pools, words, rng), 1.5
         if number % _ROUNDS_PER_GAZETTEER == 0:
             yield (
                 "gazetteer",

@@ -5,7 +5,7 @@ import torch
 from tablelink.common.ragged import Ragged
 from tablelink.corpus.table import Table
 from tablelink.kb.index import Index
-from tablelink.model.tables.jhstabel.absence import UNTRAINED, absence, fit_absence
+from tablelink.model.tables.jhstabel.absence import UNTRAINED, absence, fit_logistic
 from tablelink.model.tables.jhstabel.networks.networks import Networks
 from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.settings import Settings
@@ -29,10 +29,10 @@ def test_absence_follows_many_labels_and_barely_moves_for_one():
         rng.normal(size=len(UNTRAINED)) / 3,
     )
     nil = rng.random(20_000) < absence(features, weights)
-    assert fit_absence(features, nil, np.ones(20_000), UNTRAINED) == pytest.approx(
+    assert fit_logistic(features, nil, np.ones(20_000), UNTRAINED) == pytest.approx(
         weights, abs=0.06
     )
-    one = fit_absence(features[:1], nil[:1], np.ones(1), UNTRAINED)
+    one = fit_logistic(features[:1], nil[:1], np.ones(1), UNTRAINED)
     assert one == pytest.approx(UNTRAINED, abs=0.2)
 
 

@@ -8,15 +8,26 @@ from tablelink.kb.lookup.word_match import EXACT, GIVEN, MEASURES, MENTION_WORDS
 from tablelink.model.tables.encoding import Encoded
 from tablelink.model.tables.entity_records import Records
 from tablelink.model.tables.jhstabel.features.context import add_overlaps, add_topics
-from tablelink.model.tables.jhstabel.features.matrix import LOCAL, add_leads, as_matrix, names_of
+from tablelink.model.tables.jhstabel.features.matrix import (
+    LOCAL,
+    NEARNESS,
+    add_leads,
+    as_matrix,
+    names_of,
+)
 from tablelink.model.tables.jhstabel.features.spelling import add_spelling
 from tablelink.model.tables.jhstabel.features.votes import FITTING, Voters, coverage
 
 _COPIED = [name for name in ("prior", "match", *MEASURES) if name in names_of(LOCAL)]
+_ENCODERS = names_of(LOCAL).index(names_of(NEARNESS)[0])
 
 
 def local_features(
-    encoded: Encoded, records: Records, candidates: np.ndarray, groups: Ragged
+    encoded: Encoded,
+    records: Records,
+    candidates: np.ndarray,
+    groups: Ragged,
+    nearness: np.ndarray | None = None,
 ) -> np.ndarray:
     """LOCAL for each of the CANDIDATEs. `groups` holds each mention's entities."""
     found = candidates.take(records.candidate)
@@ -32,6 +43,8 @@ def local_features(
     features = pairs.take(records.pair)
     add_overlaps(encoded, records, groups, features)
     features["mention_cell_share"] = encoded.cell_share[groups.rows]
+    encoders = as_matrix(features)[:, _ENCODERS : _ENCODERS + len(NEARNESS)]
+    encoders[:] = np.nan if nearness is None else as_matrix(nearness)
     # Lookup did not find these, so nothing is known of their names.
     as_matrix(features)[candidates["found"] & GIVEN > 0] = np.nan
     add_leads(groups, features)

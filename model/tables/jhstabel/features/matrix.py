@@ -29,6 +29,9 @@ LOCAL_GROUPS = {
     "table": """mention_words mention_cell_share table_cell_share page_words row_words column_size
         column_named table_named column_gram_cosine column_specific kb_size kb_links kb_thesaurus
         mention_idf mention_length table_unknown""",
+    "encoders": """meaning meaning_of_name meaning_of_entity meaning_margin column_meaning letters
+        letters_margin column_letters other_script other_language kb_common_nouns meaning_lead
+        meaning_of_name_lead letters_lead""",
 }
 # X_in_column is the mean X of the likely entities of the column's other names, X_over_column is X
 # less that, and column_best_X is the mean X of their best candidates.
@@ -40,7 +43,8 @@ JOINT_GROUPS = {
         row_links row_links_lead""",
     "column means": """title_unexplained_over_column is_title_over_column title_words_over_column
         popularity_over_column exact_over_column gram_cosine_in_column facts_terms_cosine_in_column
-        column_best_gram_cosine_lead column_best_facts_terms_cosine_lead""",
+        column_best_gram_cosine_lead column_best_facts_terms_cosine_lead meaning_over_column
+        letters_over_column""",
     "facts": """facts_weight facts_logit facts_logit_lead facts_probability facts_shortfall
         facts_worst facts_title_level facts_only_against facts_recoded facts_recoded_lead
         facts_agreed_anyhow facts_agreed_anyhow_lead facts_equal_anyhow facts_agreed_by_header
@@ -54,6 +58,8 @@ JOINT_GROUPS = {
 GROUPS = {group: names.split() for group, names in (LOCAL_GROUPS | JOINT_GROUPS).items()}
 LOCAL = np.dtype([(name, "f4") for group in LOCAL_GROUPS for name in GROUPS[group]])
 JOINT = np.dtype([(name, "f4") for names in GROUPS.values() for name in names])
+NEARNESS = np.dtype([(name, "f4") for name in GROUPS["encoders"] if not name.endswith("_lead")])
+ENCODED = (*GROUPS["encoders"], "meaning_over_column", "letters_over_column")
 _SCREEN = """prior match match_lead mention_alike name_shared name_in_context name_in_context_lead
     rarest_extra same_ends is_title is_short_title by_row popularity popularity_lead namesakes
     title_words title_coverage title_coverage_lead mention_words kb_size kb_links"""
