@@ -24,8 +24,8 @@ TRAIN_CATALOGUES = (
     *("concepts/anatomy", "concepts/industries"),
     *(f"languages/cldr/{name}" for name in ("currencies", "languages", "units")),
 )
-# Many NILs of these are links that are missing, or older than the KB.
-DOUBTFUL_NILS = ("webtables/wiki-link-train", "amazon-google")
+# Many NILs of these are links that are missing or older than the KB, or have a near stand-in.
+DOUBTFUL_NILS = ("webtables/wiki-link-train", "amazon-google", "anatomy", "industries")
 GENERATE_FROM = ("web", "wikipedia")
 KINDS = ("tables", "catalogues", "concepts", "languages")
 DEV_TABLES = {

@@ -17,13 +17,13 @@ from tablelink.model.forest import Forest
 from tablelink.model.linking import NIL
 from tablelink.model.tables.candidates import Slice
 from tablelink.model.tables.entity_records import Bags
-from tablelink.model.tables.jhstabel.encoders.files import NO_ENCODER
+from tablelink.model.tables.jhstabel.encoders.files import ENGLISH, NO_ENCODER
 from tablelink.model.tables.jhstabel.encoders.retrieval import Encoders
 from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.screen import screen_features, screened
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.generated.loose_scenes import about_parts
-from tablelink.model.training.generated.scenes import LOOSE_KINDS, scenes
+from tablelink.model.training.generated.scenes import CONTRASTING_KINDS, LOOSE_KINDS, scenes
 from tablelink.model.training.hyperlinks import OwnLinks
 from tablelink.model.training.noise import excerpts, less_some_answers, roughen, thinned
 from tablelink.model.training.sets import (
@@ -45,7 +45,7 @@ _GENERATED_NIL_WEIGHT = 0.5
 _LONG_TABLE = 1000
 _EXCERPT_PASSES = 5
 # A set of names alone is also learned from in smaller catalogues, one for this many labels.
-_LABELS_PER_PART, _MOST_PARTS, _PART_WEIGHT = 25, 150, 2
+_LABELS_PER_PART, _MOST_PARTS, _PART_WEIGHT = 25, 100, 2
 # Encoding the meaning of larger generated catalogues would take longer than all the rest.
 _MOST_ENCODED, _MOST_ENCODED_IF_LOOSE = 70, 1100
 
@@ -59,6 +59,8 @@ class Retriever(NamedTuple):
     encoders: Encoders | None = None
     # A KB with more entities is linked as on a machine without the sentence encoder.
     most_encoded: float = np.inf
+    # In place of the index's own choice.
+    encoder: str | None = None
 
     @classmethod
     def of(cls, saved: bytes, device: str = "cpu") -> Self:
@@ -67,7 +69,8 @@ class Retriever(NamedTuple):
     def __call__(self, part: Slice, index: Index) -> Slice:
         if not self.encoders:
             return part
-        encoder = NO_ENCODER if len(index) > self.most_encoded else index.info.get("encoder")
+        encoder = self.encoder or index.info.get("encoder")
+        encoder = NO_ENCODER if len(index) > self.most_encoded else encoder
         return self.encoders.retrieved(
             part, [(np.arange(len(part.answers)), index)], index, encoder
         )
@@ -152,8 +155,8 @@ def make_examples(
         if settings.noisy_passes and not labelled.index.info["links"] and lists:
             count = min(sum(len(own.labels) for own in lists) // _LABELS_PER_PART, _MOST_PARTS)
             for number, (group, index) in enumerate(about_parts(lists, labelled.index, count, rng)):
-                batch, weights = batch_of(group, index), (_PART_WEIGHT, labelled.nil_weight)
-                yield Example.of(batch, source, number % FOLDS, *weights, frugal)
+                weights = _PART_WEIGHT, labelled.nil_weight * _GENERATED_NIL_WEIGHT
+                yield Example.of(batch_of(group, index), source, number % FOLDS, *weights, frugal)
 
 
 def generated_examples(
@@ -164,7 +167,9 @@ def generated_examples(
     for number, (kind, tables, kb, weight) in enumerate(generated):
         weights, source = (weight * _GENERATED_WEIGHT, _GENERATED_NIL_WEIGHT), f"generated {kind}"
         most = _MOST_ENCODED_IF_LOOSE if kind in LOOSE_KINDS else _MOST_ENCODED
-        frugal = retrieve._replace(most_encoded=most)
+        # Names that are near in meaning and yet differ are best learned from these.
+        is_chosen = kind in CONTRASTING_KINDS and number // 2 % 2
+        frugal = retrieve._replace(most_encoded=most, encoder=ENGLISH if is_chosen else None)
         for group in grouped(tables):
             yield Example.of(batch_of(group, kb), source, number % FOLDS, *weights, frugal)
 

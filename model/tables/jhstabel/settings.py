@@ -18,8 +18,8 @@ class Settings:
     joint_trees: int = 170
     joint_depth: int = 8
     # Each pass has this many more for the mentions that an encoder has read.
-    encoder_trees: int = 70
-    encoder_depth: int = 5
+    encoder_trees: int = 100
+    encoder_depth: int = 6
     # How many of a mention's candidates reach the joint pass at most, and how many leave it.
     joint_candidates: int = 32
     top_k: int = 5

@@ -20,13 +20,14 @@ from tablelink.model.training.generated.loose_scenes import (
 from tablelink.model.training.generated.pools import Pools
 from tablelink.model.training.sets import Labelled
 
-# The kinds that are there to teach meaning.
+# The kinds that are there to teach meaning, and its limits.
 LOOSE_KINDS = ("concepts", "longer texts")
+CONTRASTING_KINDS = ("near misses", "relatives")
 _CATALOGUES_PER_ROUND = 24
 _NEAR_MISSES_PER_ROUND = 16
 _TWO_KINDS_PER_ROUND = 5
 _RELATIVES_PER_ROUND = 16
-_CONCEPTS_PER_ROUND, _LEAST_CONCEPTS = 4, 100
+_CONCEPTS_PER_ROUND, _LEAST_CONCEPTS = 3, 100
 _LONGER_TEXTS_PER_ROUND = 2
 _ROUNDS_PER_GAZETTEER = 6
 
