@@ -30,14 +30,16 @@ def build_from(
     threads: int | None = None,
     shards: int | None = None,
     run: RunShards | None = None,
+    encoder: str | None = None,
 ) -> dict[str, int]:
-    """Returns the repairs. The default word vectors are those of the first index among `files`.
+    """Returns the repairs. The default vectors and encoder are those of the first index in `files`.
 
-    What is added to an index becomes a shard of its own if it can, unless `shards` or `vectors`
-    are given. So do `populate`'s additions in any build, so that the next night's replace them.
+    What is added to an index becomes a shard of its own if it can, unless `shards`, `vectors` or
+    `encoder` is given. So do `populate`'s additions in any build, so that the next night's replace
+    them.
     """
     catalogue = catalogue or Catalogue()
-    if _extends_an_index(files) and not (shards or vectors):
+    if _extends_an_index(files) and not (shards or vectors or encoder):
         try:
             return _extend(files, path, catalogue, threads)
         except NeedsRebuild as reason:
@@ -46,6 +48,7 @@ def build_from(
         word_vectors = stored_vectors(files.indexes[0].store)
     else:
         word_vectors = load_vectors(vectors or DEFAULT_VECTORS)
+    encoder = encoder or next((index.store.info.get("encoder") for index in files.indexes), None)
     fewest = max((index.base.info.get("shards", 1) for index in files.indexes), default=1)
 
     def build(whole: SourceFiles, added: SourceFiles | None) -> dict[str, int]:
@@ -53,6 +56,7 @@ def build_from(
             additions = Additions.read(added, catalogue, work) if added else None
             source = merge_files(whole, catalogue, work)
             info = write_index(Build(source, store, work), word_vectors, shards, run, fewest)
+            info |= {"encoder": encoder} if encoder else {}
             if info["shards"] > 1:
                 write_summaries(Index(store.draft(info)), store)
             if additions:

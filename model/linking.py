@@ -89,10 +89,14 @@ def join_candidates(
     index: Index,
     constraints: Constraints | None = None,
     search: bool = True,
+    were_found: bool = False,
 ) -> Joined:
-    """The mentions, their spans settled by the KB's names, with their candidates."""
+    """The mentions, their spans settled by the KB's names, with their candidates.
+
+    `were_found` says that an earlier run found these spans, as against a user's naming them.
+    """
     joined = Joined.of(tables, settle_mentions(tables, mentions, index), index, constraints, search)
-    if "anchors" not in mentions.column_names:
+    if not (were_found or "anchors" in mentions.column_names):
         return joined
     parts = zip(joined.slices, slices(joined.mentions), strict=True)
     found = (part.as_found(tables, joined.mentions[start:stop]) for part, (start, stop) in parts)

@@ -1,5 +1,6 @@
 """The jobs of `link` and `link-text`: tables or texts in, links out."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -15,6 +16,7 @@ from tablelink.corpus.table import ReadOptions
 from tablelink.kb.sources.tables.table_reader import Catalogue
 from tablelink.model.linking import check_corrections, load_method, searches
 from tablelink.model.tables.constraints import Constraints
+from tablelink.model.tables.jhstabel.encoders.files import NO_ENCODER
 from tablelink.pipeline.runners import Runner
 from tablelink.runs import steps
 from tablelink.runs.audit import Audit, anchored_corrections
@@ -45,6 +47,7 @@ from tablelink.transforms.write import LINK_OUTPUTS, WriteRecords
 # Estimated CPU seconds of input for each bucket of users. More buckets make smaller messages.
 _SECONDS_PER_BUCKET = 2.0
 _MOST_BUCKETS = 256
+_log = logging.getLogger(__name__)
 # Flink gives a worker a whole group at once. This much input asks a shard for some 100 MB.
 _SECONDS_PER_LANE = 100.0
 _CONSTRAINTS = ("require", "types", "closest")
@@ -100,6 +103,8 @@ def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
     choice = choose_join(kb.get(), model.get(), settings.join, runner.is_local)
     choice.report()
     join = "shuffle" if choice.shuffles else "local"
+    if choice.shuffles and kb.get().info.get("encoder", NO_ENCODER) != NO_ENCODER:
+        _log.warning("Linking by spelling alone: the index's encoder needs --join local")
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
         blocks = units | ExtractTables(options=options, folder=folder)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # The modules that declare summaries.
 _MODULES = (
-    *("summaries.kinds", "summaries.obsolete", "summaries.traits"),
+    *("summaries.kinds", "summaries.obsolete", "summaries.scripts", "summaries.traits"),
     *("lookup.identifiers", "lookup.wiki_language"),
 )
 

@@ -9,7 +9,6 @@ import csv
 import json
 import random
 import sys
-import unicodedata
 import zlib
 from collections import defaultdict
 from functools import cache
@@ -17,6 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
+
+from tablelink.kb.summaries.scripts import script_of
 
 # Larger towns are left for testing.
 _MOST_PEOPLE = 15_000
@@ -51,10 +52,8 @@ def by_script(towns: list[Town]) -> dict[str, list[tuple[str, Town]]]:
     scripts = defaultdict(list)
     for town in towns:
         for name in town.other_names:
-            script = unicodedata.name(letter := name[len(name) // 2], "?").split()[0]
-            if letter.isalpha() and (
-                script != "LATIN" or 55 < ratio(name.lower(), town.name.lower()) < 95
-            ):
+            script = script_of(name)
+            if script and (script != "LATIN" or 55 < ratio(name.lower(), town.name.lower()) < 95):
                 scripts[script].append((name, town))
     return scripts
 

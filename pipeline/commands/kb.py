@@ -79,6 +79,13 @@ def _add_index_options(parser: argparse.ArgumentParser) -> None:
     add("--output", required=True, metavar="INDEX", help="a new folder, or an index to replace")
     add("--vectors", help="word vectors: a hub model, a model folder, or a word2vec or GloVe file")
     add(
+        "--encoder",
+        metavar="MODEL",
+        help="the sentence encoder for linking by meaning: a hub model, a folder, or none (default: "
+        "an English or a multilingual one, where it helps)",
+    )
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="where --encoder runs")
+    add(
         "--shards",
         type=positive,
         metavar="N",
@@ -203,8 +210,10 @@ def _build(
     from tablelink.kb.building import build_from
     from tablelink.kb.sources.tables.discovery import find_files
     from tablelink.kb.store import Store
+    from tablelink.model.tables.jhstabel.encoders.choice import checked_encoder, encode_index
 
     files = find_files(sources)
+    encoder = args.encoder and checked_encoder(args.encoder, args.device)
     # Checking Beam's options imports Beam, which a build from tables alone can do without.
     runner = runner_of(args) if files.dumps or args.beam_args else None
     run = None
@@ -221,7 +230,10 @@ def _build(
             folder, counts = stack.enter_context(job)
             _report_import(counts)
             files.tables += find_files([folder]).tables
-        build_from(files, args.output, catalogue, args.vectors, args.workers, args.shards, run)
+        choices = args.vectors, args.workers, args.shards, run, encoder
+        build_from(files, args.output, catalogue, *choices)
+    if encoder:
+        encode_index(args.output, args.device)
     _print_info(Store(args.output))
 
 
@@ -309,6 +321,8 @@ def _print_info(store: "Store") -> None:
     if wikis := info.get("wikis"):
         print(f"Imported from: {', '.join(wikis)}")
     print(f"Word vectors: {info['vectors']}")
+    if encoder := info.get("encoder"):
+        print(f"Sentence encoder: {encoder}")
 
 
 def _print_counts(heading: str, counts: Mapping[str, int]) -> None:

@@ -45,6 +45,8 @@ class Choices:
     # None if the run's cannot be had.
     method: Method | None
     constraints: Constraints
+    # Whether the run found its mentions, having neither targets nor columns.
+    were_found: bool = False
 
     @classmethod
     def of(cls, manifest: Json, index: Index) -> "Choices":
@@ -58,7 +60,8 @@ class Choices:
             (constraints := Constraints(require, types, bool(settings.get("closest")))).check(index)
         except TablelinkError:
             return cls(index, None, Constraints())
-        return cls(index, method, constraints)
+        were_found = not (settings.get("targets") or settings.get("columns"))
+        return cls(index, method, constraints, were_found)
 
     @property
     def learner(self) -> Learner | None:
@@ -87,6 +90,7 @@ class Choices:
             index,
             self.constraints,
             searches(self.method),
+            self.were_found,
         )
         lessons = pa.concat_tables([lessons, name_lessons(tables, corrections)])
         if relink and self.method:

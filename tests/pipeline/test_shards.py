@@ -13,6 +13,7 @@ from tablelink.kb.index import Index
 from tablelink.kb.layout import ROWS, default_shards
 from tablelink.kb.shard import Shard
 from tablelink.kb.store import Store
+from tablelink.model.tables.jhstabel.encoders import retrieval
 from tablelink.pipeline.cli import main
 from tablelink.runs import join_choice, shuffled_join
 from tablelink.transforms import shuffled_join as rounds
@@ -52,7 +53,11 @@ def shop(examples, tmp_path_factory):
 
 
 @pytest.fixture
-def link(run_link, shop, examples):
+def link(run_link, shop, examples, monkeypatch):
+    # An index that is large enough to need shards is too large for the encoders.
+    for limit in ("_FEW_NAMES", "_MANY_NAMES", "_MOST_NAMES"):
+        monkeypatch.setattr(retrieval, limit, 0)
+
     def run(kb, *options, output, more=()):
         inputs = examples / "pages", shop / "tables", *more
         defaults = "--kb", kb, "--method", "jhstabel", "--workers", 1

@@ -78,7 +78,7 @@ class Jhstabel:
 
     def _retrieved(self, part: Slice, tables: pa.Table, mentions: pa.Table, index: Index) -> Slice:
         """Most columns of a crawl name nothing in a KB, so they are encoded only if asked for."""
-        if np.all(part.is_crawled) or not self.encoders:
+        if np.all(part.is_crawled) or not (self.encoders and index.is_whole):
             return with_blind_spots(part, index)
         views = list(part.constraints.views(tables, mentions, index))
         part = self.encoders.retrieved(part, views, index, index.info.get("encoder"))

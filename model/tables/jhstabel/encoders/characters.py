@@ -17,6 +17,7 @@ from torch.nn import functional
 
 from tablelink.common.ragged import Ragged, numbers
 from tablelink.model.tables.jhstabel.encoders.batches import by_length, encoded_in_batches
+from tablelink.model.tables.jhstabel.networks.networks import torch_device
 
 _EMBEDDING, _UNITS, DIMENSIONS = 48, 160, 128
 # Characters share this many embeddings. A script is a block of 128 code points; all Han is one.
@@ -46,7 +47,7 @@ def letters_of(folded: pa.Array) -> Ragged:
 
 
 class CharacterLstm(nn.Module):
-    def __init__(self, saved: bytes = b"") -> None:
+    def __init__(self, saved: bytes = b"", device: str = "cpu") -> None:
         super().__init__()
         self.letters = nn.Embedding(128, _EMBEDDING, padding_idx=0)
         self.characters = nn.Embedding(_CHARACTERS, _EMBEDDING, padding_idx=0)
@@ -58,7 +59,7 @@ class CharacterLstm(nn.Module):
         if saved:
             weights = safetensors.torch.load(saved)
             self.load_state_dict({name: weights[name] for name in self.state_dict()})
-        self.eval()
+        self.to(torch_device(device)).eval()
 
     def forward(self, letters: Tensor) -> Tensor:
         """[names, steps], with 0 for padding -> unit vectors, [names, dimensions]."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -184,3 +185,7 @@ def kept(index: Index, encoder: str, make: Callable[[], KbVectors]) -> KbVectors
 
     folder = cached_folder("encoded", repr((_VERSION, index.fingerprint, encoder)), "", write)
     return KbVectors(*(np.asarray(np.load(f"{folder}/{n}.npy", "c")) for n in KbVectors._fields))
+
+
+def meaning_vectors(index: Index, encoder: "SentenceEncoder") -> KbVectors:
+    return kept(index, encoder.identity, partial(KbVectors.of_meaning, index, encoder))

@@ -1,8 +1,6 @@
 """Where the encoders are worth their time, judged from what lookup found. This needs no torch."""
 
-import unicodedata
-from collections import Counter
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +11,7 @@ from tablelink.common.ragged import numbers
 from tablelink.kb.build.name_table import ALIAS, ANCHOR, TITLE
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.word_match import EXACT
+from tablelink.kb.summaries.scripts import in_other_script
 from tablelink.kb.vectors import SCALE, pool
 from tablelink.model.tables.candidates import UNANSWERED, Slice
 from tablelink.model.tables.encoding import Encoded
@@ -21,8 +20,6 @@ from tablelink.model.tables.encoding import Encoded
 LISTED = TITLE | ALIAS | ANCHOR
 # A KB is judged by about this many of its names.
 _SAMPLE = 1000
-# A KB has a script if this share of its names are in it.
-_LEAST_IN_SCRIPT = 0.02
 # Spelling has failed in a column if fewer of its texts than this share are much like a name.
 # `_BENEFIT` of them are taken to be so beforehand, and as many not.
 _FEW_NAMED, _BENEFIT = 0.3, 3
@@ -57,32 +54,6 @@ class Need(NamedTuple):
         has_failed = (named < _FEW_NAMED)[column] & part.is_asked
         is_unknown &= ~np.broadcast_to(part.is_crawled, len(layout.query))[layout.first_mentions]
         return cls(is_unknown, is_other | has_failed, is_other)
-
-
-def in_other_script(texts: pa.Array, index: Index) -> np.ndarray:
-    """Whether most letters of each text are of a script that the KB's names lack."""
-    scripts, is_other = _kb_scripts(index), np.zeros(len(texts), bool)
-    pattern = r"[^\p{Latin}\PL]" if "LATIN" in scripts else r"\pL"
-    at = np.flatnonzero(numbers(pc.match_substring_regex(texts, pattern)))
-    is_other[at] = [_script(text) not in scripts for text in texts.take(at).to_pylist()]
-    return is_other
-
-
-@cache
-def _script_of_letter(letter: str) -> str:
-    return unicodedata.name(unicodedata.normalize("NFKC", letter)[0], "?").split()[0]
-
-
-def _script(text: str) -> str:
-    scripts = Counter(map(_script_of_letter, filter(str.isalpha, text)))
-    return max(scripts, key=scripts.__getitem__, default="")
-
-
-@lru_cache(maxsize=4)
-def _kb_scripts(index: Index) -> frozenset[str]:
-    names = index.name_text.take(_sample(len(index.name_origin))).to_pylist()
-    counts = Counter(map(_script, names))
-    return frozenset(name for name in counts if counts[name] >= _LEAST_IN_SCRIPT * len(names))
 
 
 def _sample(size: int) -> np.ndarray:

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import product
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -17,21 +16,26 @@ from tablelink.common.ragged import Ragged
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.retrieval import as_candidates
 from tablelink.kb.store import Store
+from tablelink.kb.summaries.scripts import in_other_script
 from tablelink.model.tables.candidates import Slice, by_mention, united
 from tablelink.model.tables.index_names import IndexNames
+from tablelink.model.tables.jhstabel.encoders.choice import available_encoder, available_folder
 from tablelink.model.tables.jhstabel.encoders.files import (
     ENGLISH,
     MULTILINGUAL,
     NO_ENCODER,
-    encoder_folder,
     share_encoders,
 )
-from tablelink.model.tables.jhstabel.encoders.kb_vectors import KbVectors, Search, kept
+from tablelink.model.tables.jhstabel.encoders.kb_vectors import (
+    KbVectors,
+    Search,
+    kept,
+    meaning_vectors,
+)
 from tablelink.model.tables.jhstabel.encoders.need import (
     Need,
     common_noun_share,
     in_other_language,
-    in_other_script,
 )
 from tablelink.model.tables.jhstabel.features.matrix import NEARNESS
 
@@ -78,7 +82,7 @@ class Encoders:
     def _lstm(self) -> "CharacterLstm":
         from tablelink.model.tables.jhstabel.encoders.characters import CharacterLstm
 
-        return CharacterLstm(self.saved).to(self._device)
+        return CharacterLstm(self.saved, self._device)
 
     def _once(self, index: Index, key: str, make: Callable[[], T]) -> T:
         known = self._known.setdefault(index.store, {})
@@ -95,7 +99,9 @@ class Encoders:
         names, encoder = index.info["names"], index.info.get("encoder")
         may_help = names <= _FEW_NAMES or (names <= _MANY_NAMES and self._has_concepts(index))
         wanted = [encoder] if encoder else [ENGLISH, MULTILINGUAL] * may_help
-        found = [(name, _folder(name)) for name in wanted if is_asked and name != NO_ENCODER]
+        found = [
+            (name, available_folder(name)) for name in wanted if is_asked and name != NO_ENCODER
+        ]
         share_encoders([(name, folder) for name, folder in found if folder], self._shared)
 
     def retrieved(self, part: Slice, views: Views, index: Index, encoder: str | None) -> Slice:
@@ -123,7 +129,7 @@ class Encoders:
                 queries = np.flatnonzero(by_meaning & is_its)
                 if not len(queries):
                     continue
-                if loaded := _sentence_encoder(encoder or name, self._device, self._shared):
+                if loaded := available_encoder(encoder or name, self._device, self._shared):
                     search = self._by_meaning(part, queries, index, loaded)
                     asked.append(_Asked("meaning", queries, search))
         # The LSTM takes a twentieth of the sentence encoder's time, so it reads all that this does.
@@ -156,35 +162,10 @@ class Encoders:
         return Search.by_meaning(kb, encoder.encode(part.encoded.written.take(queries).to_pylist()))
 
 
-def meaning_vectors(index: Index, encoder: "SentenceEncoder") -> KbVectors:
-    return kept(index, encoder.identity, partial(KbVectors.of_meaning, index, encoder))
-
-
 def with_blind_spots(part: Slice, index: Index) -> Slice:
     """Of mentions that no encoder reads."""
     is_other = in_other_script(part.encoded.written, index)
     return replace(part, is_blind=is_other[part.encoded.layout.query])
-
-
-def _folder(name: str, shared: str = "") -> Path | None:
-    try:
-        return encoder_folder(name, shared)
-    except (OSError, ValueError) as error:
-        _LOG.warning(
-            "Linking by spelling alone: the sentence encoder %s is not on this machine, and cannot "
-            "be fetched (%s)",
-            *(name, str(error).splitlines()[0]),
-        )
-        return None
-
-
-@lru_cache(maxsize=2)
-def _sentence_encoder(name: str, device: str, shared: str) -> "SentenceEncoder | None":
-    if not (folder := _folder(name, shared)):
-        return None
-    from tablelink.model.tables.jhstabel.encoders.sentences import SentenceEncoder
-
-    return SentenceEncoder(folder, device)
 
 
 def _advise(names: int) -> None:

@@ -16,6 +16,7 @@ from tablelink.common.cache import checksum
 from tablelink.common.ragged import Ragged
 from tablelink.model.tables.jhstabel.encoders.batches import encoded_in_batches, has_bfloat16
 from tablelink.model.tables.jhstabel.encoders.files import POOLING
+from tablelink.model.tables.jhstabel.networks.networks import torch_device
 
 # A longer text is cut. Attention takes time by its square, and an opening says what a thing is.
 _MOST_PIECES = 32
@@ -30,7 +31,7 @@ class SentenceEncoder:
         self._remembered: dict[str, np.ndarray] = {}
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
-        kind = torch.bfloat16 if has_bfloat16(torch.device(device)) else torch.float32
+        kind = torch.bfloat16 if has_bfloat16(torch_device(device)) else torch.float32
         self._network = transformers.AutoModel.from_pretrained(
             folder, dtype=kind, use_safetensors=True, trust_remote_code=False
         ).to(device)
