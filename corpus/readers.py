@@ -45,13 +45,14 @@ T = TypeVar("T")
 Readers = Mapping[tuple[str, ...], Callable[[Stream], Iterator[T]]]
 
 _JSON_LINES = (".jsonl", ".ndjson")
+_HTML = (".html", ".htm", ".xhtml", ".shtml")
 _MAX_ARCHIVE_DEPTH = 3
 _HEAD_BYTES = 4096
 _BLANK = b"\xef\xbb\xbf \t\r\n"
 _DAMAGE: tuple[type[Exception], ...] = (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile)
 
 READERS: Readers[Item] = {
-    (".html", ".htm", ".xhtml", ".shtml"): read_html,
+    _HTML: read_html,
     (".md", ".markdown"): read_markdown,
     (".warc",): read_warc,
     (".json", *_JSON_LINES): read_json,
@@ -69,6 +70,11 @@ _SIGNATURES = {
 
 class Unopened(Reject):
     """A file that is missing or forbidden, which says nothing about its content."""
+
+
+def is_crawl(path: str) -> bool:
+    """Whether its name says that it holds nothing but web pages."""
+    return split_name(path)[1] in (*_HTML, ".warc")
 
 
 def can_split(path: str) -> bool:

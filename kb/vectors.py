@@ -42,14 +42,13 @@ class WordVectors:
 
     def split(self, words: pa.Array) -> Ragged:
         """The pieces of each word."""
-        tokenizer, owners, pieces = _loaded(self.tokenizer), [], []
+        tokenizer, lengths, pieces = _loaded(self.tokenizer), [], []
         for start in range(0, len(words), _WORDS_AT_ONCE):
             own = words[start : start + _WORDS_AT_ONCE].to_pylist()
             encoding = tokenizer.encode(own, is_pretokenized=True, add_special_tokens=False)
-            owners += [start + word for word in encoding.word_ids]
+            lengths += np.bincount(np.array(encoding.word_ids, int), minlength=len(own)).tolist()
             pieces += encoding.ids
-        lengths = np.bincount(np.array(owners, np.int64), minlength=len(words))
-        return Ragged.of_lengths(lengths, np.array(pieces, np.int32))
+        return Ragged.of_lengths(np.array(lengths, np.int64), np.array(pieces, np.int32))
 
     def embed(self, words: pa.Array) -> np.ndarray:
         """The mean of each word's pieces, as a stored unit vector."""

@@ -43,7 +43,7 @@ class Slice:
     is_crawled: np.ndarray | bool = False
     # By candidate, where JHSTabEL's encoders have been used: their features.
     nearness: np.ndarray | None = None
-    # By mention: whether it is in a script that the KB lacks, and no encoder has read it.
+    # By mention: whether it needs an encoder that has not read it.
     is_blind: np.ndarray | bool = False
 
     @classmethod

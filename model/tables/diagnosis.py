@@ -1,6 +1,5 @@
 """Why a whole column may have found nothing, from its cells and the KB's own names."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from statistics import median
@@ -14,6 +13,7 @@ from tablelink.kb.index import Index
 from tablelink.kb.lookup.holders import holders
 from tablelink.kb.lookup.lexicon import Texts
 from tablelink.kb.lookup.retrieval import folded_openings, knows
+from tablelink.kb.summaries.scripts import script_of
 from tablelink.model.tables.constraints import Constraints
 
 # So many cells of each column are looked at, in so many columns; and so many of the KB's titles.
@@ -147,9 +147,8 @@ def _is_code(text: str) -> bool:
 
 
 def _scripts(texts: Iterable[str]) -> Counter[str]:
-    """Their letters by script, which is the first word of a letter's name in Unicode."""
-    letters = filter(str.isalpha, unicodedata.normalize("NFKC", "".join(texts)))
-    names = (unicodedata.name(letter, "unknown").split()[0] for letter in letters)
+    """How many of them are in each script."""
+    names = filter(None, map(script_of, texts))
     return Counter(name if name == "CJK" else name.title() for name in names)
 
 

@@ -81,8 +81,8 @@ def _add_index_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--encoder",
         metavar="MODEL",
-        help="the sentence encoder for linking by meaning: a hub model, a folder, or none (default: "
-        "an English or a multilingual one, where it helps)",
+        help="the sentence encoder for linking by meaning: a hub model, a folder, or none "
+        "(default: an English or a multilingual one, where it helps)",
     )
     add("--device", choices=["cpu", "cuda"], default="cpu", help="where --encoder runs")
     add(

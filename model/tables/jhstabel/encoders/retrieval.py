@@ -41,7 +41,6 @@ from tablelink.model.tables.jhstabel.features.matrix import NEARNESS
 
 if TYPE_CHECKING:
     from tablelink.model.tables.jhstabel.encoders.characters import CharacterLstm
-    from tablelink.model.tables.jhstabel.encoders.sentences import SentenceEncoder
 
 _LOG = logging.getLogger(__name__)
 COMMON_NOUNS = "common_nouns"
@@ -114,52 +113,47 @@ class Encoders:
             return with_blind_spots(part, index)
         is_unknown, is_unread, is_other = Need.of(part, index)
         is_small, has_concepts = names <= _FEW_NAMES, self._has_concepts(index)
-        by_letters = (
-            is_small | is_unread & (names <= _MANY_NAMES) | is_other & (names <= _MOST_NAMES)
-        )
-        by_meaning = is_unknown & (is_chosen or has_concepts or (is_small and is_unread))
-        if by_meaning.any() and not encoder and names > _MANY_NAMES:
-            self._once(index, "advice", partial(_advise, names))
-            encoder = NO_ENCODER
-
+        wants_meaning = is_unknown & (is_chosen or has_concepts or (is_small and is_unread))
         asked, is_translated = [], is_other
-        if by_meaning.any() and encoder != NO_ENCODER:
+        if wants_meaning.any() and not encoder and names > _MANY_NAMES:
+            self._once(index, "advice", partial(_advise, names))
+        elif wants_meaning.any() and encoder != NO_ENCODER:
             is_translated = is_other | in_other_language(part.encoded, index)
             for name, is_its in ((ENGLISH, ~is_translated), (MULTILINGUAL, is_translated)):
-                queries = np.flatnonzero(by_meaning & is_its)
-                if not len(queries):
-                    continue
-                if loaded := available_encoder(encoder or name, self._device, self._shared):
-                    search = self._by_meaning(part, queries, index, loaded)
-                    asked.append(_Asked("meaning", queries, search))
-        # The LSTM takes a twentieth of the sentence encoder's time, so it reads all that this does.
-        is_seen = is_unknown & by_letters
+                asked += self._by_meaning(part, wants_meaning & is_its, index, encoder or name)
+        has_meaning = np.zeros(len(is_unknown), bool)
         for own in asked:
-            is_seen[own.queries] = True
-        if len(queries := np.flatnonzero(is_seen)):
-            asked.append(_Asked("letters", queries, self._by_letters(part, queries, index)))
-        part = replace(part, is_blind=(is_other & ~is_seen)[part.encoded.layout.query])
-        if not asked:
+            has_meaning[own.queries] = True
+
+        # The LSTM takes a twentieth of the sentence encoder's time, so it reads all that this does.
+        is_seen = is_unread & (names <= _MANY_NAMES) | is_other & (names <= _MOST_NAMES)
+        is_seen = has_meaning | is_unknown & (is_seen | is_small)
+        is_blind = is_other & ~is_seen | wants_meaning & ~has_meaning & (encoder != NO_ENCODER)
+        part = replace(part, is_blind=is_blind[part.encoded.layout.query])
+        if not is_seen.any():
             return part
+        asked.append(self._by_letters(part, np.flatnonzero(is_seen), index))
         by_query = np.full(len(is_seen), np.nan, NEARNESS)
         by_query["other_script"][is_seen] = is_other[is_seen]
         by_query["other_language"][is_seen] = is_translated[is_seen]
         by_query["kb_common_nouns"][is_seen] = has_concepts
         return _with_nearest(part, views, index, asked, by_query)
 
-    def _by_letters(self, part: Slice, queries: np.ndarray, index: Index) -> Search:
+    def _by_letters(self, part: Slice, queries: np.ndarray, index: Index) -> _Asked:
         def make() -> KbVectors:
             key = xxhash.xxh3_128_hexdigest(self.saved)
             return kept(index, key, partial(KbVectors.of_letters, index, self._lstm))
 
         vectors = self._lstm.encode(part.encoded.texts.folded.take(queries))
-        return Search(self._once(index, "letters", make), vectors)
+        return _Asked("letters", queries, Search(self._once(index, "letters", make), vectors))
 
-    def _by_meaning(
-        self, part: Slice, queries: np.ndarray, index: Index, encoder: "SentenceEncoder"
-    ) -> Search:
+    def _by_meaning(self, part: Slice, wanted: np.ndarray, index: Index, name: str) -> list[_Asked]:
+        """Nothing if no query is wanted, or if the encoder of that name cannot be had."""
+        if not (wanted.any() and (encoder := available_encoder(name, self._device, self._shared))):
+            return []
         kb = self._once(index, encoder.identity, partial(meaning_vectors, index, encoder))
-        return Search.by_meaning(kb, encoder.encode(part.encoded.written.take(queries).to_pylist()))
+        vectors = encoder.encode(part.encoded.written.filter(wanted).to_pylist())
+        return [_Asked("meaning", np.flatnonzero(wanted), Search.by_meaning(kb, vectors))]
 
 
 def with_blind_spots(part: Slice, index: Index) -> Slice:

@@ -43,7 +43,7 @@ def local_features(
     features = pairs.take(records.pair)
     add_overlaps(encoded, records, groups, features)
     features["mention_cell_share"] = encoded.cell_share[groups.rows]
-    encoders = as_matrix(features)[:, _ENCODERS : _ENCODERS + len(NEARNESS)]
+    encoders = as_matrix(features)[:, _ENCODERS : _ENCODERS + len(names_of(NEARNESS))]
     encoders[:] = np.nan if nearness is None else as_matrix(nearness)
     # Lookup did not find these, so nothing is known of their names.
     as_matrix(features)[candidates["found"] & GIVEN > 0] = np.nan
