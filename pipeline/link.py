@@ -12,6 +12,7 @@ from tablelink.common.errors import InputError
 from tablelink.common.files import InputFile
 from tablelink.corpus.formats.running_text import TEXTS
 from tablelink.corpus.mentions.targets import read_targets
+from tablelink.corpus.readers import is_crawl
 from tablelink.corpus.table import ReadOptions
 from tablelink.kb.sources.tables.table_reader import Catalogue
 from tablelink.model.linking import check_corrections, load_method, searches
@@ -143,7 +144,8 @@ def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
         if not is_cluster:
             Folder(shared).delete()
         elif encoders := getattr(model.get(), "encoders", None):
-            encoders.share(kb.get(), is_asked=bool(targets or settings.columns))
+            are_pages = all(is_crawl(file.path) for file in inputs)
+            encoders.share(kb.get(), is_crawl=are_pages and not (targets or settings.columns))
 
     resources: dict[str, Resource | None] = {"index": kb, "model": model}
     resources |= {"targets": targets, "corrections": corrections}

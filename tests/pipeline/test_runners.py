@@ -2,6 +2,7 @@ import psutil
 import pytest
 from apache_beam.runners.portability.local_job_service import LocalJobServicer
 
+from tablelink.model.tables.jhstabel.encoders.files import ENGLISH
 from tablelink.pipeline.cli import main
 from tablelink.pipeline.runners import Runner
 from tablelink.runs import resources
@@ -18,6 +19,18 @@ def portable():
 
 def test_a_job_server_gives_the_links_of_a_local_run(run_link, pages, portable):
     assert run_link(pages, *portable).rows() == run_link(pages, output="local").rows() != []
+
+
+def test_a_cluster_is_given_the_sentence_encoder_of_its_index(
+    run_link, portable, examples, tmp_path
+):
+    build = ["kb", "build", examples / "occupations", "--output", tmp_path / "index"]
+    assert main([*map(str, build), "--encoder", ENGLISH]) == 0
+    job = examples / "vacancies.csv", "--kb", tmp_path / "index", "--method=jhstabel", "--columns=0"
+    remote = run_link(*job, *portable)
+    assert len(list(remote.folder.glob(".tablelink/*/encoders/*/model.safetensors"))) == 1
+    links = {link["mention"]: link["entity_title"] for link in remote.rows()}
+    assert links["Attorney"] == "Lawyer"
 
 
 def test_a_cluster_shuffles_for_itself_and_is_given_the_index_of_a_kb_source(

@@ -93,14 +93,12 @@ class Encoders:
         share = partial(common_noun_share, index, self._common_nouns)
         return self._once(index, COMMON_NOUNS, share) >= _CONCEPTS
 
-    def share(self, index: Index, is_asked: bool) -> None:
+    def share(self, index: Index, is_crawl: bool) -> None:
         """Gives a cluster's workers the sentence encoders that a job may need."""
         names, encoder = index.info["names"], index.info.get("encoder")
         may_help = names <= _FEW_NAMES or (names <= _MANY_NAMES and self._has_concepts(index))
-        wanted = [encoder] if encoder else [ENGLISH, MULTILINGUAL] * may_help
-        found = [
-            (name, available_folder(name)) for name in wanted if is_asked and name != NO_ENCODER
-        ]
+        wanted = [] if is_crawl else [encoder] if encoder else [ENGLISH, MULTILINGUAL] * may_help
+        found = [(name, available_folder(name)) for name in wanted if name != NO_ENCODER]
         share_encoders([(name, folder) for name, folder in found if folder], self._shared)
 
     def retrieved(self, part: Slice, views: Views, index: Index, encoder: str | None) -> Slice:

@@ -40,7 +40,8 @@ def test_a_search_gives_what_comparing_every_name_gives(counts, seed):
     nearest, _ = (search := Search(kb, queries)).nearest(np.arange(3), 4, hidden)
     for row, cosines in enumerate(queries @ names.T):
         best = {e: cosines[owner == e].max() for e in set(owner) - set(hidden)}
-        assert set(entities := nearest.row(row)) == set(sorted(best, key=best.get)[-4:])
+        entities = nearest.row(row)
+        assert set(entities) == set(sorted(best, key=best.get)[-4:])
         found, scores, _ = search.compared(np.full(len(entities), row), entities)
         assert owner[found].tolist() == entities.tolist()
         assert scores == pytest.approx([best[e] for e in entities], abs=1e-5)
