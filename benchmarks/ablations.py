@@ -159,7 +159,7 @@ def main() -> None:
         started, examples = time.process_time(), Without(train, left_out)
         without = [name for part in left_out for name in GROUPS.get(part, [part])]
         is_whole = has_networks and "networks" not in left_out
-        own = replace(settings, representation=is_whole, interaction=is_whole)
+        own = replace(settings, interaction=is_whole)
         options = {"without": without, "hold_out": is_whole, "most_rows": args.rows}
         model = fit_rest(fit_pruner(examples, read_edits(), own, **options), examples)
         print(f"\nTrained in {time.process_time() - started:.0f} CPU s", end="")

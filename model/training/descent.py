@@ -18,7 +18,7 @@ from tablelink.model.tables.jhstabel.networks.global_decision import (
     softmax,
 )
 from tablelink.model.tables.jhstabel.networks.hybrid import HybridMatcher
-from tablelink.model.tables.jhstabel.networks.pairs import Pairs, Texts
+from tablelink.model.tables.jhstabel.networks.pairs import Pairs
 from tablelink.model.tables.jhstabel.settings import Settings
 
 _MARGIN = 0.1
@@ -63,8 +63,7 @@ def fit_matcher(matcher: HybridMatcher, pairs: Pairs, truth: Truth, settings: Se
     def loss(mentions: np.ndarray) -> Tensor:
         part = groups.take(mentions)
         batch = pairs.take(mentions, part.values)
-        context, description = (forgetful(t, settings.word_dropout, rng) for t in batch[:2])
-        logits, _ = matcher(batch._replace(context=context, description=description))
+        logits, _ = matcher(batch)
         return _loss(logits, batch.logits, part, mentions, truth, settings)
 
     useful = np.arange(groups.size)
@@ -130,12 +129,6 @@ def hinge_loss(scores: Tensor, answers: Tensor) -> Tensor:
     """Equation 8. A mention whose entity is no candidate has no pairs; NIL is judged later."""
     gaps = _MARGIN - scores.gather(1, answers[:, None]) + scores[:, 1:]
     return (gaps.relu().sum(dim=1) - _MARGIN) * (answers > 0)
-
-
-def forgetful(texts: Texts, rate: float, rng: np.random.Generator) -> Texts:
-    """Less some words and whole texts, or the matcher learns pages by heart."""
-    kept = (rng.random(texts.words.shape[:2]) >= rate) & (rng.random((len(texts.words), 1)) >= rate)
-    return texts._replace(words=texts.words * kept[..., None])
 
 
 def choices(logits: Tensor, groups: Ragged, right: np.ndarray) -> tuple[Tensor, Tensor]:

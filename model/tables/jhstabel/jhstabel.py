@@ -19,6 +19,7 @@ from tablelink.model.tables.jhstabel.model_folder import ENCODERS, Model, ModelF
 from tablelink.model.tables.jhstabel.networks.pairs import Pairs
 from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.screen import screen_features, screened
+from tablelink.model.tables.layout import slices
 
 if TYPE_CHECKING:
     from tablelink.model.tables.jhstabel.networks.networks import Networks
@@ -58,23 +59,20 @@ class Jhstabel:
 
     def fetch(self, joined: Joined, index: Index) -> Joined:
         """Adds what the encoders find, screens all, and takes along the records of those left."""
-        model, slices, start = self.model, list(joined.slices), 0
-        for at, part in enumerate(slices):
-            mentions, start = (
-                joined.mentions[start:][: len(part.answers)],
-                start + len(part.answers),
-            )
-            if not part.records:
-                part = self._retrieved(part, joined.tables, mentions, index)
-                entities = np.ascontiguousarray(part.candidates["entity"])
-                titles = Bags.of(index.title_words.take(entities, 8), index.word_idf)
-                popularity = index.popularity.take(entities)
-                features = screen_features(part, popularity, titles, KbProfile.of(index))
-                part = screened(part, features, model.screen, model.settings.screened)
-                slices[at] = part.with_records(index)
-        if any(part.nearness is not None for part in slices):
-            joined = joined._replace(labels=EntityLabels.of(slices, index))
-        return joined._replace(slices=tuple(slices))
+        if all(part.records for part in joined.slices):
+            return joined
+        model, parts = self.model, []
+        for part, (start, stop) in zip(joined.slices, slices(joined.mentions), strict=True):
+            part = self._retrieved(part, joined.tables, joined.mentions[start:stop], index)
+            entities = np.ascontiguousarray(part.candidates["entity"])
+            titles = Bags.of(index.title_words.take(entities, 8), index.word_idf)
+            popularity = index.popularity.take(entities)
+            features = screen_features(part, popularity, titles, KbProfile.of(index))
+            part = screened(part, features, model.screen, model.settings.screened)
+            parts.append(part.with_records(index))
+        if any(part.nearness is not None for part in parts):
+            joined = joined._replace(labels=EntityLabels.of(parts, index))
+        return joined._replace(slices=tuple(parts))
 
     def _retrieved(self, part: Slice, tables: pa.Table, mentions: pa.Table, index: Index) -> Slice:
         """Most columns of a crawl name nothing in a KB, so they are encoded only if asked for."""

@@ -19,7 +19,7 @@ from tablelink.model.tables.field_matching import FieldMatches
 from tablelink.model.tables.jhstabel.features.facts import add_facts
 from tablelink.model.tables.jhstabel.features.joint import add_joint, widened
 from tablelink.model.tables.jhstabel.features.local import local_features
-from tablelink.model.tables.jhstabel.features.matrix import as_matrix, names_of
+from tablelink.model.tables.jhstabel.features.matrix import add_leads, as_matrix, names_of
 from tablelink.model.tables.jhstabel.features.word_edits import EditTable, add_word_edits
 from tablelink.model.tables.jhstabel.settings import Settings
 
@@ -43,6 +43,8 @@ class Shortlist:
     is_open: np.ndarray
     # The header and property of each column that the joint pass found to stand for one.
     matched: tuple[tuple[str, str], ...] = ()
+    # Those that gave the logits.
+    trees: Forest | None = None
 
     @classmethod
     def of(cls, part: Slice) -> Self:
@@ -76,7 +78,7 @@ class Shortlist:
     def scored(self, trees: Forest) -> Self:
         rows, logits = np.flatnonzero(self.is_open[self.groups.rows]), self.logits.copy()
         logits[rows] = trees.margins(names_of(self.features), as_matrix(self.features), rows)
-        return replace(self, logits=logits)
+        return replace(self, logits=logits, trees=trees)
 
     def pruned(self, most: int, least: float | np.ndarray) -> Self:
         """Each mention's best candidate, and others of probability `least`, up to `most` in all."""
@@ -127,7 +129,8 @@ class Shortlist:
             records.pair[self.groups.values],
             self.part.candidates.take(self.groups.values),
         )
-        entities, matched = Ragged(self.groups.offsets, records.entity[pairs]), []
+        entities = Ragged(self.groups.offsets, records.entity[pairs])
+        matched, logits = [], self.logits
         # Of a row against an encyclopedia's abstracts, the first pass's terms have said enough.
         if records.kb.has_facts or not records.kb.has_links:
             # Known answers show best which property a column stands for.
@@ -137,9 +140,25 @@ class Shortlist:
                 encoded, records, entities.where(is_compared), self.logits[rows]
             )
             add_facts(matches, features, rows)
-            matched = matches.columns()
+            matched, logits = matches.columns(), self._logits_without_chance()
         is_inexact = found["found"] & (EXACT | GIVEN) == 0
-        rows = np.flatnonzero(is_inexact & (self.is_open[entities.rows] | (self.logits > 0)))
+        rows = np.flatnonzero(is_inexact & (self.is_open[entities.rows] | (logits > 0)))
         add_word_edits(encoded, records, edits, pairs[rows], found.take(rows), features, rows)
-        add_joint(encoded.layout, records, entities, pairs, self.logits, features)
-        return replace(self, matched=tuple(matched))
+        add_joint(encoded.layout, records, entities, pairs, logits, features)
+        return replace(self, logits=logits, matched=tuple(matched))
+
+    def _logits_without_chance(self) -> np.ndarray:
+        """The first pass credits every term that a row shares with a candidate.
+
+        Where the table shows that all of a candidate's agreement is by chance, that is taken back.
+        """
+        features, mention = self.features, self.groups.rows
+        is_lucky = (features["facts_by_chance"] > 0) & (features["facts_agreed_anyhow"] == 0)
+        if not (self.trees and (is_lucky := is_lucky & self.is_open[mention]).any()):
+            return self.logits
+        for name in ("facts_terms", "facts_terms_share", "facts_terms_cosine"):
+            least = -Ragged(self.groups.offsets, -features[name]).maxima(0)
+            features[name][is_lucky] = least[mention[is_lucky]]
+        add_leads(self.groups, features)
+        is_changed = np.bincount(mention, is_lucky, self.groups.size) > 0
+        return replace(self, is_open=is_changed).scored(self.trees).logits

@@ -35,15 +35,16 @@ class Settings:
     # Nor do the networks read a candidate less likely than this, unless it is the best.
     contending: float = 0.03
 
-    # The hybrid matcher. With neither of its two models there are no networks.
-    representation: bool = True
+    # The hybrid matcher. With neither of its two models there are no networks. By default the
+    # siamese LSTM is the encoders', on characters, and not this one on words.
+    representation: bool = False
     interaction: bool = True
-    # What it reads of a mention: its header and page, or as in the paper the mentions around it.
-    context: Literal["header", "mentions"] = "header"
+    # It compares a mention with a name; or, as in the paper, those around it with an abstract.
+    context: Literal["name", "mentions"] = "name"
     # Whether the networks correct the pruner's logit from its features, or stand alone.
     informed: bool = True
-    mention_words: int = 8
-    entity_words: int = 12
+    mention_words: int = 6
+    entity_words: int = 6
     lstm_units: int = 32
     ngrams: tuple[int, ...] = (1, 2)
     filters: int = 32
@@ -68,7 +69,6 @@ class Settings:
     global_batch: int = 96
     learning_rate: float = 4e-3
     dropout: float = 0.0
-    word_dropout: float = 0.15
     weight_decay: float = 0.5
     seed: int = 0
 
@@ -91,6 +91,7 @@ PRESETS = {
         settled=2.0,
         settled_in_training=2.0,
         contending=0.0,
+        representation=True,
         context="mentions",
         informed=False,
         mention_words=32,
@@ -111,6 +112,5 @@ PRESETS = {
         global_batch=32,
         learning_rate=1e-4,
         dropout=0.1,
-        word_dropout=0.0,
     ),
 }

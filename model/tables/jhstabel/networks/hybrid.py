@@ -58,8 +58,8 @@ class HybridMatcher(nn.Module):
         if self.siamese:
             parts.append(self.siamese(*(self._encoded(self.siamese, texts) for texts in pairs[:2])))
         if self.conv_knrm:
-            encoded = (self._encoded(self.conv_knrm, texts) for texts in pairs[2:4])
-            parts.append(self.conv_knrm(*encoded, *map(self._is_word, pairs[2:4])))
+            encoded = (self._encoded(self.conv_knrm, texts) for texts in pairs[:2])
+            parts.append(self.conv_knrm(*encoded, *map(self._is_word, pairs[:2])))
         hybrid = torch.cat(parts, dim=1)
         # One pair has no spread to go by.
         hybrid = self.standard.train(self.training and len(hybrid) > 1)(hybrid)
@@ -74,7 +74,7 @@ class HybridMatcher(nn.Module):
 
     def match(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         groups = pairs.groups()
-        cosines = self.grams**2 * pairs.mention.words.shape[1] * pairs.name.words.shape[1]
+        cosines = self.grams**2 * pairs.mention.words.shape[1] * pairs.entity.words.shape[1]
         step = 1 + _COSINES_AT_ONCE // cosines * (1 if self.centre.is_cpu else 256)
         steps = np.split(np.arange(groups.size), np.arange(step, groups.size, step))
         parts = (

@@ -1,4 +1,4 @@
-"""The hybrid matcher's input: what each of its two models reads of a mention and a candidate."""
+"""The hybrid matcher's input: what it reads of a mention and a candidate."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -9,8 +9,6 @@ from tablelink.common.ragged import Ragged, number_groups, offsets_of
 from tablelink.model.tables.jhstabel.features.matrix import as_matrix, names_of
 from tablelink.model.tables.jhstabel.pruner import Shortlist
 from tablelink.model.tables.jhstabel.settings import Settings
-
-_NAME_WORDS = 6
 
 
 class Texts(NamedTuple):
@@ -44,11 +42,9 @@ class Texts(NamedTuple):
 class Pairs(NamedTuple):
     """Pairs of a mention and a candidate, in the order of their mentions."""
 
-    # X_M and X_e for the siamese LSTM, and then for Conv-KNRM.
-    context: Texts
-    description: Texts
+    # X_M and X_e.
     mention: Texts
-    name: Texts
+    entity: Texts
     # By mention: its number of pairs.
     counts: np.ndarray
     # By pair: the features and the logit of the pruner.
@@ -63,36 +59,21 @@ class Pairs(NamedTuple):
         encoded, records, mention = shortlist.part.encoded, shortlist.records, chosen.rows
         layout, vectors, entities = encoded.layout, records.lexicon_vectors, records.entities
         pair = records.pair[shortlist.groups.values[chosen.values]]
-        entity, firsts = number_groups(records.entity[pair])
-        described = records.entity[pair[firsts]]
-        words = entities.text_words.lists.take(described, settings.entity_words)
-        if settings.context == "header":
-            words = entities.kind_words.lists.take(described, settings.entity_words // 3).then(
-                words
-            )
-        description = Texts.of(
-            records.vector_rows(words), records.vectors, settings.entity_words, entity
-        )
         if settings.context == "mentions":
-            at, firsts = number_groups(mention)
-            around = _other_mentions(shortlist, mention[firsts], settings.mention_words)
-            texts = 2 * [Texts.of(around, vectors, settings.mention_words, at), description]
+            of_mention, firsts = number_groups(mention)
+            own = _other_mentions(shortlist, mention[firsts], settings.mention_words)
+            of_entity, firsts = number_groups(records.entity[pair])
+            theirs = entities.text_words.lists.take(records.entity[pair[firsts]])
         else:
-            # The LSTM is shown no names, or it learns its training entities by heart.
-            column, firsts = number_groups(layout.column[mention])
-            around = encoded.header.take(
-                layout.column[mention[firsts]], settings.mention_words // 3
-            )
-            around = around.then(encoded.page.take(layout.table[mention[firsts]]))
-            query, firsts = number_groups(layout.query[mention])
+            of_mention, firsts = number_groups(layout.query[mention])
             own = encoded.texts.words.take(layout.query[mention[firsts]])
-            name = records.vector_rows(records.name_words.take(pair))
-            texts = [
-                Texts.of(around, vectors, settings.mention_words, column),
-                description,
-                Texts.of(own, vectors, _NAME_WORDS, query),
-                Texts.of(name, records.vectors, _NAME_WORDS, np.arange(len(pair))),
-            ]
+            of_entity, theirs = np.arange(len(pair)), records.name_words.take(pair)
+        texts = [
+            Texts.of(own, vectors, settings.mention_words, of_mention),
+            Texts.of(
+                records.vector_rows(theirs), records.vectors, settings.entity_words, of_entity
+            ),
+        ]
         columns = list(map(names_of(shortlist.features).index, names))
         features = as_matrix(shortlist.features.take(chosen.values)).take(columns, axis=1)
         counts = chosen.lengths[chosen.lengths > 0]
@@ -101,7 +82,7 @@ class Pairs(NamedTuple):
     @classmethod
     def stacked(cls, many: Sequence["Pairs"]) -> Self:
         fields = list(zip(*many, strict=True))
-        return cls._make([*map(Texts.stacked, fields[:4]), *map(np.concatenate, fields[4:])])
+        return cls._make([*map(Texts.stacked, fields[:2]), *map(np.concatenate, fields[2:])])
 
     def groups(self) -> Ragged:
         """The positions of each mention's pairs."""
@@ -109,7 +90,7 @@ class Pairs(NamedTuple):
 
     def take(self, mentions: np.ndarray, pairs: np.ndarray) -> "Pairs":
         """These mentions, whose pairs are `pairs`."""
-        texts = (texts.take(pairs) for texts in self[:4])
+        texts = (texts.take(pairs) for texts in self[:2])
         return Pairs._make(
             [*texts, self.counts[mentions], self.features[pairs], self.logits[pairs]]
         )
