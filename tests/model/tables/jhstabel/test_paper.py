@@ -69,10 +69,8 @@ def test_the_contexts_are_the_other_mentions_and_the_abstract_in_order(athens):
 
     assert len(entities) > 1
     for pair, entity in enumerate(entities):
-        for texts in (pairs.context, pairs.mention):
-            check(texts, pair, "Greece Paris Chicago")
-        for texts in (pairs.description, pairs.name):
-            check(texts, pair, content(index.entity_abstract[entity].as_py()))
+        check(pairs.mention, pair, "Greece Paris Chicago")
+        check(pairs.entity, pair, content(index.entity_abstract[entity].as_py()))
 
 
 def test_the_matcher_sees_nothing_of_the_pruner(networks, athens):
