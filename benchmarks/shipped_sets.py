@@ -66,7 +66,13 @@ def dev_examples(retrieve: Retriever, kinds: Sequence[str] = KINDS) -> Iterator[
         source = f"tables/{name.removeprefix('webtables/').removesuffix('/dev')}"
         for batch in batches(read_labelled(own), own.index):
             yield Example.of(batch, source, retrieve=retrieve)
-    for gold in sorted(path for kind in kinds for path in DATA.glob(f"{kind}/**/gold.csv.gz")):
+    for kind in kinds:
+        yield from catalogue_examples(DATA / kind, retrieve)
+
+
+def catalogue_examples(folder: Path, retrieve: Retriever) -> Iterator[Example]:
+    """Of each set in or under the folder: as it is, and less a third of its right entities."""
+    for gold in sorted(folder.glob("**/gold.csv.gz")):
         own, name = catalogue_set(gold.parent), gold.parent.relative_to(DATA)
         tables = read_labelled(own)
         named = {label.entity for _, labels in tables for label in labels}

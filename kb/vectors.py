@@ -1,6 +1,7 @@
 """Frozen pre-trained word vectors, reduced to the size that an index stores."""
 
 import itertools
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -57,10 +58,16 @@ class WordVectors:
 
 @lru_cache(maxsize=4)
 def _loaded(saved: str) -> Tokenizer:
-    tokenizer = Tokenizer.from_str(saved)
+    # Earlier releases stored a word list under a version that this library refuses.
+    tokenizer = Tokenizer.from_str(saved if '"version":"2.0"' not in saved[:20] else _listed(saved))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer
+
+
+def _listed(saved: str) -> str:
+    model = json.loads(saved)["model"]
+    return Tokenizer(models.WordLevel(model["vocab"], unk_token=model["unk_token"])).to_str()
 
 
 def stored_vectors(store: Store) -> WordVectors:

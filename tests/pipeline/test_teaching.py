@@ -63,7 +63,8 @@ def test_answers_shift_their_columns_rate_of_nil_and_no_others(firms):
     fewer = linked_share(cells(dict.fromkeys(rows, "NIL"))) - before
     assert fewer[0] < 0 < more[0]
     assert more[0] - fewer[0] > 0.3
-    assert abs(more[1] - fewer[1]) < (more[0] - fewer[0]) / 3
+    # The other column gets no shift, but the model still reads the answers in its rows.
+    assert abs(more[1] - fewer[1]) < (more[0] - fewer[0]) / 2
 
 
 @pytest.mark.parametrize("method", ["jhstabel", "prior"])

@@ -85,7 +85,12 @@ def test_an_interrupted_run_resumes_and_ends_with_the_same_model(
 
 def test_torch_is_imported_only_for_an_unsettled_mention(labelled, tmp_path):
     settings = replace(
-        PRESETS["default"], **QUICK, sure=2, settled_in_training=2, generated_rounds=0
+        PRESETS["default"],
+        **QUICK,
+        sure=2,
+        settled_in_training=2,
+        generated_rounds=0,
+        encoders=False,
     )
     kb = Index.open(labelled[2])
     table_model.train(sets(labelled), str(tmp_path), settings, generate_from=[kb])
