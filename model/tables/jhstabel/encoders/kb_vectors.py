@@ -172,13 +172,13 @@ def _distinct_names(index: Index) -> np.ndarray:
     return names[number_groups(index.name_entity[names], bags)[1]]
 
 
-def kept(index: Index, encoder: str, make: Callable[[], KbVectors]) -> KbVectors:
+def kept(index: Index, kind: str, encoder: str, make: Callable[[], KbVectors]) -> KbVectors:
     """From the cache, where the first process to need them leaves them."""
     if len(index.name_origin) < _LEAST_CACHED or not is_index(index.store.path):
         return make()
 
     def write(folder: str) -> None:
-        _LOG.info("Encoding the KB's %s names, to keep in %s", f"{index.info['names']:,}", folder)
+        _LOG.info("Encoding the %s of the KB's names, to keep in %s", kind, folder)
         Path(folder).mkdir(exist_ok=True)
         for name, array in make()._asdict().items():
             np.save(f"{folder}/{name}.npy", array, allow_pickle=False)
@@ -188,4 +188,4 @@ def kept(index: Index, encoder: str, make: Callable[[], KbVectors]) -> KbVectors
 
 
 def meaning_vectors(index: Index, encoder: "SentenceEncoder") -> KbVectors:
-    return kept(index, encoder.identity, partial(KbVectors.of_meaning, index, encoder))
+    return kept(index, "meaning", encoder.identity, partial(KbVectors.of_meaning, index, encoder))

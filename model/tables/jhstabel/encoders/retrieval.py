@@ -140,7 +140,7 @@ class Encoders:
     def _by_letters(self, part: Slice, queries: np.ndarray, index: Index) -> _Asked:
         def make() -> KbVectors:
             key = xxhash.xxh3_128_hexdigest(self.saved)
-            return kept(index, key, partial(KbVectors.of_letters, index, self._lstm))
+            return kept(index, "letters", key, partial(KbVectors.of_letters, index, self._lstm))
 
         vectors = self._lstm.encode(part.encoded.texts.folded.take(queries))
         return _Asked("letters", queries, Search(self._once(index, "letters", make), vectors))
