@@ -1,12 +1,13 @@
 """The rounds of the shuffled join."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import apache_beam as beam
 
 from tablelink.runs.blocks import Block
+from tablelink.runs.fragments import fragments, reassembled
 from tablelink.runs.shuffled_join import ROUNDS, Message, ShuffledJoin
 from tablelink.transforms.stages import ONE_AT_A_TIME, count
 
@@ -16,10 +17,10 @@ class JoinByShard(beam.PTransform):
     join: ShuffledJoin
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        def sending(function: Callable[..., Any], *arguments: object) -> beam.PTransform:
-            return beam.FlatMap(function, self.join, *arguments).with_output_types(Message)
+        def sending(step: Callable[[Any, ShuffledJoin], Iterator[Message]]) -> beam.PTransform:
+            return beam.FlatMap(step, self.join).with_output_types(Message)
 
-        messages = blocks | "Start" >> sending(_alone, "start")
+        messages = blocks | "Start" >> sending(_start)
         for n in range(1, ROUNDS + 1):
             answered = (
                 messages
@@ -28,21 +29,27 @@ class JoinByShard(beam.PTransform):
                 | f"GroupByBlock{n}" >> beam.GroupByKey()
             )
             if n < ROUNDS:
-                messages = answered | f"Resume{n}" >> sending(_alone, "resume")
+                messages = answered | f"Resume{n}" >> sending(_resume)
         return answered | "Finish" >> beam.Map(_finish, self.join).with_output_types(Block)
 
 
-def _alone(element: Any, join: ShuffledJoin, step: str) -> Any:
+def _start(block: Block, join: ShuffledJoin) -> Iterator[Message]:
     with ONE_AT_A_TIME:
-        return getattr(join, step)(element)
+        return fragments(join.start(block))
 
 
-def _answer(group: Any, join: ShuffledJoin) -> Any:
-    return join.answer(group)
+def _answer(group: Any, join: ShuffledJoin) -> Iterator[Message]:
+    return fragments(join.answer((group[0], reassembled(group[1]))))
+
+
+def _resume(group: Any, join: ShuffledJoin) -> Iterator[Message]:
+    with ONE_AT_A_TIME:
+        return fragments(join.resume((group[0], reassembled(group[1]))))
 
 
 def _finish(group: Any, join: ShuffledJoin) -> Block:
-    block: Block = _alone(group, join, "finish")
+    with ONE_AT_A_TIME:
+        block = join.finish((group[0], reassembled(group[1])))
     rows = {name: len(block[name]) for name in ("mentions", "candidates")}
     count("join", {"blocks": 1, "cpu_ms": round(block.seconds["join"] * 1000), **rows})
     return block

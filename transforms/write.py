@@ -15,6 +15,7 @@ from tablelink.common.mapped import map_file
 from tablelink.corpus.schemas import TABLES
 from tablelink.model.records import LINKS
 from tablelink.runs.blocks import Block
+from tablelink.runs.fragments import fragments, reassembled
 from tablelink.runs.output import lease
 from tablelink.runs.output.commit import Spool, commit_unit
 from tablelink.runs.output.finish import finish_run
@@ -39,6 +40,8 @@ class WriteRecords(beam.PTransform):
         return (
             blocks
             | "Commit" >> beam.ParDo(_Commit(), self.run).with_output_types(tuple[str, bytes])
+            | "Cut"
+            >> beam.FlatMap(lambda pair: fragments([pair])).with_output_types(tuple[str, bytes])
             | "GroupByUnit" >> beam.GroupByKey()
             | "CommitParted" >> beam.Map(_commit_parted, self.run)
             | "ListUnits" >> beam.combiners.ToList()
@@ -120,7 +123,7 @@ def _received(sent: bytes, scratch: str | None) -> Block:
 def _commit_parted(unit: tuple[str, Iterable[bytes]], run: Run) -> str:
     unit_id, encoded_blocks = unit
     spool = Spool()
-    for encoded in encoded_blocks:
+    for encoded in reassembled(encoded_blocks):
         if not encoded:
             spool.close()
             return unit_id

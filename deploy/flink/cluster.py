@@ -42,7 +42,8 @@ taskmanager.memory.task.heap.size: 512m
 taskmanager.memory.task.off-heap.size: 128m
 taskmanager.memory.framework.heap.size: 128m
 taskmanager.memory.framework.off-heap.size: 128m
-taskmanager.memory.managed.size: 128m
+taskmanager.memory.managed.size: 1g
+taskmanager.runtime.large-record-handler: true
 taskmanager.memory.network.min: 64m
 taskmanager.memory.network.max: 64m
 taskmanager.memory.jvm-metaspace.size: 256m
@@ -81,6 +82,8 @@ class Cluster:
             "--runner=FlinkRunner",
             f"--flink_master={self.master}",
             f"--flink_job_server_jar={self.job_server}",
+            # The job server, not the cluster, turns on the handler of large records.
+            f"--flink_conf_dir={self.job_server.parent}",
             "--environment_type=EXTERNAL",
             f"--environment_config={self.pool}",
         ]
