@@ -62,7 +62,7 @@ setup(
         "scipy>=1.13",
         "starlette>=1.11",
         "threadpoolctl>=3.5",
-        "tokenizers>=0.22",
+        "tokenizers>=0.22,<1",
         "torch>=2.6",
         "tqdm>=4.66",
         "transformers>=5",

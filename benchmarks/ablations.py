@@ -86,7 +86,7 @@ def accuracies(model: Model, examples: Iterable[Example]) -> dict[str, dict[str,
     )
     for e in examples:
         top = e.screened(model.screen, settings).scored(model.first).joined(model.edits, settings)
-        top = top.scored(model.joint).pruned(settings.top_k, settings.hopeless)
+        top = top.scored(model.joint).finalists(settings)
         logits, layout = top.logits, e.part.encoded.layout
         chosen = top.contenders(settings.settled, settings.contending)
         if networks and len(at := chosen.values):

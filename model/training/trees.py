@@ -95,7 +95,7 @@ class Pruner(NamedTuple):
     def held_out(self, example: Example) -> Shortlist:
         """Its top K, by trees that never saw its pages."""
         scored = self.joined(example).scored(self.joint[example.fold % 2])
-        return scored.pruned(self.settings.top_k, self.settings.hopeless)
+        return scored.finalists(self.settings)
 
 
 def fit_pruner(

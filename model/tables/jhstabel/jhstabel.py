@@ -95,7 +95,7 @@ class Jhstabel:
         joined = self.fetch(joined, index)
         for part in joined.slices:
             shortlist = Shortlist.of(part).scored(model.first).joined(model.edits, settings)
-            shortlist = shortlist.scored(model.joint).pruned(settings.top_k, settings.hopeless)
+            shortlist = shortlist.scored(model.joint).finalists(settings)
             logits, is_read = shortlist.logits, np.zeros(len(shortlist.logits), bool)
             hybrid = np.zeros((len(logits), max(settings.hybrid_size, 1)), np.float32)
             chosen = shortlist.contenders(settings.settled, settings.contending)

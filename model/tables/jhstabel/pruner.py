@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from tablelink.common.ragged import Ragged
-from tablelink.kb.lookup.word_match import EXACT, GIVEN
+from tablelink.kb.lookup.word_match import EXACT, GIVEN, SEARCHED
 from tablelink.model.answers import probabilities
 from tablelink.model.forest import Forest
 from tablelink.model.tables.candidates import UNANSWERED, Slice
@@ -27,6 +27,8 @@ from tablelink.model.tables.jhstabel.settings import Settings
 _ANSWER_LOGIT = 4.5
 # A namesake stays down to this share of `unlikely`, since the row's facts may yet raise it.
 _NAMESAKES_SHARE = 1 / 8
+# Unrelated names reach these cosines.
+_LEAST_LETTERS, _LEAST_MEANING = 0.4, 0.15
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,19 @@ class Shortlist:
         """Each mention's best candidate, and others of probability `least`, up to `most` in all."""
         ranks = Ragged(self.groups.offsets, self.logits).ranks(most)
         return self.where((ranks == 0) | ((ranks < most) & (self.probabilities >= least)))
+
+    def finalists(self, settings: Settings) -> Self:
+        """The top K, less those that were an encoder's nearest only for want of any near one."""
+        kept = self
+        if self.part.nearness is not None:
+            found, features = self.part.candidates.take(self.groups.values), self.features
+            is_unlike = (features["letters"] < _LEAST_LETTERS) & ~(
+                features["meaning"] > _LEAST_MEANING
+            )
+            kept = self.where(
+                ~(is_unlike & (found["found"] == SEARCHED) & (found["mention_alike"] == 0))
+            )
+        return kept.pruned(settings.top_k, settings.hopeless)
 
     def where(self, keep: np.ndarray) -> Self:
         features = self.features.take(np.flatnonzero(keep))
@@ -154,7 +169,8 @@ class Shortlist:
         """
         features, mention = self.features, self.groups.rows
         is_lucky = (features["facts_by_chance"] > 0) & (features["facts_agreed_anyhow"] == 0)
-        if not (self.trees and (is_lucky := is_lucky & self.is_open[mention]).any()):
+        is_lucky &= (features["facts_terms"] > 0) & self.is_open[mention]
+        if not (self.trees and is_lucky.any()):
             return self.logits
         for name in ("facts_terms", "facts_terms_share", "facts_terms_cosine"):
             least = -Ragged(self.groups.offsets, -features[name]).maxima(0)

@@ -51,8 +51,8 @@ _CONCEPTS = 0.67
 _FEW_NAMES, _MANY_NAMES, _MOST_NAMES = 5_000, 150_000, 1_500_000
 # For the advice about a larger KB.
 _NAMES_A_MINUTE = 100_000
-# How many entities each encoder adds to a mention's candidates at most, and their least score.
-_NEAREST, _LEAST = {"meaning": 10, "letters": 6}, {"meaning": 0.15, "letters": 0.4}
+# How many entities each encoder adds to a mention's candidates.
+_NEAREST = {"meaning": 10, "letters": 6}
 
 T = TypeVar("T")
 # Groups of a slice's mentions, each with the view of the index that it may be linked to.
@@ -179,9 +179,8 @@ def _with_nearest(
     for (kind, own, search), (mentions, view) in product(asked, views):
         rows = np.flatnonzero(np.isin(own, layout.query[mentions]))
         nearest, scores = search.nearest(rows, _NEAREST[kind], np.flatnonzero(view.hidden))
-        near = nearest.where(scores >= _LEAST[kind])
-        queries.append(own[rows[near.rows]])
-        names.append(search.compared(rows[near.rows], near.values)[0])
+        queries.append(own[rows[nearest.rows]])
+        names.append(search.compared(rows[nearest.rows], nearest.values)[0])
         totals = np.bincount(nearest.rows, scores, nearest.size)
         usual[kind][own[rows]] = totals / nearest.lengths.clip(1)
         best = Ragged(nearest.offsets, scores).maxima(0)
