@@ -210,6 +210,12 @@ def _described(terms: Bags, cell: int, said: Ragged, entity: int) -> int:
 
 
 @subroutine
+def _end(day: float) -> float:
+    """The last day of a year, or a date itself."""
+    return day + 1231 * (day % 10_000 == 0)
+
+
+@subroutine
 def _note(found: Levels, start: int, count: int, kind: int, level: int, fact: int) -> int:
     """Keeps the best level of each property, among those from `start` on, and counts all."""
     at = start
@@ -263,7 +269,7 @@ def _compare(
                     entities.periods[entity, 1],
                 )
                 found.property[count], found.fact[count] = PERIOD, none
-                found.level[count] = NEAR * ((first <= day) & (day <= last))
+                found.level[count] = NEAR * ((first <= _end(day)) & (day <= _end(last)))
                 count += (day > 0) & (first > 0)
                 for at in range(start, count):
                     found.candidate[at], found.cell[at] = candidate, cell

@@ -1,6 +1,6 @@
 """The finished parts of a training run, kept so that the same command resumes it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
 
 import xxhash
@@ -9,6 +9,7 @@ from fsspec.core import url_to_fs
 from tablelink.common.errors import ModelError
 from tablelink.common.files import expand
 from tablelink.kb.index import Index
+from tablelink.model.tables.jhstabel.features.matrix import JOINT, SCREEN
 from tablelink.model.tables.jhstabel.model_folder import CARD, EARLIER_FILES, FILES
 from tablelink.model.tables.jhstabel.settings import Settings
 from tablelink.model.training.sets import HYPERLINKS, LabelledSet
@@ -30,8 +31,9 @@ class Checkpoints:
         sets: Sequence[LabelledSet],
         generate_from: Sequence[Index],
         settings: Settings,
-        start: dict[str, bytes],
+        weights: Iterable[bytes],
     ) -> None:
+        """`weights` are all that the run starts from."""
         self._filesystem, root = url_to_fs(output)
         present = self._filesystem.ls(root, detail=False) if self._filesystem.exists(root) else []
         names = {PurePath(path).name for path in present} - {_FOLDER}
@@ -48,7 +50,8 @@ class Checkpoints:
             for s in sets
         ]
         inputs += [([], index.fingerprint, 1.0) for index in generate_from]
-        run = xxhash.xxh3_64_hexdigest(repr((inputs, settings)).encode() + b"".join(start.values()))
+        given = repr((inputs, settings, JOINT, SCREEN)).encode()
+        run = xxhash.xxh3_64_hexdigest(b"".join([given, *weights]))
         self._all = f"{root}/{_FOLDER}"
         self._own = f"{self._all}/{run}"
 

@@ -23,7 +23,7 @@ from tablelink.kb.lookup.keys import word_keys
 from tablelink.kb.resolve import resolve_kb
 from tablelink.kb.words import fold_all, spell, split_words
 from tablelink.model.tables.jhstabel.features.word_edits import SCALE, EditTable, edit_keys
-from tablelink.model.training.name_variants import Variants
+from tablelink.model.training.name_variants import Variants, nicknames
 
 _MOST_WORDS = 6
 # What is left of a name without one word says little if more names than this share it.
@@ -35,6 +35,8 @@ _LEAST_USES, _LEAST_CASES = 6, 3
 _PRIOR = 0.1, 1.5
 # KBs seldom list a firm with each legal form, or a person with each honour, so some are generated.
 _RESTATED = 60_000
+# The log odds of a listed nickname that the KBs are silent on.
+_NICKNAME = 0.5
 
 
 def count_edits(indexes: Sequence[Index]) -> EditTable:
@@ -81,9 +83,17 @@ def count_edits(indexes: Sequence[Index]) -> EditTable:
     swaps = swaps[~spellings.numeral[first[swaps]] | ~spellings.numeral[second[swaps]]]
     keys = edit_keys(spellings.hash)
     keys = np.append(keys[real], keys[first[swaps]] + keys[second[swaps]])
+    keys, odds = np.append(keys, _nickname_keys()), np.append(dropping[real], odds[swaps])
+    odds = np.append(odds, np.full(len(keys) - len(odds), _NICKNAME))
+    # Where the KBs have counted a nickname, that comes first and stands.
     keys, at = np.unique(keys, return_index=True)
-    odds = np.append(dropping[real], odds[swaps])[at]
-    return EditTable(keys, np.rint(SCALE * odds).clip(-127, 127).astype(np.int8))
+    return EditTable(keys, np.rint(SCALE * odds[at]).clip(-127, 127).astype(np.int8))
+
+
+def _nickname_keys() -> np.ndarray:
+    pairs = [(name, short) for name, shorts in nicknames().items() for short in shorts]
+    names, shorts = (edit_keys(spell(fold_all(side)).hash) for side in zip(*pairs, strict=True))
+    return names + shorts
 
 
 def _names(index: Index) -> Iterator[tuple[pa.Array, np.ndarray]]:

@@ -4,11 +4,14 @@ import random
 import re
 import string
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from anyascii import anyascii
+from nicknames import name_triplets
 
 from tablelink.kb.words import ROMAN
 
@@ -43,7 +46,7 @@ _CONFUSIONS = [
 _DIGRAPHS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
 _CARDINALS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _NUMERALS = {number: numeral.upper() for numeral, number in ROMAN.items()}
-_NUMBER, _LONG_WORD = r"\d+", r"[^\W\d_]{5,}"
+_NUMBER, _UNIT, _LONG_WORD = r"\d+", r"(?<=\d )[a-z]{1,3}\b", r"[^\W\d_]{5,}"
 
 Change = Callable[[str], str]
 
@@ -69,7 +72,7 @@ class Variants:
             str.upper: 6,
             str.lower: 7,
             _last_word_first: 6,
-            lambda name: name.encode("ascii", "replace").decode(): 8,
+            lambda name: name.encode("ascii", "replace").decode() if _is_latin(name) else name: 8,
             lambda name: re.sub(r"^([A-Z])[a-z]+(?= [A-Z]\w+$)", r"\1.", name): 4,
             lambda name: f"{name} ({tags[len(name) % len(tags)]})": 4,
         }
@@ -110,7 +113,8 @@ class Variants:
             self._respaced: 3,
             self._number_restyled: 12,
             self._with_authors: 12,
-            lambda name: anyascii(name.translate(_DIGRAPHS)) if max(name) < "\u0250" else name: 25,
+            self.nicknamed: 12,
+            lambda name: anyascii(name.translate(_DIGRAPHS)) if _is_latin(name) else name: 25,
         }
         return self._one_of(changes, name)
 
@@ -133,6 +137,11 @@ class Variants:
             self._number_restyled: 1,
         }
         return self._one_of(changes, name)
+
+    def nicknamed(self, name: str) -> str:
+        given, _, rest = name.partition(" ")
+        short = nicknames().get(given.lower()) if rest else None
+        return f"{self.rng.choice(short).title()} {rest}" if short else name
 
     def misspelled(self, name: str) -> str:
         rng = self.rng
@@ -174,6 +183,7 @@ class Variants:
 
         changes: dict[Change, int] = {
             self.renumbered: 30 if re.search(_NUMBER, name) else 1,
+            lambda _: self._in_one(_UNIT, name, lambda _: self._word()[:2].lower()): 3,
             lambda _: " ".join([self._word(), *words[1:]]): 4 * (len(words) > 1),
             lambda _: self._in_one(r"\S+", name, lambda _: self._word()): 2 * (len(words) > 2),
             lambda _: rng.choice([f"{self._word()} {name}", f"{name} {self._word()}"]): 3,
@@ -316,6 +326,19 @@ class Variants:
             return self.rng.choice([*forms, f"0{number}"])
 
         return self._in_one(_NUMBER, name, restyled)
+
+
+@cache
+def nicknames() -> dict[str, list[str]]:
+    """By English given name, in lower case."""
+    found = defaultdict(list)
+    for name, _, nickname in name_triplets():
+        found[name].append(nickname)
+    return found
+
+
+def _is_latin(name: str) -> bool:
+    return max(name, default="") < "\u0250"
 
 
 def _last_word_first(name: str) -> str:

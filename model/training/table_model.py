@@ -62,13 +62,14 @@ def train(
     if len({index.info["vectors_id"] for index in indexes}) > 1:
         raise ModelError("the KBs hold different word vectors; build them with the same --vectors")
     torch_device(device)
-    checkpoints = Checkpoints(output, sets, generate_from, settings, start.files() if start else {})
+    encoders = start.encoders if start else shipped_encoders() * settings.encoders
+    edits = start.edits if start else read_edits()
+    weights = start.files().values() if start else [encoders, *(own.tobytes() for own in edits)]
+    checkpoints = Checkpoints(output, sets, generate_from, settings, weights)
     _LOG.info("Finding the candidates of the labelled mentions")
     with tempfile.TemporaryDirectory() as scratch:
-        encoders = start.encoders if start else shipped_encoders() * settings.encoders
         retrieve = Retriever.of(encoders, device)
         examples = Shelf(Path(scratch), all_examples(sets, generate_from, settings, retrieve))
-        edits = start.edits if start else read_edits()
         pruner = fit_pruner(examples, edits, settings, checkpoints.saved, start)
         model = replace(fit_rest(pruner, examples, start, device), encoders=encoders)
     write_model(output, model, indexes[0].info)

@@ -125,7 +125,9 @@ def fit_pruner(
             # With all pages in one half, there is nothing to hold out.
             own = [part for part in rows if part.fold % 2 != half] or rows
             if earlier:
-                added = fit_trees(own, _ADDED_TREES, depth, settings.seed, earlier, without)
+                # A model without encoders keeps the features that its networks read.
+                unused = [*without, *(name for name in ENCODED if name not in earlier.names)]
+                added = fit_trees(own, _ADDED_TREES, depth, settings.seed, earlier, unused)
                 return earlier.then(added).save()
             return _fit_pass(own, rounds, depth, settings, without).save()
 

@@ -1,6 +1,7 @@
 """Values as files hold them, converted to the text, lists and numbers of a KB source."""
 
 import ast
+import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,8 @@ from tablelink.corpus.formats.cell_text import cell_text
 from tablelink.kb.sources.tables.source_schemas import NUMBER, TEXT, TEXTS
 
 Values: TypeAlias = pa.Array | Sequence[object]
+# The semicolon of "AT&amp;T" divides no list.
+_REFERENCE = r"&#?\w+;"
 
 _NO_NUMBER = re.compile(r"|-|#?n/?a|nan|null|none", re.I)
 # Only one reading of these is possible: 1,234,567 and 1.234.567 and 1 234, but not 1,234.
@@ -64,7 +67,8 @@ def _to_lists(values: Values, separators: str) -> pa.Array:
     values = _plain(values)
     # Arrow splits text that is no list saved into a cell; the rest is read a value at a time.
     texts = to_text([value if isinstance(value, str) else None for value in values])
-    others = pc.starts_with(texts, "[").fill_null(False).to_numpy(zero_copy_only=False)
+    others = pc.match_substring_regex(texts, rf"^\[|{_REFERENCE}").fill_null(False)
+    others = others.to_numpy(zero_copy_only=False)
     others |= np.fromiter((not isinstance(v, str | None) for v in values), bool, len(values))
     for separator in separators:
         texts = pc.replace_substring(texts, separator, "\n")
@@ -171,7 +175,7 @@ def _items(value: object, separator: re.Pattern[str]) -> Sequence[object]:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 if isinstance(items := parse(value), list):
                     return items
-    return separator.split(value)
+    return separator.split(re.sub(_REFERENCE, lambda found: html.unescape(found[0]), value))
 
 
 def _number(position: int, value: object) -> float | None:

@@ -65,7 +65,7 @@ class Jhstabel:
         for part, (start, stop) in zip(joined.slices, slices(joined.mentions), strict=True):
             part = self._retrieved(part, joined.tables, joined.mentions[start:stop], index)
             entities = np.ascontiguousarray(part.candidates["entity"])
-            titles = Bags.of(index.title_words.take(entities, 8), index.word_idf)
+            titles = Bags.of(index.title_words.take(entities, 32).distinct(8), index.word_idf)
             popularity = index.popularity.take(entities)
             features = screen_features(part, popularity, titles, KbProfile.of(index))
             part = screened(part, features, model.screen, model.settings.screened)

@@ -132,13 +132,14 @@ def about_relatives(pools: Pools, words: list[str], rng: random.Random) -> Scene
         {r.name.casefold(): replace(r, title=r.name, aliases=[]) for r in records}.values()
     )
     if rng.random() < 0.25:
-        # As addresses and models are.
-        form, top = rng.choice(["{0} {1}", "{1} {0}"]), rng.choice([30, 500, 10_000])
+        # As addresses, models and sizes are.
+        form = rng.choice(["{0} {1}", "{1} {0}", f"{{1}} {{0}} {rng.choice(words or 'm')[:2]}"])
+        top = rng.choice([30, 500, 10_000])
         records = [replace(r, title=form.format(rng.randint(1, top), r.name)) for r in records]
     properties = common_properties(records)[: rng.choice([0, 1, 1, 2, 4])]
     index = catalogue(records, properties, pools.index.vectors, False, 0, rng)
     titles, tables = {record.title for record in records}, []
-    added, restated = rng.choice([words[:3000], []]), Variants(rng).restated_in_full
+    added, variants = rng.choice([words[:3000], []]), Variants(rng)
     for _ in range(5):
         rows = rng.sample(records, min(len(records), rng.choice([5, 8, 30])))
         rows = variations.with_relatives(rows, titles, rng.choice([0, 0.2, 0.4, 0.5]), rng, added)
@@ -148,7 +149,10 @@ def about_relatives(pools: Pools, words: list[str], rng: random.Random) -> Scene
         # A qualifier may be all that tells a row from its relative, so it stays.
         share = rng.choice([0, 0.3, 0.9])
         for label, record in zip(table.labels, rows, strict=False):
-            name = restated(record.title) if rng.random() < share else record.title
+            name = record.title
+            if rng.random() < share:
+                short = variants.nicknamed(name) if rng.random() < 0.5 else name
+                name = short if short != name else variants.restated_in_full(name)
             table.table.grid[label.row][label.col] = name
         tables.append(table)
     return tables, index

@@ -60,7 +60,7 @@ def about_concepts(
         rows = sorted(renamed, key=lambda r: rng.expovariate(0.3 + r.popularity))[:count]
         if kind == "thesaurus":
             rows = variations.narrowed(rows, words, titles, rng)
-        tables.append(tabulated(rows, [], rng, rng.choice([0.5, 1, 1])))
+        tables.append(tabulated(rows, [], rng, rng.choice([0.5, 1, 1]), titles=titles))
     return tables, index
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
 from tablelink.common.ragged import Ragged
 from tablelink.kb.build.abstracts import split_title
@@ -53,6 +54,11 @@ def _overshadowed(index: Index) -> np.ndarray:
     others = np.bincount(same, index.popularity[entity])[same] - index.popularity[entity]
     famous = 1 + np.quantile(index.popularity, 0.98)
     return np.bincount(entity, others / (others + famous), len(index))
+
+
+def _by_edits(left: str, right: str) -> float:
+    """On the scale of `fuzz.ratio`, which favours long names. This favours short ones."""
+    return 100 - 12 * Levenshtein.distance(left, right) - len(left)
 
 
 class Pools:
@@ -161,7 +167,7 @@ class Pools:
         """Pairs of one of these and another entity whose title differs least from its own."""
         titles = self.index.entity_title.take(entities).to_pylist()
         found = self._similar(titles, 0.2)
-        scorer, pairs = self._rng.choice([fuzz.ratio, fuzz.ratio, fuzz.token_set_ratio]), []
+        scorer, pairs = self._rng.choice([fuzz.ratio, _by_edits, fuzz.token_set_ratio]), []
         others = self.index.entity_title.take(found.values).to_pylist()
         for at, entity, other in zip(
             found.rows.tolist(), found.values.tolist(), others, strict=True

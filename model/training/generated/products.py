@@ -22,7 +22,7 @@ def products(words: Sequence[str], size: int, rng: random.Random) -> list[Record
     coded, wordy = rng.choice([0, 0.5, 0.9, 1]), rng.choice([0, 1, 3, 5])
     liberty = rng.choice([0, 0.1, 0.2, 0.35])
     records: dict[str, Record] = {}
-    for _ in range(size):
+    for family in range(size):
         brand, kind = rng.choice(brands), rng.choice(kinds)
         line = rng.sample(filler, rng.randint(0, wordy))
         stem = _code(rng) if rng.random() < coded else ""
@@ -36,7 +36,7 @@ def products(words: Sequence[str], size: int, rng: random.Random) -> list[Record
             title = " ".join(parts) + (f" - {stem.replace('-', '')}" if stem else "")
             features = rng.sample(filler, 8)
             records[title] = Record(
-                f"p{len(records)}-{sibling}",
+                f"p{family}-{sibling}",
                 title,
                 " ".join([title, *features]),
                 kind,

@@ -118,7 +118,7 @@ def narrowed(
 
     return [
         replace(r, title=phrase(r.name), aliases=[phrase(name) for name in r.aliases])
-        if words and rng.random() < share
+        if words and r.name == r.title and rng.random() < share
         else r
         for r in records
     ]

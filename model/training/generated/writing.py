@@ -26,6 +26,7 @@ _DATE_FORMS = ["%Y-%m-%d", "%Y-%m-%d", "%d %B %Y", "%B %d, %Y", "%m/%d/%Y", "%d.
 _ABSTRACT = "description"
 # The share of tables that have their names in two columns.
 _SPLIT = 0.05
+_CODE = re.compile(r"K\d+")
 
 
 def common_properties(records: Sequence[Record]) -> list[str]:
@@ -169,7 +170,9 @@ def _fact_column(
             cells.append(Value(", ".join(write(value.text) for value in values[:4])))
         else:
             value = rng.choice(values)
-            cells.append(value._replace(text=write(value.text)))
+            text = write(value.text)
+            # Nothing could link a code that the KB does not list.
+            cells.append(Value(text, "" if _CODE.fullmatch(text) else value.entity))
     return (f"{header} ({unit})" if unit else header), cells
 
 

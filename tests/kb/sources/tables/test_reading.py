@@ -102,6 +102,11 @@ def test_a_folder_with_somebody_elses_index_json_is_read(tmp_path, caplog):
     assert "_old.csv is left out" in caplog.text
 
 
+def test_a_character_reference_divides_no_list(tmp_path):
+    (tmp_path / "a.csv").write_text("id,title,aliases\n1,A,AT&amp;T|Wilms&#39; tumor|R&D;Lab\n")
+    assert sorted(read(tmp_path / "a.csv")[1]) == ["AT&T", "Lab", "R&D", "Wilms' tumor"]
+
+
 def test_lists_are_split_only_at_the_chosen_separators(tmp_path):
     (tmp_path / "a.csv").write_text('id,title,aliases\n1,A,"b, c; d"\n')
     assert read(tmp_path / "a.csv")[1] == ["b, c", "d"]
