@@ -22,6 +22,8 @@ _UNNAMED_COST = 8.0
 _GROUPS_BONUS = 5.0
 _CERTAIN = 20.0
 _CLOSE = 2.0
+# A header of unknown words above columns of words scores down to this, so the user is told.
+_MAY_BE_HEADER = -5.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def find_header(grid: Grid, merged: Sequence[Range] = (), count: int | None = No
         # Without a header, only what an empty row sets off is a title.
         at = max((at for at in _after_gaps(filled)[:1] if at < len(costs)), default=0)
         at = at if count is None and usual > 1 else 0
-        close = count is None and odds > -_CLOSE
+        close = count is None and odds > _MAY_BE_HEADER
         return Header(filled[at], [], _note(grid, filled[best], False) if close else "")
     if count is not None:
         # Rows of group names are narrow like titles, and are among the rows that were counted.

@@ -67,9 +67,12 @@ def check_columns(blocks: Iterable[pa.Table], columns: Sequence[Column]) -> None
     missing, seen = _search(blocks, columns)
     if missing:
         headers = ", ".join(repr(header[:40]) for header in seen)
+        advice = (
+            f"a header such as {headers}" if headers else "--header-rows 1 if row 1 is a header"
+        )
         raise InputError(
-            f"no table has the column {' or '.join(map(repr, missing))}; give a number from 0"
-            + (f", or a header such as {headers}" if headers else ", as no table has a header")
+            f"no table has the column {' or '.join(map(repr, missing))}; "
+            f"give a number from 0, or {advice}"
         )
 
 

@@ -133,3 +133,11 @@ def test_a_text_file_is_a_list_unless_it_is_prose(read_file):
     [prose] = read_file("README.txt", "These are the files that we sent on Monday. Ask Ann.\n")
     assert (listed.table_id, listed.rows, saved.rows) == ("people", [[n] for n in names], TOWNS)
     assert isinstance(prose, Skipped)
+
+
+@pytest.mark.parametrize("header", ["Depot", "Shipto", "Linn", "Linn,Riik"])
+def test_a_header_of_unknown_words_is_never_taken_for_data_without_a_note(header, read_file):
+    towns = "Lyon Porto Graz Bergen Leeds Turin Gdansk Malmo Cork Basel Ghent Split"
+    rows = [[town, "Europe"][: len(header.split(","))] for town in towns.split()]
+    [table] = read_file("t.csv", lines(header, *rows))
+    assert table.header == header.split(",") or "--header-rows" in table.note
