@@ -21,7 +21,7 @@ class ReadOptions:
     # How many rows, after any title, make the header of each CSV file, sheet and plain list.
     # None decides from the evidence.
     header_rows: int | None = None
-    # That of CSV files, lists and Markdown with no byte order mark, and of JSON that is not UTF-8.
+    # That of text files with no byte order mark, and of JSON that is not UTF-8.
     # None decides from the bytes.
     encoding: str | None = None
 
@@ -37,8 +37,12 @@ class Stream:
     # The id of the file's table, if it holds one; see `table_ids`.
     name: str = ""
     options: ReadOptions = ReadOptions()
-    # What decoding had to guess, until it is moved to the `notes` of a table.
+    # What decoding had to guess.
     notes: dict[str, str] = field(default_factory=dict)
+
+    def take_notes(self) -> dict[str, str]:
+        """Those made since the last call, which belong to the table or text just read."""
+        return {topic: self.notes.pop(topic) for topic in list(self.notes)}
 
 
 @dataclass(slots=True)
@@ -65,11 +69,7 @@ class Table:
 
     @property
     def note(self) -> str:
-        return ". Also: ".join(filter(None, self.notes.values()))
-
-    @property
-    def is_encoding_guessed(self) -> bool:
-        return "encoding" in self.notes
+        return joined_notes(self.notes)
 
     @property
     def rows(self) -> list[list[str]]:
@@ -127,6 +127,10 @@ class Skipped:
 
 # The reason for skipping a file with no bytes, or with nothing but white space and separators.
 EMPTY_FILE = "empty file"
+
+
+def joined_notes(notes: dict[str, str]) -> str:
+    return ". Also: ".join(filter(None, notes.values()))
 
 
 def encoding_note(encoding: str, texts: Iterable[str]) -> dict[str, str]:

@@ -52,7 +52,7 @@ _log = logging.getLogger(__name__)
 # Flink gives a worker a whole group at once. This much input asks a shard for some 100 MB.
 _SECONDS_PER_LANE = 100.0
 _CONSTRAINTS = ("require", "types", "closest")
-_TABLE_OPTIONS = ("lists", "header_rows", "encoding", "columns", *_CONSTRAINTS)
+_TABLE_OPTIONS = ("lists", "header_rows", "columns", *_CONSTRAINTS)
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,12 @@ class LinkSettings:
     max_rejects: float | None = None
     relink: str = "all"
     catalogue: Catalogue = field(default_factory=Catalogue)
+    encoding: str | None = None
     # For tables only.
     targets: str | None = None
     corrections: str | None = None
     lists: bool = False
     header_rows: int | None = None
-    encoding: str | None = None
     columns: Sequence[str] | None = None
     require: Sequence[tuple[str, str]] = ()
     types: Sequence[tuple[str, str]] = ()
@@ -183,7 +183,8 @@ def link_text_job(settings: LinkSettings) -> Job:
     by_user = settings.method == "kauri"
 
     def wire(units: beam.PCollection, run: Run) -> beam.PCollection:
-        read = partial(read_unit, corpus=text_corpus(), folder=folder)
+        corpus = text_corpus(ReadOptions(encoding=settings.encoding))
+        read = partial(read_unit, corpus=corpus, folder=folder)
         blocks = units | "ExtractTexts" >> ReadBlocks(read)
         if not by_user:
             link = MapBlocks("link", steps.link_texts, kb, model)
@@ -212,7 +213,7 @@ def _job(
     resources: dict[str, Resource | None],
     options: Sequence[str] = (),
 ) -> Job:
-    """The records depend on the resources, the method, and the settings named in `options`."""
+    """The records depend on the resources, the method, the encoding and the named `options`."""
     used = {name: resource for name, resource in resources.items() if resource}
     paths = {"kb" if name == "index" else name: resource.path for name, resource in used.items()}
     output = Output(
@@ -220,7 +221,7 @@ def _job(
         command,
         schemas,
         settings={name: resource.fingerprint for name, resource in used.items()}
-        | {name: getattr(settings, name) for name in ("method", *options)},
+        | {name: getattr(settings, name) for name in ("method", "encoding", *options)},
         notes={"paths": paths, "catalogue": asdict(settings.catalogue)},
         missing=settings.missing,
         max_rejects=settings.max_rejects,

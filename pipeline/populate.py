@@ -20,7 +20,7 @@ from tablelink.runs.finished import run_kb
 from tablelink.runs.ledger_file import LedgerUpdate
 from tablelink.runs.output.folder import Folder
 from tablelink.runs.output.receipts import read_receipts
-from tablelink.runs.output.results import open_results
+from tablelink.runs.output.results import Results
 from tablelink.runs.output.run import Output, Run
 from tablelink.runs.planner import Job
 from tablelink.runs.populating import Populating, read_linked
@@ -37,14 +37,16 @@ _SECONDS_PER_MB = 3.0
 log = logging.getLogger(__name__)
 
 
-def populate_job(location: str, kb: str | None, threshold: float, reject: str | None = None) -> Job:
-    results = open_results(location)
+def populate_job(
+    results: Results, kb: str | None, threshold: float, reject: str | None = None
+) -> Job:
     names = {links.rpartition("/")[2] for links, _ in results.pairs()}
     index = run_kb(results, kb)
     index.get().verify()
     rejected = _rejections(results.folder, reject, index.get())
     files = expand([results.folder.path("links")]) if names else []
-    folder, now = Folder.at(location, "populate"), datetime.now(UTC).isoformat("T", "milliseconds")
+    folder = Folder(results.folder.url, "populate")
+    now = datetime.now(UTC).isoformat("T", "milliseconds")
     last = folder.read_json(folder.manifest) or {}
     notes = {"paths": {"kb": index.path}, "links": results.manifest["units"]}
     notes |= {"started": now, "since": last.get("started", ""), "known_as": _known_as(folder, last)}

@@ -29,7 +29,8 @@ def summarise(
     if skipped:
         lines.append(f"Skipped: {'; '.join(skipped)}")
     if calls := totals.get("close_calls"):
-        lines.append(f"Reading was a close call in {_counted(calls, 'table')}:")
+        noun = "document" if "documents" in totals else "table"
+        lines.append(f"Reading was a close call in {_counted(calls, noun)}:")
         lines += [f"  {note}" for note in list(notes.get(HEADERS, ()))[:_NOTES_SHOWN]]
     if MATCHES in notes:
         lines.append(f"Columns matched to properties: {', '.join(notes[MATCHES])}")

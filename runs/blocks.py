@@ -20,9 +20,9 @@ SKIPPED = "skipped: "
 DAMAGED = "damaged"
 # Two kinds of damage: saved pages that end inside a table, and files that could not be opened.
 CUT_PAGES, UNOPENED = "cut_pages", "unopened"
-# Counts the tables whose text may be garbled.
+# Counts the tables and documents whose text may be garbled.
 GUESSED_ENCODINGS = "guessed_encodings"
-# The kinds of note: close calls about headers, columns matched to properties, and the line and
+# The kinds of note: close calls in reading, columns matched to properties, and the line and
 # the row's key of each correction that was applied.
 HEADERS, MATCHES, APPLIED = "headers", "matches", "applied"
 _NOTES_KEPT = 12

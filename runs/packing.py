@@ -18,7 +18,7 @@ from tablelink.corpus.formats import running_text
 from tablelink.corpus.formats.running_text import Text, page_text, passages, read_texts
 from tablelink.corpus.html.page import page_tables
 from tablelink.corpus.readers import Unopened, read_items
-from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Skipped, Table
+from tablelink.corpus.table import Page, PageRead, ReadOptions, Reject, Skipped, Table, joined_notes
 from tablelink.runs.blocks import (
     CUT_PAGES,
     DAMAGED,
@@ -63,8 +63,9 @@ def table_corpus(options: ReadOptions) -> Corpus:
     return Corpus("tables", read, parse, table.to_arrow, partial(table.from_arrow, pack=True))
 
 
-def text_corpus() -> Corpus:
-    return Corpus("texts", read_texts, _texts_of, running_text.to_arrow, _texts_from_arrow)
+def text_corpus(options: ReadOptions) -> Corpus:
+    read = partial(read_texts, options=options)
+    return Corpus("texts", read, _texts_of, running_text.to_arrow, _texts_from_arrow)
 
 
 def read_unit(unit: Unit, corpus: Corpus, folder: Folder | None = None) -> Iterator[Block]:
@@ -107,10 +108,12 @@ def pack(unit: Unit, corpus: Corpus, found: Iterable[Found]) -> Iterator[Block]:
     size = 0
 
     def block(last: bool) -> Block:
-        rows = corpus.to_arrow([item for item in items if isinstance(item, Table | Text)])
+        read = [item for item in items if isinstance(item, Table | Text)]
+        rows = corpus.to_arrow(read)
         rejects = rejects_table(item for item in items if isinstance(item, Reject))
-        notes = [f"{t.source}: {t.note}" for t in items if isinstance(t, Table) and t.note]
+        notes = [f"{item.source}: {note}" for item in read if (note := joined_notes(item.notes))]
         items.clear()
+        read.clear()
         parts = {corpus.part: mapped_if_large(rows), "rejects": rejects}
         return Block(unit, parts, counts, last=last).with_notes(HEADERS, notes)
 
@@ -124,7 +127,7 @@ def pack(unit: Unit, corpus: Corpus, found: Iterable[Found]) -> Iterator[Block]:
         own = counts.setdefault(path, {})
         for name, count in tally.items():
             own[name] = own.get(name, 0) + count
-    # A long table is let go before it is linked.
+    # Frees a long table's Python objects before it is linked.
     item = None
     yield block(last=True)
 
@@ -180,12 +183,13 @@ def _count_names(item: object, is_from_page: bool) -> list[str]:
     match item:
         case Table():
             is_record = bool(item.body) and not is_from_page
-            doubts = ["close_calls"] * bool(item.note) + [
-                GUESSED_ENCODINGS
-            ] * item.is_encoding_guessed
-            return ["tables", *["records"] * is_record, *doubts]
+            return ["tables", *["records"] * is_record, *_doubts(item.notes)]
         case Text():
-            return ["texts"] if item.offset else ["texts", "documents", "records"]
+            return (
+                ["texts"]
+                if item.offset
+                else ["texts", "documents", "records", *_doubts(item.notes)]
+            )
         case PageRead():
             return ["pages", "records"]
         case Skipped():
@@ -197,6 +201,10 @@ def _count_names(item: object, is_from_page: bool) -> list[str]:
         case Reject():
             return ["rejects"]
     return []
+
+
+def _doubts(notes: dict[str, str]) -> list[str]:
+    return ["close_calls"] * any(notes.values()) + [GUESSED_ENCODINGS] * ("encoding" in notes)
 
 
 def _cells(item: object) -> int:

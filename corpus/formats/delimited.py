@@ -35,10 +35,16 @@ def read_rows(path: str) -> Iterator[list[str]]:
             else:
                 yield from split_rows(text := text_lines(file), extension)
                 if text.is_guess:
-                    message = "Read %s as %s; if that is wrong, save it as UTF-8"
-                    logging.getLogger(__name__).warning(message, path, text.encoding)
+                    warn_of_guess(path, f"read as {text.encoding}")
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+
+
+def warn_of_guess(path: str, guess: str) -> None:
+    """For the files that `--encoding` does not apply to."""
+    logging.getLogger(__name__).warning(
+        "%s was %s; if that is wrong, save it as UTF-8", path, guess
+    )
 
 
 def column_key(name: str) -> str:

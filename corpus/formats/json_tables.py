@@ -24,8 +24,7 @@ _KINDS = ("rows", "relation", "article_body")
 def read_json(stream: Stream) -> Iterator[Table | Page | Reject | Skipped]:
     for item in _read_items(stream):
         if isinstance(item, Table | Page):
-            item.notes.update(stream.notes)
-            stream.notes.clear()
+            item.notes.update(stream.take_notes())
         yield item
 
 

@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator
 
-from tablelink.common.decoding import TextLines
 from tablelink.common.files import WEB
-from tablelink.corpus.limits import MAX_PAGE_BYTES, too_large
-from tablelink.corpus.table import Page, Stream, encoding_note
+from tablelink.corpus.formats.plain_text import whole_text
+from tablelink.corpus.table import Page, Stream
 
 
 def read_markdown(stream: Stream) -> Iterator[Page]:
     from pyromark import Options, html
 
-    lines, size = [], 0
-    for line in (text := TextLines(stream.file, MAX_PAGE_BYTES, stream.options.encoding)):
-        lines.append(line)
-        if (size := size + len(line)) > MAX_PAGE_BYTES:
-            raise too_large("the page")
+    text, notes = whole_text(stream)
     options = (
         Options.ENABLE_TABLES
         | Options.ENABLE_FOOTNOTES
@@ -23,6 +18,4 @@ def read_markdown(stream: Stream) -> Iterator[Page]:
         | Options.ENABLE_YAML_STYLE_METADATA_BLOCKS
     )
     url = stream.path if stream.path.startswith(WEB) else ""
-    content = html("".join(lines), options=options)
-    notes = encoding_note(text.encoding, content.split()) if text.is_guess else {}
-    yield Page(stream.path, url, content, name=stream.name, notes=notes)
+    yield Page(stream.path, url, html(text, options=options), name=stream.name, notes=notes)

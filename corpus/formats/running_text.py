@@ -2,24 +2,23 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
 
-from tablelink.common.decoding import encoding_of
 from tablelink.common.errors import InputError
 from tablelink.common.files import split_name
 from tablelink.common.streams import Span
 from tablelink.corpus.formats.cell_text import cell_text
 from tablelink.corpus.formats.json_lines import fields_of, read_values
 from tablelink.corpus.formats.json_tables import enterprise_page
+from tablelink.corpus.formats.plain_text import whole_text
 from tablelink.corpus.formats.warc import read_warc
 from tablelink.corpus.html.page import read_html
 from tablelink.corpus.html.prose import read_prose
-from tablelink.corpus.limits import read_limited
 from tablelink.corpus.readers import Readers, read_with
-from tablelink.corpus.table import Page, Reject, Skipped, Stream
+from tablelink.corpus.table import Page, ReadOptions, Reject, Skipped, Stream
 
 # A longer document is linked in passages of at most this many characters, which bounds memory.
 PASSAGE = 100_000
@@ -51,17 +50,18 @@ class Text:
     text: str = ""
     spans: Sequence[tuple[int, int]] | None = None
     offset: int = 0
+    # As a table's.
+    notes: dict[str, str] = field(default_factory=dict, compare=False)
 
 
 Item = Text | Page | Reject | Skipped
 
 
 def read_plain(stream: Stream) -> Iterator[Text]:
-    content = read_limited(stream.file, "the file")
-    text = content.decode(encoding_of(content), "replace")
+    text, notes = whole_text(stream)
     if "\0" in text:
         raise InputError("not text; save it as UTF-8")
-    yield Text(stream.path, doc_id=stream.name, text=text)
+    yield Text(stream.path, doc_id=stream.name, text=text, notes=notes)
 
 
 def read_json(stream: Stream) -> Iterator[Item]:
@@ -70,14 +70,14 @@ def read_json(stream: Stream) -> Iterator[Item]:
             yield item
             continue
         source, value = item
-        record = fields_of(value)
+        record, notes = fields_of(value), stream.take_notes()
         try:
             if "article_body" in record:
                 yield enterprise_page(record, source)
             elif "text" not in record and split_name(stream.path)[1] == ".json":
                 yield Skipped(source, "JSON that is not a text")
             else:
-                yield text_of(record, source)
+                yield replace(text_of(record, source), notes=notes)
         except InputError as error:
             yield Reject(source, cell_text(record.get("url")), str(error))
 
@@ -90,9 +90,11 @@ READERS: Readers[Any] = {
 }
 
 
-def read_texts(path: str, span: Span = None, name: str = "") -> Iterator[Item]:
+def read_texts(
+    path: str, span: Span = None, name: str = "", options: ReadOptions | None = None
+) -> Iterator[Item]:
     """The texts of a file, with its pages still unparsed. Bad content comes as Rejects."""
-    return read_with(READERS, path, span, name)
+    return read_with(READERS, path, span, name, options)
 
 
 def page_text(page: Page) -> Text | Reject:
@@ -151,7 +153,8 @@ def passages(whole: Text) -> Iterator[Text]:
         own = [(begin - start, end - start) for begin, end in spans[first:last]]
         # A given mention is never cut.
         piece = text[start : start + max([stop - start, *(end for _, end in own)])]
-        yield replace(whole, text=piece, spans=None if whole.spans is None else own, offset=start)
+        given, notes = None if whole.spans is None else own, {} if start else whole.notes
+        yield replace(whole, text=piece, spans=given, offset=start, notes=notes)
         start, first = stop, last
 
 

@@ -52,6 +52,10 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="header rows in each CSV file or sheet, 0 for none (default: detected)",
     )
+    add_encoding(parser)
+
+
+def add_encoding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoding",
         type=_encoding,

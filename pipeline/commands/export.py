@@ -72,7 +72,6 @@ def run(args: argparse.Namespace) -> None:
     from tablelink.knowledge.iris import Iris
     from tablelink.pipeline.export import ntriples, quickstatements, semtab, spreadsheets
     from tablelink.pipeline.export.populated import LAST_RUN, Additions, open_populated
-    from tablelink.runs.blocks import GUESSED_ENCODINGS
     from tablelink.runs.output.results import open_results
 
     since = LAST_RUN if args.new else args.since
@@ -84,12 +83,8 @@ def run(args: argparse.Namespace) -> None:
     # Refuses a run without tables, or with a file missing, before anything is written.
     results.pairs()
     # SemTab's files hold none of the user's text.
-    guesses = results.manifest["totals"].get(GUESSED_ENCODINGS)
-    if guesses and not (args.accept_guess or args.format == "semtab"):
-        raise InputError(
-            f"`link` guessed the encoding of {guesses:,} of the tables in {args.folder}, so their "
-            "text may be garbled; link them again with --encoding, or give --accept-guess"
-        )
+    if not (args.accept_guess or args.format == "semtab"):
+        results.check_encodings()
     folder = args.output.rstrip("/") if args.output else f"{args.folder.rstrip('/')}/export"
     iris = Iris.under(args.namespace) if args.namespace else None
 

@@ -74,7 +74,7 @@ def _read(
     skipped: Counter[str] = Counter()
     for item in _items(inputs, options):
         if isinstance(item, Table):
-            if item.is_encoding_guessed and not accept_guess:
+            if "encoding" in item.notes and not accept_guess:
                 raise InputError(
                     f"{item.source} was {item.notes['encoding']}; if it is right, --accept-guess"
                 )

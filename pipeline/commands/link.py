@@ -7,6 +7,7 @@ from dataclasses import fields
 from tablelink.pipeline.commands import (
     Subparsers,
     add_beam_options,
+    add_encoding,
     add_table_options,
     runner_of,
     share,
@@ -64,6 +65,7 @@ def add_parser(subparsers: Subparsers) -> None:
         default="linden",
         help="linden for documents, kauri for users' posts, or plain lookup (default: %(default)s)",
     )
+    add_encoding(parser)
     parser.set_defaults(run=run, texts=True)
 
 

@@ -3,7 +3,13 @@
 import argparse
 import time
 
-from tablelink.pipeline.commands import Subparsers, add_beam_options, runner_of, share
+from tablelink.pipeline.commands import (
+    Subparsers,
+    add_accept_guess,
+    add_beam_options,
+    runner_of,
+    share,
+)
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -28,6 +34,7 @@ def add_parser(subparsers: Subparsers) -> None:
         metavar="FILE",
         help="lines of subject,property,object never to propose, beside those in DIR/rejected.csv",
     )
+    add_accept_guess(parser)
     add_beam_options(parser)
     parser.set_defaults(run=run)
 
@@ -37,8 +44,12 @@ def run(args: argparse.Namespace) -> None:
     runner = runner_of(args)
     from tablelink.pipeline.job import run_job
     from tablelink.pipeline.populate import populate_job, summarise
+    from tablelink.runs.output.results import open_results
 
     runner.check_reachable([args.folder, args.kb])
-    job = populate_job(args.folder, args.kb, args.threshold, args.reject)
+    results = open_results(args.folder)
+    job = populate_job(results, args.kb, args.threshold, args.reject)
+    if not args.accept_guess:
+        results.check_encodings()
     if manifest := run_job(job, runner):
         print(summarise(manifest, args.folder.rstrip("/"), time.monotonic() - started))

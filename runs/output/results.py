@@ -6,8 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tablelink.common.errors import JobError
+from tablelink.common.errors import InputError, JobError
 from tablelink.common.files import file_system
+from tablelink.runs.blocks import GUESSED_ENCODINGS
 from tablelink.runs.output.folder import Folder, check_format, records_file
 
 
@@ -39,6 +40,15 @@ class Results:
     def pairs(self) -> list[tuple[str, str]]:
         """Each links file, with the file of the tables that it refers to."""
         return list(zip(self.files("links"), self.files("tables"), strict=True))
+
+    def check_encodings(self) -> None:
+        """For a command that would carry wrongly decoded text into a file or a KB."""
+        if guesses := self.manifest["totals"].get(GUESSED_ENCODINGS):
+            raise InputError(
+                f"`link` guessed the encoding of {guesses:,} of the tables in {self.folder.url}, "
+                "so their text may be garbled; link them again with --encoding, "
+                "or give --accept-guess"
+            )
 
 
 def open_results(location: str, name: str = "manifest") -> Results:

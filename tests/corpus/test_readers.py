@@ -340,7 +340,7 @@ def test_a_guessed_encoding_is_noted_and_can_be_overruled_in_every_text_format(
         [found] = (item for item in items if isinstance(item, Table))
         return found
 
-    assert table("cp1250").is_encoding_guessed
+    assert "encoding" in table("cp1250").notes
     for known in (table("utf-8"), table("cp1250", "cp1250")):
-        assert not known.is_encoding_guessed
+        assert "encoding" not in known.notes
         assert "Balinţ" in [row[0] for row in known.rows]

@@ -176,3 +176,14 @@ def test_texts_without_labels_cannot_train(example_index, tmp_path, capfd):
     arguments = ["--set", file, file, example_index, "--output", str(tmp_path / "model")]
     assert main(["train", "--method", "linden", *arguments]) == 2
     assert "has no labels" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(("name", "form"), [("a.txt", "%s"), ("a.jsonl", '{"text": "%s"}')])
+def test_a_guessed_encoding_is_told_and_can_be_overruled(link_text, tmp_path, capfd, name, form):
+    text = "Din Balinţ la Berlin, pe ruta germană."
+    (path := tmp_path / name).write_bytes((form % text).encode("cp1250"))
+    link_text(path, "--method", "prior")
+    assert "give --encoding" in capfd.readouterr().out
+    link_text(path, "--method", "prior", "--encoding", "cp1250")
+    assert "give --encoding" not in capfd.readouterr().out
+    assert pq.read_table(tmp_path / "out" / "texts")["text"].to_pylist() == [text]

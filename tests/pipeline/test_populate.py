@@ -133,3 +133,15 @@ def test_rejections_apply_from_the_runs_folder_and_from_a_file(run_link, pages, 
     kept = populate(folder, "--reject", tmp_path / "more.csv")["facts"]
     assert [fact["object"] for fact in kept] == [fact["object"] for fact in others]
     assert "more.csv: the KB has no id or property 'Nowhere'" in capfd.readouterr().err
+
+
+def test_text_in_a_guessed_encoding_reaches_the_kb_only_if_accepted(run_link, tmp_path, capfd):
+    path = tmp_path / "own.csv"
+    path.write_bytes("Town;Country\nZürich;Switzerland\nSão Paulo;Brazil\n".encode("cp1252"))
+    folder = run_link(path).folder
+    assert main(["populate", str(folder)]) == 2
+    assert "--encoding" in capfd.readouterr().err
+    assert not (folder / "additions").exists()
+    assert main(["populate", str(folder), "--accept-guess"]) == 0
+    run_link(path, "--encoding", "cp1252")
+    assert main(["populate", str(folder)]) == 0

@@ -15,6 +15,7 @@ from tablelink.corpus.formats.delimited import (
     column_key,
     find_records,
     read_header_and_records,
+    warn_of_guess,
 )
 from tablelink.corpus.formats.json_lines import read_values
 from tablelink.corpus.formats.workbook import read_sheets
@@ -115,13 +116,16 @@ def _read_json(path: str, required: Sequence[str]) -> Iterator[Batch]:
 
 def _json_records(path: str) -> Iterator[tuple[int, dict[str, Any]]]:
     with open_input(path) as file:
-        for row, found in enumerate(read_values(Stream(path, file)), 1):
+        stream = Stream(path, file)
+        for row, found in enumerate(read_values(stream), 1):
             if isinstance(found, Reject):
                 problem = found.reason.partition(";")[0]
                 raise KbError(f"{path}, row {row}: {problem}; put one whole object on each line")
             if not isinstance(found[1], dict):
                 raise KbError(f"{path}, row {row} is not a JSON object; name its fields")
             yield row, found[1]
+    if note := stream.notes.get("encoding"):
+        warn_of_guess(path, note.rpartition(";")[0])
 
 
 def _check_columns(path: str, required: Sequence[str], keys: Sequence[str]) -> None:

@@ -28,7 +28,7 @@ def test_plain_text_is_the_same_however_it_was_saved(tmp_path, encoding):
 def test_a_binary_file_named_as_text_is_rejected(tmp_path):
     (tmp_path / "picture.txt").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
     [item] = read_texts(str(tmp_path / "picture.txt"))
-    assert "not text" in item.reason
+    assert isinstance(item, Reject) and "UTF-8" in item.reason
 
 
 def test_a_page_gives_its_prose_without_menus_or_tables(tmp_path):

@@ -150,3 +150,12 @@ def test_a_mistyped_mapping_is_refused(tmp_path):
         read(tmp_path / "a.csv", columns=(("abstract", "Descripton"),))
     with pytest.raises(KbError, match="entities have no 'name'"):
         Catalogue((("name", "Title"),))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.csv", CSV), ("a.json", json.dumps(RECORDS, ensure_ascii=False))]
+)
+def test_a_guessed_encoding_is_told(tmp_path, caplog, name, text):
+    (tmp_path / name).write_bytes(text.encode("cp1252"))
+    assert read(tmp_path / name) == EXPECTED
+    assert "save it as UTF-8" in caplog.text
