@@ -30,7 +30,7 @@ from tablelink.sheets.earlier_answers import (
 )
 from tablelink.sheets.splice.placement import own_sheet_stem
 from tablelink.sheets.splice.table_file import Part, TableFile
-from tablelink.sheets.totals import totals_row
+from tablelink.sheets.totals import totals_rows
 
 _HEADERS_SHOWN, _TOP_ROWS, _BATCH_ROWS = 15, 34, 4096
 
@@ -285,7 +285,7 @@ def _by_row(target: Target) -> Table:
             if row in body:
                 table.grid[row][col + 1 : col + across] = [""] * (across - 1)
     leave_out(table, {row for row, _, _, across in table.spans if across == width}, "a heading")
-    leave_out(table, totals_row(table), "totals")
+    leave_out(table, totals_rows(table, target.cols), "totals")
     covered = {r for r, left, _, n in table.spans if any(left < c < left + n for c in target.cols)}
     if rows := [str(row + 1) for row in table.body if row in covered]:
         note = f"no answer in row {some(rows)}, where the cell is merged into one to its left"

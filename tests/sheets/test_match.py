@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -106,6 +107,40 @@ def test_a_last_row_that_adds_up_the_others_is_not_matched(amounts, is_total, ma
     rows = "".join(f"Tucson;{amount}\n" for amount in amounts)
     assert match(f"City;Sales\n{rows}").count(b"T5") == 3 - is_total
     assert ("row 4 left out as totals" in capsys.readouterr().out) == is_total
+
+
+@pytest.mark.parametrize(
+    ("rows", "totals"),
+    [
+        ("Tucson;100;3|Eugene;200;5|Total;300;4|Source: our books;;", "4"),
+        ("Tucson;1.125;|Eugene;2.5;|Gesamt:;3.625;", "4"),
+        ("Tucson;33.3;|Eugene;33.3;|Salem;33.4;|Grand total;100.01;", "5"),
+        ("Tucson;7;|AZ Total;7;|Salem;1;|Eugene;2;|OR Total;3;|Total;10;", "3, 6, 7"),
+        ("Tucson;1;|Eugene;2;|Subtotal;=SUM(B2:B3);|Salem;4;", "4"),
+        ("Tucson;5;2024|Total;9;2024|Eugene;2;2024", ""),
+        ("Tucson;5;|Eugene;2;|Total Wine;9;|Total;16;", "5"),
+    ],
+)
+def test_a_row_labelled_as_a_total_is_left_out_only_if_it_adds_up(rows, totals, match, capsys):
+    lines = match(f"City;Sales;Mean|{rows}".replace("|", "\n"), "--header-rows", "1").splitlines()
+    answers = [line.count(b"NIL") + line.count(b";T") for line in lines[1:]]
+    assert ", ".join(str(n) for n, count in enumerate(answers, 2) if not count) == totals
+    assert (f"row {totals} left out as totals" in capsys.readouterr().out) == bool(totals)
+
+
+def test_totals_are_found_in_a_workbook_whose_formulas_are_not_read(match):
+    rows = [("Tucson", 100, ""), ("Eugene", 200, ""), ("Total", 300, "of:=SUM([.B2:.B3])")]
+    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    number = '<table:table-cell office:value-type="float" office:value="{}" table:formula="{}"/>'
+    cells = [text.format("City") + text.format("Sales")]
+    cells += [text.format(name) + number.format(*rest) for name, *rest in rows]
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in cells)
+    with zipfile.ZipFile(ods := io.BytesIO(), "w") as package:
+        package.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        package.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        package.writestr("content.xml", f'<table:table table:name="Sales">{table}</table:table>')
+    matched = frame(match(ods.getvalue(), name="in.ods", output="out.csv"))
+    assert list(matched["City id"] != "") == [True, True, False]
 
 
 def test_a_list_keeps_its_commas_and_gets_no_header_that_it_lacked(match):
