@@ -53,12 +53,14 @@ def field_names(index: Index) -> list[str]:
 
 
 def find_field(index: Index, wanted: str) -> str:
-    """The KB's name for a field, whatever its case and punctuation."""
-    names = field_names(index)
-    alike = (name for name in names if column_key(name) == column_key(wanted))
-    if found := wanted if wanted in names else next(alike, None):
-        return found
-    close = difflib.get_close_matches(wanted, names, 3) or names[:12]
+    """The KB's name for a field, given that or its label in any case and punctuation."""
+    if wanted in (names := field_names(index)):
+        return wanted
+    labels = titles_of(index, names)
+    for written, name in zip(names + labels, names + names, strict=True):
+        if column_key(written) == column_key(wanted):
+            return name
+    close = difflib.get_close_matches(wanted, labels, 3) or labels[:12]
     raise InputError(f"the KB has no field {wanted!r}; it has {', '.join(close)}")
 
 
@@ -111,10 +113,10 @@ def is_quantity(index: Index, name: str) -> bool:
 
 
 def titles_of(index: Index, ids: list[str]) -> list[str]:
-    """Types and properties, such as Q5 and P31, have a title if they are entities too."""
-    found = index.find(ids)
+    """Also of types and properties, such as Q5 and P31. An id that has none stands for itself."""
+    found, labels = index.find(ids), index.info.get("property_labels", {})
     titles = index.entity_title.take(pa.array(found, mask=found < 0)).to_pylist()
-    return [title or id for title, id in zip(titles, ids, strict=True)]
+    return [labels.get(id) or title or id for title, id in zip(titles, ids, strict=True)]
 
 
 def types_of(index: Index, entities: np.ndarray) -> list[list[dict[str, str]]]:

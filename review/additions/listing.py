@@ -14,6 +14,7 @@ from tablelink.knowledge.ledger import Entry
 from tablelink.knowledge.rejections import ALIAS, SITE, Rejections, column_line, host_of
 from tablelink.runs.ledger_file import read_ledger
 from tablelink.runs.output.results import Results, read_records
+from tablelink.sheets.entity_fields import titles_of
 
 Json = dict[str, Any]
 PAGE_SIZE = 50
@@ -113,10 +114,7 @@ class Listing:
         return tables.slice(pc.index(is_it, True).as_py(), 1)
 
     def _label(self, id: str) -> str:
-        [entity] = self._index.find([id])
-        title = self._index.entity_title[entity].as_py() if entity >= 0 else None
-        labels = self._index.info.get("property_labels", {})
-        return str(self._new_names.get(id) or labels.get(id) or title or id)
+        return str(self._new_names.get(id) or titles_of(self._index, [id])[0])
 
 
 def _trimmed(entry: Entry) -> Entry:

@@ -179,6 +179,14 @@ def test_fields_and_runners_up_show_which_salem_is_which(match):
     assert row["City runner-up 1 id"][1] == ""
 
 
+def test_a_field_may_be_asked_for_by_its_label(match):
+    Path("kb").mkdir()
+    Path("kb/entities.csv").write_text("id,title,P17\nQ1,Tucson,USA\n")
+    Path("kb/property_labels.csv").write_text("property,label\nP17,country\n")
+    matched = frame(match(CLIENTS + "Ed,Tucson,\n", "--kb", "kb", "--fields", "Country"))
+    assert matched["City KB P17"].tolist()[-1] == "USA"
+
+
 def _fix(*lines, header="mention,entity"):
     Path("fixes.csv").write_text("\n".join([header, *lines]))
     return "fixes.csv"

@@ -12,6 +12,10 @@ from jsonschema import Draft7Validator
 from referencing import Registry
 from referencing.jsonschema import DRAFT7
 
+from tablelink.pipeline.linker import Linker
+from tablelink.review.server.app import create_app
+from tablelink.review.server.reconcile import reconcile_routes
+
 
 def salem(state):
     return {"query": "Salem", "properties": [{"pid": "state", "v": state}]}
@@ -44,6 +48,14 @@ def test_a_property_tells_namesakes_apart_and_only_a_sure_link_is_a_match(servic
     assert {"T1", "T2"} <= set(ids(untold))
     assert not any(each["match"] for each in untold)
     assert unknown == []
+
+
+def test_a_property_is_suggested_by_its_label(serving, tmp_path):
+    (tmp_path / "entities.csv").write_text("id,title,P17\nQ1,Tucson,USA\n")
+    (tmp_path / "property_labels.csv").write_text("property,label\nP17,country\n")
+    with serving(create_app(reconcile_routes(Linker(tmp_path), "Towns"))) as url:
+        found = requests.get(f"{url}/reconcile/suggest/property", {"prefix": "coun"}).json()
+    assert found["result"] == [{"id": "P17", "name": "country"}]
 
 
 def test_a_query_scores_the_same_in_any_batch_and_for_four_clients_at_once(service):
