@@ -2,5 +2,5 @@
 
 # Starts the id of an added entity, the property of an added link, and the text of an added alias.
 MARK = "tablelink:"
-# The bit of such an alias among the origins of kb/names.py.
+# The bit of such an alias in `name_origin` (build/name_table.py).
 ADDED = 1 << 7

@@ -13,12 +13,12 @@ import pyarrow as pa
 from tablelink.common.ragged import Ragged, bare_kernel, numbers, whole
 from tablelink.kb.workspace import Workspace
 
-# Tables that wait to be dealt out, with the bucket of each row.
+# Tables that wait to be partitioned, with the bucket of each row.
 _Run: TypeAlias = list[tuple[pa.Table, np.ndarray]]
 # Of each set of buckets this much stays in memory, so a small build writes no scratch file.
 _KEPT_BYTES = 16 << 20
-# Rows are dealt out this many bytes at a time, so that each bucket's piece is worth a read; and up
-# to eight times as many where the buckets number thousands.
+# Rows are partitioned this many bytes at a time, so that each bucket's piece is worth a read. With
+# thousands of buckets it is up to eight times as many.
 _RUN_BYTES = 32 << 20
 _empty = cache(pa.Schema.empty_table)
 

@@ -35,8 +35,8 @@ def build_from(
     """Returns the repairs. The default vectors and encoder are those of the first index in `files`.
 
     What is added to an index becomes a shard of its own if it can, unless `shards`, `vectors` or
-    `encoder` is given. So do `populate`'s additions in any build, so that the next night's replace
-    them.
+    `encoder` is given. `populate`'s additions get such a shard even in a full build, so that the
+    next night's can replace it.
     """
     catalogue = catalogue or Catalogue()
     if _extends_an_index(files) and not (shards or vectors or encoder):
@@ -100,6 +100,6 @@ def _with_additions(
 ) -> dict[str, Any]:
     if not any(map(len, additions.tables.values())):
         return base.info
-    # A draft would copy each array that it has at hand, to append to it.
+    # A draft would copy each array that it holds in memory, to append to it.
     store.forget_written()
     return write_added_shard(Index(base), additions, store, work)

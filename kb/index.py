@@ -73,7 +73,7 @@ class Index:
     out_properties = _Array()
     # 2 × property where it is the subject of such a link, and 2 × property + 1 where the object.
     roles = _Lists()
-    # The numbers of its names, and the terms (lookup/terms.py) of all that is said of it.
+    # The numbers of its names, and the terms (lookup/terms.py) of its texts, links and values.
     entity_names, entity_terms = _Lists(), _Lists()
     # The numbers of its values, sorted by property, and the property of each.
     values, value_properties = _Lists(), _Array()
@@ -129,11 +129,11 @@ class Index:
 
     @cached_property
     def name_rank(self) -> np.ndarray | None:
-        """Each name's place among those of all shards, if its number is not that."""
+        """Each name's rank over all shards. None if built as one, where numbers are ranks."""
         return self.store.array("name_rank") if "name_rank" in self.store else None
 
     def best_known_names(self, start: int, stop: int) -> np.ndarray:
-        """The numbers of the names from one such place up to another."""
+        """The numbers of the names whose rank is from `start` to `stop`."""
         if (ranks := self.name_rank) is None:
             return np.arange(start, min(stop, self.store.info["names"]))
         ranges = pairwise(bounds_of(self.store.info, "names"))
@@ -185,7 +185,7 @@ class Index:
         return view
 
     def hide(self, entities: Sequence[int] = (), types: Sequence[int] = ()) -> Self:
-        """The same for these entities too, or for all but those of these types."""
+        """A view that also hides these entities and, given `types`, all of any other type."""
         view = copy.copy(self)
         view.hiding = Hiding((*self.hiding.entities, *entities), tuple(types) or self.hiding.types)
         for name in ("hidden", "hidden_names"):
@@ -267,7 +267,7 @@ class Index:
         return self._with_late("values", 1, none), self._with_late("values", 2, none).values
 
     def _with_late(self, name: str, column: int, lists: Ragged) -> Ragged:
-        """The shard of additions has such rows as an entity, an object and a property."""
+        """Adds `late_NAME`: the (entity, object, property) rows of the shard of additions."""
         if f"late_{name}" not in self.store or not len(late := self.store.array(f"late_{name}")):
             return lists
         rows, values = np.append(lists.rows, late[:, 0]), np.append(lists.values, late[:, column])

@@ -32,7 +32,7 @@ ALIGNED = {"out_properties": "out_links", "value_properties": "values"}
 # The inverted indexes, and what their items are.
 INVERTED = {"names_by_word": "names", "names_by_gram": "names", "entities_by_term": "entities"}
 
-# Of the pages that link to an entity, this many stand for all in the join.
+# The join reads at most this many of an entity's incoming links.
 SOURCES = 48
 
 # Bytes of index, as measured on the KBs of docs/reference/scale.md.

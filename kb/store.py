@@ -74,7 +74,7 @@ def contents_text(info: Mapping[str, Any], listing: Mapping[str, Any]) -> bytes:
     return json.dumps(contents, indent=1).encode()
 
 
-def _is_linked(name: str) -> bool:
+def _is_read_by_linking(name: str) -> bool:
     return not name.startswith((SOURCE_PREFIX, *_DROPPED))
 
 
@@ -86,17 +86,17 @@ def _plain(mapped: np.ndarray) -> np.ndarray:
 class Store:
     """The arrays of an index of any known format. `upgrade.open_store` gives one to link with.
 
-    A build gives the `text` of index.json so far, and the arrays that it has `at_hand`.
+    A build gives the `text` of index.json so far, and the arrays that it holds `in_memory`.
     """
 
     def __init__(
-        self, path: str, text: bytes = b"", at_hand: Mapping[str, np.ndarray] | None = None
+        self, path: str, text: bytes = b"", in_memory: Mapping[str, np.ndarray] | None = None
     ) -> None:
         self.path = self._folder = path
         self._filesystem, self._root = file_system(path)
         self.is_local = isinstance(self._filesystem, LocalFileSystem)
         self._arrays: dict[str, np.ndarray] = {}
-        self._at_hand, self._is_draft = at_hand or {}, bool(text)
+        self._in_memory, self._is_draft = in_memory or {}, bool(text)
         self.text = text or self._read_contents()
         try:
             contents = json.loads(self.text)
@@ -136,7 +136,9 @@ class Store:
     @property
     def linked_size(self) -> int:
         """The bytes that linking may read."""
-        return sum(entry["bytes"] for name, entry in self.listing.items() if _is_linked(name))
+        return sum(
+            entry["bytes"] for name, entry in self.listing.items() if _is_read_by_linking(name)
+        )
 
     def __contains__(self, name: str) -> bool:
         return name in self.listing
@@ -144,7 +146,7 @@ class Store:
     def array(self, name: str) -> np.ndarray:
         """The rows of all shards. The store keeps it mapped."""
         if name not in self._arrays:
-            # Mapping reads nothing, and keeps a process's view whole if the index is rebuilt.
+            # Map all arrays at once: it reads nothing, and a rebuild cannot then remove any.
             if self.is_local and not self._arrays and not self._is_draft:
                 self.load()
             self._map(name)
@@ -153,7 +155,7 @@ class Store:
     def load(self) -> None:
         """Map every array that linking reads, after which the files may be deleted."""
         for name in self.listing:
-            if _is_linked(name) and not name.endswith(ADDED_SUFFIX):
+            if _is_read_by_linking(name) and not name.endswith(ADDED_SUFFIX):
                 self._map(name)
 
     def _map(self, name: str) -> None:
@@ -167,8 +169,8 @@ class Store:
         self._arrays[name] = _plain(array)
 
     def _whole(self, name: str) -> np.ndarray:
-        if name in self._at_hand:
-            return self._at_hand[name]
+        if name in self._in_memory:
+            return self._in_memory[name]
         with self._reading(name) as file:
             if not self.is_local:
                 url = self._filesystem.unstrip_protocol(file)
@@ -181,7 +183,7 @@ class Store:
         """One file's array, or a shard's rows of it. Nothing is kept once the result is let go."""
         entry = self.listing.get(name, {})
         piece = entry["pieces"][shard] if shard is not None and "pieces" in entry else None
-        if self.is_local or name in self._at_hand:
+        if self.is_local or name in self._in_memory:
             return _plain(self._whole(name)[slice(*piece["rows"]) if piece else slice(None)])
         with self._reading(name) as file, tempfile.TemporaryFile(dir=cache_folder()) as copy:
             start, stop = piece["range"] if piece else (0, entry["bytes"])

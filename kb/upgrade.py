@@ -9,7 +9,7 @@ _log = logging.getLogger(__name__)
 
 
 class _Upgraded(Store):
-    """Goes by the user's path and fingerprint, which are what runs record and workers open."""
+    """The cached copy, under the original's path and fingerprint, which runs record."""
 
     def __init__(self, copy: str, original: Store) -> None:
         super().__init__(copy)

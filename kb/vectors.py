@@ -127,7 +127,7 @@ def _model_file(origin: str, name: str) -> bytes:
         return bytes(filesystem.cat_file(f"{folder}/{name}"))
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    # The copy at hand is used without asking the hub, so that builds work offline.
+    # A cached copy is used without asking the hub, so that builds work offline.
     cached = try_to_load_from_cache(origin, name)
     with open(cached if isinstance(cached, str) else hf_hub_download(origin, name), "rb") as file:
         return file.read()

@@ -1,4 +1,4 @@
-"""The threads and the scratch disk with which a build works through more than memory holds."""
+"""The threads and scratch disk of a build, which may be larger than memory."""
 
 import shutil
 import tempfile
@@ -9,12 +9,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO, TypeVar
 
-import numba
 import numpy as np
 import pyarrow as pa
 from tqdm import tqdm
 
 from tablelink.common.files import local_path, storage_failures
+from tablelink.common.processes import cores
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ CHUNK = 1 << 14
 class Workspace:
     def __init__(self, folder: Path, threads: int, stack: ExitStack) -> None:
         self.folder, self.threads, self._stack = folder, threads, stack
-        # For work that the thread which takes `map`'s results hands on, so as not to hold them up.
+        # For background work of the thread that consumes `map`, so that it does not stall.
         self.helpers = stack.enter_context(ThreadPoolExecutor(threads))
 
     def map(self, work: Callable[[int], T], count: int, doing: str) -> Iterator[T]:
@@ -70,8 +70,7 @@ def workspace(index: str | None = None, threads: int | None = None) -> Iterator[
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
-        yield Workspace(folder, threads or cores, stack)
+        yield Workspace(folder, threads or cores(), stack)
 
 
 def chunk_count(rows: int) -> int:

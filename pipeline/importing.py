@@ -36,7 +36,7 @@ def import_dumps(
     dumps: Sequence[Dump], output: str, options: ImportOptions, runner: Runner
 ) -> dict[str, int] | None:
     """Writes a KB source, or finishes one. Returns its counts, or None if the job was not run."""
-    # An option that was not given is not recorded, so an earlier release's import is the same job.
+    # Unset options are not recorded, so that a new option does not invalidate earlier imports.
     unset = {name for name, value in asdict(options).items() if value is None}
     options, folder = settle_options(dumps, options), Folder.at(output, "import")
     chosen = {name: value for name, value in asdict(options).items() if name not in unset}
@@ -44,8 +44,8 @@ def import_dumps(
     settings = {"dumps": [asdict(dump.file) for dump in dumps], "options": chosen}
     source = Output(folder, "kb import", TABLES, settings, sparse=True)
     earlier = folder.read_json(folder.manifest) or {}
-    # Version 0.1 finished this very import.
-    if earlier.get("complete") and all(_is_same(earlier[k], v) for k, v in settings.items()):
+    # Release 0.1 marked a finished import with `complete`.
+    if earlier.get("complete") and digest({k: earlier[k] for k in settings}) == digest(settings):
         return earlier["counts"]
     if any(r.differences(source.recipe) & settings.keys() for r in read_receipts(folder)):
         raise JobError(f"{output} holds an import of other dumps or options; use a new folder")
@@ -87,7 +87,3 @@ def _parse_unit(unit: Unit, dumps: dict[str, Dump], options: ImportOptions) -> I
         for rows in retry_items(parse, f"import {piece.path}"):
             yield Block(unit, rows.tables(), {piece.path: dict(rows.counts)}, last=False)
     yield Block(unit)
-
-
-def _is_same(stored: object, value: object) -> bool:
-    return digest(stored) == digest(value)

@@ -46,7 +46,7 @@ def run_job(job: Job, runner: Runner) -> dict[str, Any] | None:
         if plan.work or runner.detached:
             for resource in () if runner.is_local else job.resources:
                 share_index(resource)
-            job.provide(not runner.is_local)
+            job.prepare(not runner.is_local)
             costs = {unit.id: seconds for unit, seconds in plan.work.items()}
             with showing_progress(partial(_finished, run), costs, folder.is_local):
                 _run(job, run, runner, _useful_workers(job, runner, plan))
@@ -70,14 +70,14 @@ def _run(job: Job, run: Run, runner: Runner, workers: int) -> None:
     try:
         runner.run(build, workers)
     except TablelinkError:
-        # To a worker, an index that was built again under it looks damaged.
+        # An index that was rebuilt during the job looks damaged to a worker. Report the rebuild.
         for resource in job.resources:
             resource.check()
         raise
 
 
 def _finished(run: Run) -> dict[str, float]:
-    """Receipts show this on every runner. Only local workers tell how far a long table is."""
+    """The finished share of each unit. Only local workers report progress within one."""
     begun = shares_begun(run.scratch) if run.scratch else {}
     return begun | dict.fromkeys(committed_ids(run.folder), 1.0)
 

@@ -48,11 +48,11 @@ from tablelink.transforms.write import LINK_OUTPUTS, WriteRecords
 # Estimated CPU seconds of input for each bucket of users. More buckets make smaller messages.
 _SECONDS_PER_BUCKET = 2.0
 _MOST_BUCKETS = 256
-_log = logging.getLogger(__name__)
-# Flink gives a worker a whole group at once. This much input asks a shard for some 100 MB.
+# Flink loads a whole group into a worker. This much input makes about 100 MB of requests.
 _SECONDS_PER_LANE = 100.0
 _CONSTRAINTS = ("require", "types", "closest")
 _TABLE_OPTIONS = ("lists", "header_rows", "columns", *_CONSTRAINTS)
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
             | WriteLinks(run)
         )
 
-    def provide(is_cluster: bool) -> None:
+    def share_encoders(is_cluster: bool) -> None:
         if not is_cluster:
             Folder(shared).delete()
         elif encoders := getattr(model.get(), "encoders", None):
@@ -154,11 +154,11 @@ def link_job(settings: LinkSettings, runner: Runner | None = None) -> Job:
     if job.tolerated or visible is not kb:
         job = replace(job, is_stale=partial(links_to_removed, kb=visible, folder=folder))
     output = replace(job.output, audit=audit, notes=job.output.notes | {"join": join})
-    return replace(job, output=output, shares_units=True, provide=provide)
+    return replace(job, output=output, shares_units=True, prepare=share_encoders)
 
 
 def _lanes(inputs: Sequence[InputFile], runner: Runner, shards: int) -> int:
-    """Enough for every worker to have a group of questions. More would fetch shards more often."""
+    """Groups of requests for each shard: enough to busy every worker. Each fetches its shard."""
     lanes = -(-runner.workers // shards)
     if runner.is_local or runner.name == "dataflow":
         return lanes

@@ -20,9 +20,7 @@ from tablelink.corpus.shape import square
 from tablelink.corpus.table import ReadOptions, Reject, Table, to_arrow
 from tablelink.kb.resolve import resolve_kb
 from tablelink.kb.sources.tables.table_reader import Catalogue
-from tablelink.model.linking import (
-    check_corrections,
-)
+from tablelink.model.linking import check_corrections
 from tablelink.model.tables.constraints import Constraints
 from tablelink.pipeline import frames
 from tablelink.runs.output.folder import Location, absolute

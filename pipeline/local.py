@@ -1,8 +1,8 @@
 """Running a pipeline on this machine's cores, with nothing to download.
 
 Beam's DirectRunner fetches Prism, which ignores the number of workers, so this uses the
-FnApiRunner. That starts its own workers through a shell and waits for ever on one that has died,
-so here it is given ours, and runs in a thread that is watched.
+FnApiRunner. That starts workers through a shell and hangs if one dies. So it is given tablelink's
+own worker processes, and runs in a thread while the main one watches them.
 """
 
 import json

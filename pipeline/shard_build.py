@@ -15,7 +15,7 @@ from tablelink.kb.store_writer import StoreWriter
 from tablelink.kb.workspace import workspace
 from tablelink.pipeline.runners import Runner
 from tablelink.runs.output.folder import absolute
-from tablelink.transforms.stages import ONE_AT_A_TIME
+from tablelink.runs.table_linker import ONE_AT_A_TIME
 
 
 def check_runner(runner: Runner, index: str) -> None:

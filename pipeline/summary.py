@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tablelink.pipeline.commands import for_terminal
 from tablelink.runs.blocks import HEADERS, MATCHES, SKIPPED
 
 _READ = {"pages": "page", "tables": "table", "documents": "document", "mentions": "mention"}
@@ -47,8 +48,7 @@ def summarise(
     if rejects:
         lines.append(f"Rejects, with their reasons: {output}/rejects")
     lines.append(f"Links: {output}/links")
-    # Text from the inputs must not be able to steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join(map(for_terminal, lines))
 
 
 def _counted(count: int, noun: str) -> str:

@@ -46,9 +46,9 @@ class Block:
     seconds: dict[str, float] = field(default_factory=dict)
     # For the job's summary: by kind, how often each text was noted.
     notes: Counts = field(default_factory=dict)
-    # A block with a long table is cut into `windows` blocks that share its number. Window 0 comes
-    # last, with all of its tables and no mentions. The others link the tables from `position` on,
-    # or some rows of the one there.
+    # A block with a long table is cut into `windows` blocks with the same `sequence`. Windows 1
+    # and up hold the mentions, starting at the table `position`. Window 0 is sent last, and holds
+    # the whole tables for the writer.
     window: int = 0
     windows: int = 1
     position: int = -1
@@ -130,7 +130,7 @@ def merged(counts: Iterable[Counts]) -> Counts:
 
 
 def commonest(notes: Counts) -> Counts:
-    """The few notes of each kind that are worth showing, and all that say what was applied."""
+    """The most frequent notes of each kind. Those on applied corrections are all kept."""
     return {
         kind: texts if kind == APPLIED else dict(Counter(texts).most_common(_NOTES_KEPT))
         for kind, texts in notes.items()

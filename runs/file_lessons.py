@@ -1,6 +1,6 @@
-"""What the answers in an input file teach a block that may hold only some of that file.
+"""Learning from corrections by whole input file, even where a block holds only part of one.
 
-A file's links then depend on neither the other inputs nor the number of workers.
+So a file's links depend on neither the other inputs nor the number of workers.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from tablelink.runs.resources import Resource
 from tablelink.runs.splitting import LONGEST_UNIT, estimate_seconds
 from tablelink.runs.units import Piece, Unit
 
-# The lessons of the file that this process last read again, by all that they depend on.
+# A cache of one entry: the lessons of the file that this process last reread.
 _LATEST: dict[str, pa.Table] = {}
 
 

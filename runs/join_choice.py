@@ -30,10 +30,8 @@ def choose_join(index: Index, method: Method | None, wanted: str, is_local: bool
     """`is_local` says whether the workers run on this machine."""
     if wanted not in JOINS:
         raise JobError(f"there is no join {wanted!r}; choose {', '.join(JOINS)}")
-    size, room = (
-        index.store.linked_size,
-        _memory() * _SHARE_OF_MEMORY if is_local else CLUSTER_BYTES,
-    )
+    size = index.store.linked_size
+    room = _memory() * _SHARE_OF_MEMORY if is_local else CLUSTER_BYTES
     shuffled = f"shuffled by {index.shards} shards"
     obstacle = _obstacle(index, method)
     if wanted == "shuffle":

@@ -23,7 +23,7 @@ _BATCH = 2000
 
 
 def read_ledger(folder: Folder, columns: list[str] | None = None) -> Iterator[Entry]:
-    """Nothing, where no release with a ledger has populated the folder."""
+    """Empty if the folder has no ledger yet."""
     return _entries([folder.path(LEDGER_FILE)] if folder.exists(LEDGER_FILE) else [], columns)
 
 
@@ -47,7 +47,7 @@ def _entries(urls: Sequence[str], columns: list[str] | None) -> Iterator[Entry]:
 
 @dataclass(frozen=True)
 class LedgerUpdate:
-    """The job's audit. Done again after a failure, it gives the same ledger and counts."""
+    """The last step of `populate`. A retry gives the same ledger and counts."""
 
     folder: Folder
     rejected: Rejections
@@ -67,6 +67,7 @@ class LedgerUpdate:
                 writer.write_table(pa.Table.from_pylist(some, LEDGER))
         # The last run's files are still in their places, while this run's are held.
         before = [folder.path(f"{PASSED}/{name}") for name in folder.sizes(PASSED) if self.since]
-        totals = {f"newly {status}": changes(ledger, self.since)[status] for status in Status}
+        changed = changes(ledger, self.since)
+        totals = {f"newly {status}": changed[status] for status in Status}
         totals["newly in conflict"] = len(conflicts(passed) - conflicts(partial(_entries, before)))
         return Findings(totals=totals)

@@ -19,8 +19,7 @@ from tablelink.runs.resources import Resource
 from tablelink.runs.splitting import LONGEST_UNIT, Splitting
 from tablelink.runs.units import Piece, Unit
 
-# The settings that play no part in reading an input. While only these change, the stored tables
-# and texts still stand for their files.
+# Settings that do not affect reading. If only these change, the stored tables and texts are reused.
 _AFTER_READING = {"index", "method", "model", "columns", "require", "types", "closest"}
 _log = logging.getLogger(__name__)
 
@@ -35,19 +34,19 @@ class Job:
     resources: Sequence[Resource] = ()
     # Whether records are regrouped across inputs, so that one change means doing all again.
     regroups: bool = False
-    # Settings that may have changed since a unit was committed, and yet it is kept.
+    # Settings whose change does not invalidate a committed unit.
     tolerated: frozenset[str] = frozenset()
     # Takes the id of a committed unit, and says whether to link it again from what is stored.
     is_stale: Callable[[str], bool] = lambda unit_id: False
     # Whether `wire` has `ShareBlocks`, so that there is work for more workers than units.
     shares_units: bool = False
-    # Is told whether the workers are a cluster's, and gives those what `resources` do not hold.
-    provide: Callable[[bool], None] = lambda is_cluster: None
+    # Runs on the driver before the workers start, such as to copy files for a cluster.
+    prepare: Callable[[bool], None] = lambda is_cluster: None
 
 
 @dataclass(frozen=True)
 class Plan:
-    # The ids of the committed units that still hold.
+    # The ids of the committed units that are still valid.
     kept: list[str]
     # The others, with their estimated CPU seconds.
     work: dict[Unit, float]
@@ -73,7 +72,7 @@ def plan_run(job: Job, run_id: str, workers: int) -> Plan:
         )
     intact, recipe = intact_outputs(folder, receipts), job.output.recipe
     for receipt in receipts:
-        # What a failed run could not read may be back, with the same size and time.
+        # Retry the files that a failed run could not read, even if they look unchanged.
         if receipt.unit.id not in published and DAMAGED in total_counts([receipt]):
             intact[receipt.unit.id] = set()
     changed = {receipt.unit.id: receipt.differences(recipe) for receipt in receipts}
@@ -83,7 +82,7 @@ def plan_run(job: Job, run_id: str, workers: int) -> Plan:
         # Tonight's data.csv must not get the table id of one that is kept from last night.
         files[: len(job.inputs)] = with_table_names(files)[: len(job.inputs)]
 
-    # A file that was missing or forbidden may be back, under the same version.
+    # Likewise for files that were missing or forbidden.
     unopened = {path for r in receipts for path, counts in r.counts.items() if UNOPENED in counts}
     cover, kept = Coverage(files, unnamed, unopened), []
     for receipt in receipts:
@@ -174,7 +173,7 @@ def _kept_inputs(job: Job, receipts: Sequence[Receipt], published: set[str]) -> 
         for piece in receipt.unit.pieces:
             # Version 0.1's `WriteLinks` counted pages from a user's own source under no path.
             counts = receipt.counts.get(piece.path) or receipt.counts.get("", {})
-            # A bad delivery that failed a job must not go on failing it once it is deleted.
+            # Forget a file with rejects and no published records, or it would fail later runs.
             if "rejects" not in counts or ("records" in counts and receipt.unit.id in published):
                 earlier.setdefault(piece.path, piece.file)
                 with_records.update([piece.path] if "records" in counts else [])

@@ -28,7 +28,7 @@ _BLOCK_ROWS = 20_000
 def read_linked(unit: Unit, folder: Folder, first: str) -> Iterator[Block]:
     """Blocks with the parts `tables` and `links`. The unit's pieces are links files.
 
-    With the `first` of those come the ledger's entities, so that they keep their ids.
+    The ledger's entities are read along with the file `first`, so that they keep their ids.
     """
 
     def read(file: str) -> pa.Table:
@@ -54,7 +54,7 @@ class Populating:
     rejected: Rejections
 
     def find_claims(self, block: Block) -> Block:
-        """Leaves what each table says by itself, and the parts `mentions` and `observations`."""
+        """Gives each table's own records, and the parts `mentions` and `observations`."""
         if "tables" not in block.parts:
             return block
         records, *parts = read_tables(

@@ -16,7 +16,7 @@ from tablelink.runs.resources import Resource
 
 
 def without_rejected(kb: Resource[Index], folder: Folder) -> Resource[Index]:
-    """The index keeps a rejected entity until it is built again, so until then that is hidden."""
+    """Hides rejected entities, which stay in the index until it is rebuilt."""
     ids = retry(partial(_rejected_ids, folder), f"read {folder.path('')}")
     hidden = tuple(entity for entity in kb.get().find(ids).tolist() if entity >= 0)
     return Resource(kb.path, _without, (kb, hidden)).loaded() if hidden else kb

@@ -1,4 +1,4 @@
-"""Passing blocks from busy workers to those of the same machine that have run out of units.
+"""Work stealing on one machine: busy workers pass blocks to those that have run out of units.
 
 So no worker idles while another links a long table, a file that cannot be split, or the last unit.
 """
@@ -26,7 +26,7 @@ def shares_begun(folder: str) -> dict[str, float]:
 
 
 class Exchange:
-    """One worker's part in it. The workers share `folder`, and each of them ends with `take`."""
+    """One worker's side of the exchange in `folder`. Every worker must call `take` last."""
 
     def __init__(self, folder: str) -> None:
         places = [Path(folder, name) for name in ("busy", "idle", "offers", _PROGRESS)]

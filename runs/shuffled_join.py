@@ -1,7 +1,7 @@
-"""The join against an index that no worker holds: blocks ask, and each shard answers them all.
+"""The join against an index that is too large for a worker: blocks send requests to the shards.
 
-A round is two shuffles. The first brings a shard's questions together, and the second a block's
-answers. What is shuffled is a key and bytes, of which the first says what the others are.
+A round is two shuffles. The first groups the requests (`Questions`) by shard, and the second the
+`Answers` by block. A message is a key and bytes, whose first byte gives its kind.
 """
 
 import logging
@@ -66,7 +66,7 @@ class ShuffledJoin:
     constraints: Constraints
     search: bool
     model: Resource[Method]
-    # Into how many groups each shard's questions are divided. Each may go to another worker.
+    # The number of workers that answer each shard's requests.
     lanes: int = 1
     # The local runner keeps a shuffle in the driver's memory, so there bytes wait in this folder.
     scratch: str | None = None
@@ -121,9 +121,9 @@ class ShuffledJoin:
             look_up = partial(slices_of, tables, mentions, index, self.constraints, self.search)
             if (slices := index.attempt(joining.fetched, look_up)) is None:
                 return None
-            # Most of what lookup fetched is of names that it has turned down.
+            # Drop what lookup fetched: most of it belongs to rejected names.
             joining.slices, joining.fetched = slices, Fetched(("roles",))
-            # The screen needs a round too. Asking for all candidates' records spares that.
+            # Fetching every candidate's records now, before screening, saves a round.
             for part in slices if hasattr(method, "fetch") else ():
                 index.attempt(joining.fetched, partial(part.with_records, index))
             index.attempt(
@@ -177,7 +177,7 @@ class ShuffledJoin:
 
 def _answered(store: Store, shard: int, questions: Questions) -> Answers:
     if not (_HELD and _HELD[0].store is store and _HELD[0].number == shard):
-        # A key is not tied to a worker, so the last shard must go before the next comes.
+        # A worker may get any shard next. Free the last one first, to hold only one.
         _HELD.clear()
         _HELD.append(Shard(store, shard))
     return retry(partial(answer, _HELD[0], questions), "read the index")

@@ -19,7 +19,7 @@ SHORTEST_UNIT, LONGEST_UNIT = 1.0, 60.0
 _SECONDS_PER_FILE = 0.002
 _SECONDS_PER_MB = {"markup": 0.3, "text": 3.0}
 _COMPRESSION_RATIO = 6
-# Each piece of such a file reads all that comes before it.
+# The most pieces of a file that cannot seek, since each piece reads it from the start.
 _MOST_RESCANS = 16
 _STRIPED = (".jsonl", ".ndjson", ".tar", ".zip")
 _STRIPE_RECORDS = 8
@@ -54,7 +54,7 @@ def is_striped(path: str) -> bool:
 
 
 def stripe(records: Iterable[T], piece: Piece) -> Iterator[T]:
-    """The piece's share of all of a file's records, which are dealt evenly over its bytes."""
+    """The piece's records: those whose number hashes into its range of bytes."""
     for number, record in enumerate(records):
         fraction = number // _STRIPE_RECORDS * _GOLDEN_RATIO % 2**64
         if piece.start <= fraction * piece.size >> 64 < piece.end:

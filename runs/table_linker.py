@@ -2,9 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate, pairwise
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -36,7 +36,8 @@ from tablelink.model.tables.constraints import Constraints
 _WINDOWS_PER_WORKER = 3
 # The links of more windows than this wait on disk.
 _WINDOWS_IN_MEMORY = 8
-# An open index and a model keep caches, and all linkers of a process share them.
+# Linkers and Beam's threads share a process's open index and model, whose caches are not safe
+# for threads.
 ONE_AT_A_TIME = threading.RLock()
 
 
@@ -46,13 +47,6 @@ class Linked(NamedTuple):
     lines: set[int]
     # The header and the property of each column that stands for one.
     properties: list[tuple[str, str]]
-
-
-class Briefing(NamedTuple):
-    """What holds for all the windows of some tables."""
-
-    constraints: Constraints
-    lessons: pa.Table | None = None
 
 
 class TableLinker:
@@ -79,12 +73,17 @@ class TableLinker:
             lessons = (
                 learner.lessons(tables, corrections, targets, columns) if corrections else None
             )
-            return link_windows(self, windows, Briefing(constraints, lessons), workers)
+            link = partial(_link_window, constraints=constraints, lessons=lessons)
+            return _link_windows(self, windows, link, workers)
 
 
-def link_window(linker: TableLinker, window: Window, briefing: Briefing) -> Linked:
+_Link = Callable[[TableLinker, Window], Linked]
+
+
+def _link_window(
+    linker: TableLinker, window: Window, constraints: Constraints, lessons: pa.Table | None
+) -> Linked:
     index, method, tables = linker.index, linker.method, window.tables
-    constraints, lessons = briefing
     joined = join_candidates(tables, window.mentions, index, constraints, searches(method))
     joined = score_candidates(joined, index, method)
     links, mentions = decide_columns(joined, index, method, constraints, lessons), joined.mentions
@@ -93,16 +92,13 @@ def link_window(linker: TableLinker, window: Window, briefing: Briefing) -> Link
     return Linked(links, set(lines), list(joined.matched))
 
 
-def link_windows(
-    linker: TableLinker,
-    cut: tuple[int, Iterator[Window]],
-    briefing: Briefing,
-    processes: int | None,
+def _link_windows(
+    linker: TableLinker, cut: tuple[int, Iterator[Window]], link: _Link, processes: int | None
 ) -> Linked:
-    """Takes what `explode_windows` gives. No number of processes stands for every core."""
+    """Takes what `explode_windows` gives. With `processes` None, it uses every core."""
     count, windows = cut
     if count == 1:
-        return link_window(linker, next(windows), briefing)
+        return link(linker, next(windows))
     positions, sizes = [], []
 
     def noted(window: Window) -> Window:
@@ -112,9 +108,9 @@ def link_windows(
     windows = map(noted, windows)
     helpers = min(processes or cores(), count // _WINDOWS_PER_WORKER) - 1
     if helpers > 0:
-        results = _with_helpers(linker, windows, briefing, helpers)
+        results = _with_helpers(linker, windows, link, helpers)
     else:
-        results = (link_window(linker, window, briefing) for window in windows)
+        results = (link(linker, window) for window in windows)
     lines, properties = set[int](), dict[tuple[str, str], None]()
 
     def links() -> Iterator[pa.Table]:
@@ -137,7 +133,7 @@ def link_windows(
 
 
 def _with_helpers(
-    linker: TableLinker, windows: Iterable[Window], briefing: Briefing, helpers: int
+    linker: TableLinker, windows: Iterable[Window], link: _Link, helpers: int
 ) -> Iterator[Linked]:
     """This process links a window itself whenever the helpers have enough to go on with."""
     idle: SimpleQueue[Worker] = SimpleQueue()
@@ -146,7 +142,7 @@ def _with_helpers(
     def delegated(window: Window) -> Linked:
         helper = idle.get()
         try:
-            return helper.run(_link, linker.arguments, window, briefing)
+            return helper.run(_in_helper, linker.arguments, window, link)
         finally:
             idle.put(helper)
 
@@ -159,7 +155,7 @@ def _with_helpers(
                 waiting.append(threads.submit(delegated, window))
             else:
                 waiting.append(Future())
-                waiting[-1].set_result(link_window(linker, window, briefing))
+                waiting[-1].set_result(link(linker, window))
             while waiting and waiting[0].done():
                 yield waiting.popleft().result()
         yield from (result.result() for result in waiting)
@@ -168,5 +164,5 @@ def _with_helpers(
 _load = cache(TableLinker)
 
 
-def _link(arguments: tuple[Any, ...], window: Window, briefing: Briefing) -> Linked:
-    return link_window(_load(*arguments), window, briefing)
+def _in_helper(arguments: tuple[Any, ...], window: Window, link: _Link) -> Linked:
+    return link(_load(*arguments), window)

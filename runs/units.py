@@ -23,8 +23,8 @@ class Piece(NamedTuple):
 
     @classmethod
     def of(cls, file: InputFile) -> "Piece":
-        # The name makes the ids of tables that have no URL. A WARC's pages have URLs, so it is
-        # not linked again for being named from another folder.
+        # The name gives the ids of tables without a URL. A WARC has none of those, so its name is
+        # left out, and naming it by another relative path does not link it again.
         is_crawl = split_name(file.path)[1] == ".warc"
         return cls(file.path, file.size, file.version, "" if is_crawl else file.name, 0, file.size)
 

@@ -129,16 +129,14 @@ class JoinCandidates(beam.PTransform):
     method: Resource | None = None
     # "local" against the whole index, "shuffle" by shard, or "auto": local if the index fits.
     join: str = "auto"
-    # For the shuffle: into how many groups to divide each shard's questions, for as many workers
-    # to answer; and a folder that the workers share, if they are on one machine.
+    # For the shuffle: the number of workers that answer each shard's requests.
     lanes: int = 1
+    # A folder that the workers share, if they are on one machine.
     scratch: str | None = None
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        kb, constraints = (
-            index_resource(self.kb),
-            Constraints(tuple(self.require), tuple(self.types)),
-        )
+        kb = index_resource(self.kb)
+        constraints = Constraints(tuple(self.require), tuple(self.types))
         constraints.check(kb.get())
         method, runner = self.method, blocks.pipeline.runner
         is_local = type(runner).__name__.endswith(("DirectRunner", "FnApiRunner"))

@@ -1,4 +1,4 @@
-"""The one shuffle: for KAURI's users, and for the evidence of `populate`."""
+"""The shuffle that groups KAURI's posts by user, and `populate`'s observations by topic."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

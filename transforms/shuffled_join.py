@@ -9,7 +9,8 @@ import apache_beam as beam
 from tablelink.runs.blocks import Block
 from tablelink.runs.fragments import fragments, reassembled
 from tablelink.runs.shuffled_join import ROUNDS, Message, ShuffledJoin
-from tablelink.transforms.stages import ONE_AT_A_TIME, count
+from tablelink.runs.table_linker import ONE_AT_A_TIME
+from tablelink.transforms.stages import count
 
 
 @dataclass(eq=False)

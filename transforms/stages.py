@@ -1,7 +1,6 @@
 """The steps that every job is wired from: its units, their blocks, and functions of blocks."""
 
 import pickle
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -16,12 +15,10 @@ from tablelink.common.retries import retry_items
 from tablelink.runs.blocks import Block, add_up
 from tablelink.runs.output.run import Run
 from tablelink.runs.sharing import Exchange
+from tablelink.runs.table_linker import ONE_AT_A_TIME
 from tablelink.runs.units import Unit
 
 Step = Callable[..., Block | Iterator[Block]]
-
-# Some runners call a DoFn from many threads, and an open index or model keeps caches.
-ONE_AT_A_TIME = threading.Lock()
 
 
 class BlockCoder(beam.coders.Coder):
@@ -53,7 +50,7 @@ class ReadPlan(beam.PTransform):
     def expand(self, pipeline: beam.pvalue.PBegin) -> beam.PCollection:
         run = self.run
         if run.scratch:
-            # The local runner deals elements out once, so its workers take units for themselves.
+            # The local runner assigns all elements up front. Claiming units balances the load.
             workers = pipeline | "Workers" >> beam.Create(range(self.workers))
             return workers | beam.FlatMap(lambda _: run.take_units()).with_output_types(Unit)
         units = (
@@ -151,7 +148,7 @@ def _map(block: Block, stage: str, function: Step, arguments: tuple) -> Iterator
 def _timed(
     blocks: Iterator[Block], stage: str, exclusive: bool, given: dict[str, pa.Table]
 ) -> Iterator[Block]:
-    """Counts each block's CPU time, and the rows of its parts but for those that were `given`."""
+    """Counts each block's CPU time, and the rows of its parts, except the unchanged `given`."""
     while True:
         with ONE_AT_A_TIME if exclusive else nullcontext():
             started = time.thread_time()

@@ -35,8 +35,8 @@ class WriteRecords(beam.PTransform):
     run: Run | beam.pvalue.AsSingleton
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        # The graph stays linear, because some runners lose side outputs. So the GroupByKey carries
-        # an empty note for each committed unit, and blocks only if a shuffle upstream parted them.
+        # Some runners lose side outputs, so one stream carries both an empty value for each
+        # committed unit, and the blocks of units that were spread over several workers.
         return (
             blocks
             | "Commit" >> beam.ParDo(_Commit(), self.run).with_output_types(tuple[str, bytes])

@@ -1,4 +1,4 @@
-"""The shard of additions: a small KB, indexed by itself and then numbered on from the index.
+"""The shard of additions: a small KB, indexed alone and then renumbered to follow the index.
 
 The index's own files stay as they are, and so do its word statistics and its entities' popularity.
 """
@@ -82,7 +82,7 @@ class _Numbers:
 
 
 class _Rows:
-    """The small index has the entities of the large one that the additions speak of, too."""
+    """The small index's rows, renumbered. It also has stubs of the base entities that it names."""
 
     def __init__(self, base: Index, small: Index, stated_popularity: np.ndarray) -> None:
         self._base, self._small, self._stated = base, small, stated_popularity.clip(0)
@@ -126,13 +126,10 @@ class _Rows:
         ]
         for rows, columns in copied:
             for name in columns:
-                is_flat = name in small.store
-                yield (
-                    name,
-                    small.store.array(name)[rows]
-                    if is_flat
-                    else small.store.ragged(name).take(rows),
-                )
+                if name in small.store:
+                    yield name, small.store.array(name)[rows]
+                else:
+                    yield name, small.store.ragged(name).take(rows)
         renumbered: list[tuple[np.ndarray, tuple[str, ...], _Numbers]] = [
             (entities, ("title_words", "kind_words", "text_words"), self._words),
             (entities, ("own_types", "all_types"), self._types),
@@ -172,7 +169,7 @@ class _Rows:
         yield "value_properties", kinds[order]
 
     def late(self, lists: Ragged, properties: np.ndarray, is_link: bool) -> np.ndarray:
-        """What `populate` added that no appended row can hold: see `Index.added_links`."""
+        """Links or values that `populate` added, stored apart: see `Index.added_links`."""
         entity = self._entities.of[lists.rows]
         if is_link:
             columns = [entity, self._entities.of[lists.values], self._links.of[properties]]

@@ -61,10 +61,10 @@ def write_index(
     run: RunShards | None = None,
     fewest: int = 1,
 ) -> dict[str, Any]:
-    """The columns, and then each shard's inverted indexes: here in turn, or wherever `run` does.
+    """Writes the columns, then each shard's inverted indexes, through `run` if it is given.
 
-    With `shards` None, their number follows from the size, and is at least `fewest`. Several also
-    need their summaries written. Returns the index's info.
+    With `shards` None, their number follows from the size, and is at least `fewest`. With several,
+    the caller must also write the summaries. Returns the index's info.
     """
     source, store, work = build
     sizes = source.size, source["links"].rows, source["values"].rows
@@ -86,7 +86,7 @@ def write_index(
 def write_columns(
     build: Build, vectors: WordVectors, shards: int = 1, is_typed: bool = False
 ) -> dict[str, Any]:
-    """Returns the index's info. Steps that need much scratch disk come first, while it is small."""
+    """Returns the index's info. Steps that need much scratch disk run before the index grows."""
     source, _, work = build
     if not source.size:
         raise KbError("the KB has no entities; give it at least one row with an id and a title")
@@ -134,14 +134,14 @@ def write_columns(
         "repairs": source.repairs,
         "shards": shards,
         "bounds": bounds,
-        # What a shard of additions must do alike.
+        # Choices that a later shard of additions must follow.
         "rules": {"popularity_scale": graph.scale, "is_typed": types.are_given},
         **kept,
     }
 
 
 def _keep_source(build: Build) -> dict[str, Any]:
-    """Keeps it in the index, for `IndexSource`, and frees its scratch files.
+    """Stores the source in the index, for `IndexSource`, and frees its scratch files.
 
     Returns entries for the index's info.
     """

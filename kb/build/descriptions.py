@@ -1,4 +1,4 @@
-"""What is said of each entity: as terms to find it by, and as words to compare."""
+"""Each entity's description: as terms for the inverted index, and as words for features."""
 
 from typing import NamedTuple
 

@@ -13,7 +13,7 @@ from tablelink.kb.build.steps import Build, Part, written_lists
 from tablelink.kb.sources.stored.current import ENTITY_TEXTS
 from tablelink.kb.workspace import CHUNK, chunk_rows
 
-# What is said of each entity, as written. Words are numbered in the order of these columns.
+# Each entity's texts, unfolded. Words are numbered in the order of these columns.
 TEXTS = pa.schema(
     dict.fromkeys(("title", "qualifier", "definition", "abstract"), pa.large_string())
 )
@@ -41,7 +41,7 @@ def write_texts(build: Build, popularity: np.ndarray) -> tuple[pa.Table, Buckets
 
         rows, aliases = chunk_rows(chunk, source.size), source["aliases"].read(chunk)
         listed = list_names(rows, titles, short_titles, openings, aliases, popularity)
-        # Millions of names may tie, and would otherwise have to share a bucket.
+        # Break ties by chunk, or millions of equal ranks would land in one bucket.
         ranks = numbers(listed["rank"]) | np.uint64((chunk << 16) // source.chunks)
         names.put(chunk, listed.set_column(4, "rank", pa.array(ranks)))
         samples.append(ranks[np.random.default_rng(chunk).random(len(ranks)) < share])

@@ -27,7 +27,7 @@ class Graph(NamedTuple):
 def write_graph(build: Build) -> Graph:
     source, store, work = build
     properties = source.properties("links")
-    # What `populate` added is kept apart, where it cannot vouch for the links that it came from.
+    # Links that `populate` added are kept apart, or they would be evidence for their own source.
     is_added = numbers(pc.starts_with(properties, MARK))
     is_named = numbers(pc.not_equal(properties, ""))
 
@@ -36,7 +36,7 @@ def write_graph(build: Build) -> Graph:
         return [numbers(start), numbers(end), numbers(whole(kind).indices)]
 
     incoming, out_links = Buckets(work, _NUMBERED, compress=False), ChunkLists(work)
-    for start, end, kind in work.map(links, len(source["links"]), "Turning links round"):
+    for start, end, kind in work.map(links, len(source["links"]), "Inverting links"):
         kept = ~is_added[kind]
         incoming.deal(
             pa.table([start, end, kind], _NUMBERED.names).filter(kept), end[kept] // CHUNK

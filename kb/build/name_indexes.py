@@ -47,7 +47,7 @@ def write_names(
 
     sizes = np.array([np.bincount(shard_of(bucket), minlength=shards) for bucket in range(buckets)])
     ranks = offsets_of(sizes.sum(axis=1))
-    # [shard × buckets + bucket]: the number of the first name that the two have in common.
+    # [shard × buckets + bucket]: the number of the first name of that shard in that bucket.
     firsts = offsets_of(sizes.T.ravel())
 
     def ranked(bucket: int) -> pa.Table:

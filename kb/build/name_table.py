@@ -61,7 +61,7 @@ def _merged(rows: pa.Table, popularity: np.ndarray) -> pa.Table:
     text, entity = rows["text"].take(starts), numbers(rows["entity"])[starts]
     origin = np.bitwise_or.reduceat(numbers(rows["origin"]), starts)
     count = np.add.reduceat(numbers(rows["count"]), starts)
-    # An anchor that is nothing else stands for its own count, not for all that its entity is.
+    # A name that is only an anchor is ranked by its count, without its entity's popularity.
     weight = np.where(origin == ANCHOR, count, count + popularity[entity])
     # The heaviest first, then the shortest. Floats from 0 up are in the order of their bits.
     length = numbers(pc.binary_length(text)).clip(max=0xFFFF).astype(np.uint64)

@@ -11,7 +11,7 @@ _NO_LIMIT = 1 << 31
 class Numbering:
     """Takes some 20 bytes for each distinct string besides its own, a third of what Arrow does.
 
-    It remembers no more once it has `most`, so a later string gets a new number each time.
+    It stores only the first `most`, so a later string gets a new number each time.
     """
 
     def __init__(self, most: int = _NO_LIMIT) -> None:

@@ -79,5 +79,5 @@ def weigh(shard: Shard, store: StoreWriter, work: Workspace) -> None:
         store.put_parts([{f"{own}.norms": norms}], work.folder)
 
 
-# Every shard must have taken one before any takes the next.
+# Every shard must finish a step before any starts the next.
 STEPS: tuple[Step, ...] = (invert, weigh)

@@ -1,4 +1,4 @@
-"""Turning lists of keys or terms round, into the postings and inverted indexes that lookup reads.
+"""Inverting lists of keys or terms into the postings and inverted indexes that lookup reads.
 
 Entries wait on disk in buckets by their top bits, and each bucket is sorted by itself.
 """
@@ -94,8 +94,8 @@ def _kept(entries: pa.Table, shared_bits: int) -> tuple[np.ndarray, np.ndarray]:
 def _stable_order(keys: np.ndarray) -> np.ndarray:
     """A stable argsort of hashes, in a fifth of the time.
 
-    NumPy is quick to sort plain numbers: here each key with its position as its lowest bits. That
-    leaves next to nothing out of order, which a stable sort is quick to mend.
+    NumPy sorts values much faster than it argsorts, so each key's position replaces its lowest
+    bits. A stable argsort then fixes the few keys that this leaves out of order.
     """
     low = np.uint64((1 << len(keys).bit_length()) - 1)
     order = np.sort(keys & ~low | np.arange(len(keys), dtype=np.uint64)) & low
@@ -105,7 +105,7 @@ def _stable_order(keys: np.ndarray) -> np.ndarray:
 def write_inverted(
     store: StoreWriter, work: Workspace, name: str, items: Iterable[Ragged], expected: int
 ) -> None:
-    """An `InvertedIndex` but for its norms, from each item's distinct terms, some items at a time.
+    """Writes an `InvertedIndex` without its norms, from batches of each item's distinct terms.
 
     `expected` is roughly how many terms they have together.
     """

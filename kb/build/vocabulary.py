@@ -44,7 +44,7 @@ class Words(NamedTuple):
 def number_words(
     work: Workspace, folded: Mapping[str, tuple[Callable[[int], pa.Array], int]]
 ) -> Vocabulary:
-    """`folded` has for each kind of text what gives each of its chunks, and how many they are."""
+    """`folded` gives, by kind of text, a function that reads a chunk, and the number of chunks."""
     numbering, counts, sizes = Numbering(), np.zeros(0, np.int64), []
     texts = {kind: ChunkLists(work) for kind in folded}
     for kind, (read, chunks) in folded.items():
@@ -102,7 +102,7 @@ def write_words(build: Build, vocabulary: Vocabulary, vectors: WordVectors) -> W
 def write_lookups(
     build: Build, words: pa.Array, spellings: Spellings, spelled: np.ndarray, start: int = 0
 ) -> None:
-    """Finds words by their text, and those of names, `spelled`, also misspelled.
+    """Writes the postings for exact words, and for misspellings of the words `spelled`.
 
     Words that are added to an index are numbered from `start`.
     """

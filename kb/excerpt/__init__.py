@@ -1,1 +1,1 @@
-"""Reading an index that is not at hand, by asking its shards for what lookup lacks."""
+"""A partial index for the shuffled join, filled by requests to the shards."""

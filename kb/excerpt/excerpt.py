@@ -1,8 +1,8 @@
 """An index that has only the rows that one block has fetched.
 
-Lookup runs on it as on a whole index. Whatever it lacks reads as empty, and is noted. An `attempt`
-that lacked anything is thrown away, and made again once the shards have answered. So there is one
-lookup, and the attempt that counts has read just what a whole index would have given it.
+Lookup runs on it as on a whole index. A missing row reads as empty, and is recorded as wanted. An
+`attempt` that missed any is discarded, and repeated once the shards have answered. So both joins
+use the same code, and the last attempt reads exactly what a whole index would give.
 """
 
 from collections.abc import Callable
@@ -173,7 +173,7 @@ class Excerpt(Index):
         try:
             result = read()
         except Exception:
-            # Such as for a correction's entity, which seems not to be in the KB.
+            # Missing rows can cause errors: a correction's entity may seem not to be in the KB.
             if not fetched.wanted:
                 raise
         finally:

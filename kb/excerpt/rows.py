@@ -1,4 +1,4 @@
-"""Some rows of a few columns, found by their keys. Questions and answers are both such."""
+"""Some rows of a few columns, found by their keys. The form of requests and answers."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property

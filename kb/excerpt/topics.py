@@ -1,4 +1,4 @@
-"""All that can be asked of a shard, how it answers, and how the shards' answers are merged."""
+"""The kinds of request (`Topic`): how a shard answers each, and how the answers are merged."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -222,7 +222,7 @@ def answer(shard: Shard, questions: Questions) -> Answers:
 def _read_next(
     shard: Shard, topic: Lookup, found: Columns, of_entities: Iterable[str]
 ) -> Iterator[tuple[Fetch, Rows]]:
-    """The rows that lookup reads of what it finds. Sending them unasked spares it a round."""
+    """Prefetches the rows that lookup will read about its hits, which saves a round."""
 
     def fetched(column: str, numbers: np.ndarray) -> tuple[Fetch, Rows]:
         return Fetch.of(column), Fetch.of(column).answer(shard, numbers)

@@ -20,7 +20,7 @@ _DUMP_NAME = re.compile(r"(\w+)-(\d{4})-?(\d\d)-?(\d\d)[\w.-]+\.(?:bz2|gz)(\.par
 
 
 def default_folder(index: str) -> Path:
-    """Beside a local index, since whoever chose its place thought of the room that it needs."""
+    """Beside a local index, whose disk is likely to have room."""
     system, root = file_system(index)
     if "file" in system.protocol:
         return Path(f"{root}.downloads")

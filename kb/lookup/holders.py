@@ -13,7 +13,7 @@ from tablelink.kb.literals import canonical, read_literals
 from tablelink.kb.lookup.terms import whole_terms
 from tablelink.kb.words import fold, spell, split_words
 
-# These are no quantities or dates, and most codes are such. Reading literals is slow to start.
+# Texts that need no parsing as quantities or dates, which is slow to start. Most codes are such.
 _PLAIN = re.compile(r"[0-9]{1,7}|\D*")
 _NUMBERS = [(name, pa.int32()) for name in ("at", "entity", "property")]
 _NONE = pa.schema([*_NUMBERS, ("value", pa.large_string())]).empty_table()
@@ -24,7 +24,7 @@ def holders(
 ) -> pa.Table:
     """`at`, `entity`, `property` (a number) and `value` wherever a value is one of the texts.
 
-    Case, punctuation, spaces and a number's leading zeros don't count. A text that is said of more
+    Case, punctuation, spaces and a number's leading zeros don't count. A text that occurs in more
     than `most` entities finds none. `properties` marks those to look among, if not all.
     """
     folded, is_negative = _read(texts)

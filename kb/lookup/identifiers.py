@@ -132,7 +132,7 @@ def _holds(index: Index, column: CodeColumn, sample: list[str], scheme: int, hit
         return False
     if len(entities) == 1 and longest < (3 if scheme == _ID and not is_numeric else _BARCODE):
         return False
-    # The prefix of an id or a long code tells much, however densely the numbers after it run.
+    # Where a code has a prefix, decoys change its letters: the numbers after it may all be taken.
     has_prefix = not (is_numeric or all(map(str.isalpha, entities)))
     has_prefix &= longest > (2 if scheme == _ID else 4)
     changed = str.isalpha if has_prefix else str.isalnum
@@ -165,7 +165,7 @@ def _are_consecutive(codes: list[str]) -> bool:
 
 
 def _are_amounts(index: Index, scheme: int, codes: Iterable[str]) -> bool:
-    """Populations and birthdays tell entities apart too, but are not what they are called."""
+    """Populations and birthdays can be unique too, but are not identifiers."""
     if scheme != _ID and index.value_datatypes[scheme] in (Datatype.DATE, Datatype.YEAR):
         return True
     if scheme == _ID or _CODE_NAME.search(_name(index, scheme)):

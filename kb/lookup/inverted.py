@@ -33,7 +33,7 @@ class Query(NamedTuple):
 
     terms: Ragged
     weights: np.ndarray
-    # Such terms are looked up for every item that is found, before any is given up.
+    # These terms are probed first, before the items are pruned to the best few.
     decisive: np.ndarray
     # The lists of a query's first terms are read whole. The others are only probed.
     is_read: np.ndarray
@@ -294,7 +294,7 @@ def _probe(listed: np.ndarray, weight: float, decisive: bool, room: _Room, count
 
 @subroutine
 def _keep_best(room: _Room, count: int) -> int:
-    """Moves the best to the front, with all that tie, so that no item is lost for its number."""
+    """Moves the best to the front, with all that tie, so that item numbers never decide."""
     best, kept = room.best, 0
     best[:_LIVE] = 0
     for item in range(count):

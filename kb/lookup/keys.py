@@ -168,7 +168,7 @@ def _part_keys(
         longest = 0 if named[row] else len(text) if len(text) < _LONGEST_SPAN else _LONGEST_SPAN
         for start in range(longest):
             for end in range(start + 1, longest + 1):
-                # A common word inside a mention is somebody's name too, but hardly ever the answer.
+                # One inner word is tried as a name only if it is the mention's rarest.
                 outer = (start == 0) | (end == len(text))
                 likely = (end - start > 1) | outer | ((content > 0) & (text[start] == rare[0]))
                 keys[count] = key(WHOLE, _run_together(text[start:end], words))

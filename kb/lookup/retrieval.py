@@ -124,8 +124,8 @@ def find_candidates(
 ) -> pa.Table:
     """CANDIDATES for each mention, which depend on nothing but it and its own contexts.
 
-    `context_rows` lists each mention's positions in `contexts`, the most telling first.
-    `thorough` also keeps the names that an exact one leaves no chance.
+    `context_rows` lists each mention's positions in `contexts`, the closest first.
+    `thorough` keeps partial matches even where there is an exact one.
     """
     size, mentions = len(mentions), [mention[:LONGEST_NAME] for mention in mentions]
     texts = Texts.of(index, fold_all([*mentions, *heads(mentions), *contexts]))
@@ -149,24 +149,24 @@ def look_up(
 ) -> np.ndarray:
     """The CANDIDATEs of the `asked` queries, in order.
 
-    Those that are marked in `searched` also get the names that are most like them, if need be.
-    With `exact`, a query gets only the bearers of its name.
+    Those that are marked in `searched` also get similar names, unless they match exactly.
+    With `exact`, a query gets only exact matches.
     """
     texts, lexicon = queries.texts.words, queries.texts.lexicon
     written, size = texts.take(asked, MENTION_WORDS), len(asked)
-    bearers = whole_names(index, texts.take(asked), lexicon.spellings)
+    exact_hits = whole_names(index, texts.take(asked), lexicon.spellings)
     if exact:
-        routes = np.full(len(bearers.values), EXACT, np.uint8)
+        routes = np.full(len(exact_hits.values), EXACT, np.uint8)
         floors = np.zeros(len(routes), np.float32)
-        return _chosen(index, lexicon, Mentions.bare(written), bearers, routes, floors, asked)
+        return _chosen(index, lexicon, Mentions.bare(written), exact_hits, routes, floors, asked)
     capitals = written.where(queries.capitals[asked][written.rows])
     found = {
-        EXACT: bearers,
+        EXACT: exact_hits,
         HEAD: whole_names(index, texts.take(asked + len(queries.capitals)), lexicon.spellings),
         ACRONYM: whole_names(index, capitals, lexicon.spellings, keys.ACRONYM),
     }
 
-    # A name is not taken to be misspelled, unless it is one only with its spaces moved.
+    # A mention with an exact match is respelled only if it has a word that the KB lacks.
     is_name, is_unknown = found[EXACT].lengths > 0, lexicon.number < 0
     has_unknown = np.bincount(written.rows, is_unknown[written.values], size) > 0
     doubtful = (~is_name | has_unknown)[written.rows]
@@ -175,8 +175,8 @@ def look_up(
     options = Ragged(respellings.offsets, np.arange(len(likeness), dtype=np.int32))
     added = Ragged(options.offsets, options.values + np.int32(len(wanted)))
     usual = np.arange(len(wanted), dtype=np.int32)
-    mended = is_unknown & (added.lengths > 0)
-    usual[mended] = added.values[added.offsets[:-1][mended]]
+    corrected = is_unknown & (added.lengths > 0)
+    usual[corrected] = added.values[added.offsets[:-1][corrected]]
     extended = lexicon.extended(index, respellings.values)
     changed = keys.respelled_keys(written.where(doubtful), usual, added, extended.spellings)
     found[RESPELLED] = _names_under(index, changed)
@@ -192,10 +192,10 @@ def look_up(
     if searched is not None:
         by_word = by_gram = searched[asked] & ~is_name
         if not index.is_whole:
-            # Asking with the keys, and not once their lists are known, spares the shuffle a round.
+            # Prefetch the term counts along with the keys, which saves the shuffle a round.
             index.names_by_word.counts(word_terms(texts.take(asked), lexicon.spellings).values)
         if len(index) >= _LARGE_KB:
-            # Keys fail where even the narrowest list was cut short, and for a code spaced anew.
+            # Search only where keys can fail: a truncated list, or a code with other spacing.
             is_cut = np.append(listed.lengths, 0)[narrowest] >= keys.LIMITS[keys.PAIR]
             odd = is_unknown & lexicon.spellings.numeral | lexicon.spellings.unspaced
             by_word = by_word & is_cut & ((written.lengths >= 3) | (len(index.hidden) > 0))
@@ -232,7 +232,7 @@ def as_candidates(
 ) -> np.ndarray:
     """CANDIDATEs from the `names` that a search found for these `rows` of `texts`.
 
-    They have no prior, which is a share among all of a name's bearers.
+    They have no prior, which is normalised over all entities of a name.
     """
     written = texts.words.take(rows, MENTION_WORDS)
     own = keys.whole_keys(texts.words.take(rows), texts.lexicon.spellings, keys.WHOLE)

@@ -1,4 +1,4 @@
-"""Candidates that no cap on a key's list can cut off: names like a mention, entities like a row."""
+"""Searches for what the keys' capped lists miss: similar names, and entities that fit a row."""
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,7 @@ NAMES_PER_ENTITY = 48
 # What having all of a mention's words weighs against a row's terms, each of which weighs its IDF².
 _NAME_WEIGHT = 2.0
 # A row needs no search if an entity of its mention's name has this weight of its terms.
-_BORNE_OUT = 0.7
+_SUPPORTED = 0.7
 
 
 def similar_names(
@@ -74,7 +74,7 @@ def _nearest(
 ) -> Ragged:
     counts = inverted.counts(hashes.values)
     # Three common words may still name one thing, so the rarest one's list is read at any length.
-    # So may fewer, where a view hides the best-known bearers of a name.
+    # So may fewer, where a view hides the best-known entities of a name.
     known = np.bincount(hashes.rows, counts > 0, hashes.size)
     insist = are_words & ((known >= 3) | ((known == hashes.lengths) & (len(hidden) > 0)))
     query = Query.of(
@@ -97,35 +97,37 @@ def _name_cosines(
 
 
 def names_by_row(
-    index: Index, texts: Texts, own: np.ndarray, rows: Ragged, column: np.ndarray, bearers: Ragged
+    index: Index,
+    texts: Texts,
+    own: np.ndarray,
+    rows: Ragged,
+    column: np.ndarray,
+    exact_hits: Ragged,
 ) -> tuple[Ragged, np.ndarray]:
     """Entities that have a mention's words in their names and its row's terms in their facts.
 
-    It gives the name of each that is most like the mention, and their cosine. `own` is each
-    mention's row of `texts`, `rows` holds its row's terms, and `bearers` the entities found by its
-    exact name. An entity with several rare terms needs no such name, if in the mention's `column`
-    most rows' best entities have one: it is their column of names.
+    Returns each entity's name that is most like the mention, and its cosine. `own` is each
+    mention's row of `texts`, `rows` holds its row's terms, and `exact_hits` its exact matches.
+    An entity with several of the row's rare terms is kept even if its name differs, provided that
+    most best hits in the mention's `column` do match by name.
     """
-    inverted, split, spellings = (
-        index.entities_by_term,
-        texts.words.take(own),
-        texts.lexicon.spellings,
-    )
+    inverted = index.entities_by_term
+    split, spellings = texts.words.take(own), texts.lexicon.spellings
     named = terms.as_name(terms.split_terms(split, spellings)).take(np.arange(len(own)), 12)
     hashes, part = Ragged.labelled([named, rows])
     counts = inverted.counts(hashes.values)
     of_name, owner = part == 0, hashes.rows
     # The first term of a name is that of all of it.
     namesakes = np.append(counts, 0)[hashes.offsets[:-1]] * (named.lengths > 0)
-    # A name that every entity of the KB bears must still weigh something.
+    # A name that every entity of the KB has must still weigh something.
     weights = np.square(inverted.idf(counts).clip(0.01)) * (counts > 0)
     totals = np.bincount(owner, weights * of_name, hashes.size).clip(1e-6)
     weights = np.where(of_name, _NAME_WEIGHT * weights / totals[owner], weights)
     crowded = namesakes > MOST_NAMESAKES
     row_weights = Ragged(rows.offsets, weights[~of_name])
-    borne_out = _most_shared(index, rows, row_weights, bearers) > _BORNE_OUT
+    supported = _most_shared(index, rows, row_weights, exact_hits) > _SUPPORTED
     # Keys have found every entity with a rare name. Only values can lead to one with another.
-    asked = crowded | (~borne_out & (len(index.value_text) > 0))
+    asked = crowded | (~supported & (len(index.value_text) > 0))
     asked &= np.bincount(owner, ~of_name & (counts > 0), hashes.size) > 0
     budget = _ROW_BUDGET + crowded * np.minimum(2 * namesakes, _NAMESAKE_BUDGET)
     query = Query.of(hashes, counts * asked[owner], weights, of_name, budget, crowded)
@@ -133,7 +135,7 @@ def names_by_row(
     by_name, by_row = hits.decisive / _NAME_WEIGHT, hits.scores - hits.decisive
     best = Ragged(hits.items.offsets, hits.scores).maxima(0)[hits.items.rows]
     is_named, described, owner = by_name > 0.3, by_row > 1.2, column[hits.items.rows]
-    votes = np.bincount(column, borne_out & ~asked)
+    votes = np.bincount(column, supported & ~asked)
     np.add.at(votes, owner, (described & (hits.scores == best)) * np.where(is_named, 1, -1))
     plausible = (is_named & (by_row > 0.01)) | (described & (votes[owner] > 0))
     entities = hits.items.where(plausible & (hits.scores >= 0.8 * best))
@@ -148,7 +150,7 @@ def names_by_row(
 
 
 def _most_shared(index: Index, rows: Ragged, weights: Ragged, entities: Ragged) -> np.ndarray:
-    """The most weight of each row's terms that is said of any one of its entities."""
+    """The most weight of each row's terms that any one of its entities has."""
     asked = rows.places(entities.rows)
     said = index.entity_terms.find(entities.values[asked.rows], rows.values[asked.values]) >= 0
     shared = np.bincount(asked.rows, weights.values[asked.values] * said, asked.size)

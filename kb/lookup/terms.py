@@ -15,7 +15,7 @@ def _shortened(hashes: np.ndarray) -> np.ndarray:
 
 
 def as_name(terms: Ragged) -> Ragged:
-    """A word in an entity's name is another term than the same word in what is said of it."""
+    """Marks terms as from a name, so that they differ from the same words in a description."""
     return Ragged(terms.offsets, terms.values ^ np.int32(0x2545F491))
 
 

@@ -9,10 +9,15 @@ from tablelink.kb.build.name_table import ANCHOR
 from tablelink.kb.index import Index
 from tablelink.kb.lookup.lexicon import Lexicon
 
-# How a name was found, as bits: it is the mention; the mention less its numbering, up to a
-# bracket, comma or "and"; the mention respelled; or what the mention's letters stand for. Or no key
-# led to it, but a search, by similarity or by the row. Or the mention's answer is given.
-# PARTIAL is for a key of some of the mention's words.
+# How a name was found, as bits:
+#   EXACT      it is the mention
+#   HEAD       it is the mention less its numbering, up to a bracket, comma or "and"
+#   RESPELLED  it is the mention with a word's spelling corrected
+#   ACRONYM    the mention is its initials
+#   SEARCHED   by a search for similar names
+#   BY_ROW     by a search with the row's values
+#   GIVEN      its entity is the mention's given answer
+#   PARTIAL    by a key of some of the mention's words
 EXACT, HEAD, RESPELLED, ACRONYM, SEARCHED, BY_ROW, GIVEN, PARTIAL = (1 << bit for bit in range(8))
 
 # Shares are of a text's words, weighted by their idf.
@@ -171,7 +176,7 @@ def _compare(
         first, last = mentions.words.offsets[mention], mentions.words.offsets[mention + 1]
         entities = table[0, : slots_for(names.offsets[mention + 1] - names.offsets[mention])]
         entities[:] = -1
-        # Bits by their lowest six rule out most numbers and first letters that these lack.
+        # 64-bit Bloom filters of the first letters, the respellings and the context's words.
         letters = others = nearby = 0
         for at in range(first, last):
             letters |= 1 << int(own.prefix[text[at]] & 63)

@@ -59,7 +59,7 @@ class Additions:
         return cls({n: pa.concat_tables(p) for n, p in parts.items()}, files.additions, +repairs)
 
     def check(self, base: Index) -> None:
-        """Raises NeedsRebuild unless all but what `populate` marked is said of new entities."""
+        """Raises NeedsRebuild if rows other than `populate`'s would change existing entities."""
         entities, aliases, links, values = (self.tables[name] for name in _IDS)
         new = entities["id"].drop_null().unique()
         if len(_unmarked(new)) > _MOST_SHARE * len(base):
@@ -79,7 +79,7 @@ class Additions:
                 raise NeedsRebuild(f"the sources have ids that are among the index's {name}")
 
     def merged(self, base: Index, work: Workspace) -> ChunkedSource:
-        """With the id and title of each entity of the index that they name, and its taxonomy."""
+        """The additions, with stubs of the base entities that they name, and their taxonomy."""
         types = pc.list_flatten(self.tables["entities"]["types"]).unique()
         known = numbers(pc.index_in(types, base.type_names).drop_null())
         above = base.type_names.take(base.type_ancestors.take(known).values)

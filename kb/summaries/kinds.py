@@ -14,7 +14,11 @@ _LEAST_MEMBERS, _MOST_MEMBERS = 3, 32
 
 @Summary
 def kinds(index: Index) -> tuple[np.ndarray, ...]:
-    """The words in order, and each kind's vector, cohesion and purity. The last is no kind."""
+    """The sorted words, and each kind's mean vector, cohesion and purity. The last is a sentinel.
+
+    Cohesion is the members' mean cosine with that vector. Purity is the number of members over
+    the number of entities whose text has the word, at most 1.
+    """
     starts = np.linspace(0, len(index), _RUNS, endpoint=False).astype(np.int64)
     sample = np.unique((starts[:, None] + np.arange(_RUN)).clip(max=len(index) - 1))
     sample = np.random.default_rng(0).permutation(sample)

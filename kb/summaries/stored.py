@@ -1,4 +1,4 @@
-"""A worker with one shard cannot compute a summary, so the build does."""
+"""Statistics of a whole index. The build stores them, as one shard cannot give them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -23,7 +23,7 @@ def is_encyclopedia(index: Index) -> tuple[np.ndarray]:
 
 @Summary
 def is_linked(index: Index) -> tuple[np.ndarray]:
-    """Whether enough of its entities are linked to for the others to be called obscure."""
+    """Whether popularity is informative: over 5% of the entities have some."""
     return (np.array([(index.popularity[:: 1 + len(index) // 1000] > 1).mean() > 0.05]),)
 
 

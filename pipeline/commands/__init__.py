@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
+def for_terminal(line: str) -> str:
+    """Without control characters, by which text from an input or a KB could steer the terminal."""
+    return "".join(c if c.isprintable() else " " for c in line)
+
+
 def positive(text: str) -> int:
     """The type of an option that counts something."""
     if not text.isdecimal() or int(text) < 1:

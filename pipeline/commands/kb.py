@@ -14,7 +14,13 @@ from typing import TYPE_CHECKING
 from tablelink.common.errors import KbError
 from tablelink.kb.editions import language_of, site_of
 from tablelink.kb.sources.dumps.options import ImportOptions
-from tablelink.pipeline.commands import Subparsers, add_beam_options, positive, runner_of
+from tablelink.pipeline.commands import (
+    Subparsers,
+    add_beam_options,
+    for_terminal,
+    positive,
+    runner_of,
+)
 
 if TYPE_CHECKING:
     from tablelink.kb.index import Index
@@ -274,15 +280,14 @@ def run_search(args: argparse.Namespace) -> None:
     rows = [["id", "title", "found as", "prior", "match", "abstract"]]
     for row in found:
         names = [row["entity_id"], row["entity_title"], row["name"]]
-        abstract = row["abstract"][:_ABSTRACT_SHOWN] + "…" * (
-            len(row["abstract"]) > _ABSTRACT_SHOWN
-        )
+        abstract = row["abstract"]
+        if len(abstract) > _ABSTRACT_SHOWN:
+            abstract = f"{abstract[:_ABSTRACT_SHOWN]}…"
         rows.append([*names, f"{row['prior']:.3f}", f"{row['match']:.2f}", abstract])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for cells in rows:
         line = "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
-        # A KB's text must not be able to steer the terminal.
-        print("".join(c if c.isprintable() else " " for c in line).rstrip())
+        print(for_terminal(line).rstrip())
 
 
 def _open(args: argparse.Namespace) -> "Index":

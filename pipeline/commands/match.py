@@ -8,7 +8,7 @@ import time
 from typing import TYPE_CHECKING
 
 from tablelink.common.errors import InputError
-from tablelink.pipeline.commands import Subparsers, add_table_options, positive
+from tablelink.pipeline.commands import Subparsers, add_table_options, for_terminal, positive
 from tablelink.pipeline.commands.kb import add_kb_columns, catalogue_of
 
 if TYPE_CHECKING:
@@ -109,15 +109,15 @@ def default_corrections(path: str) -> str:
 
 
 def open_matching(args: argparse.Namespace, path: str) -> "Matching":
-    """Reads a file to match. If `match` wrote it, `args` first gets the options that it lacks."""
+    """Reads a file to match. If `match` wrote it, its recorded options fill in `args`."""
     from tablelink.common.files import file_system
     from tablelink.corpus.table import ReadOptions
     from tablelink.sheets.match_file import Matching
     from tablelink.sheets.recipe import Recipe
 
     recipe = Recipe.of(path)
-    for name in _RECORDED if recipe else ():
-        if getattr(args, name) in (None, []) and recipe and name in recipe.options:
+    for name in _RECORDED:
+        if recipe and name in recipe.options and getattr(args, name) in (None, []):
             value = recipe.options[name]
             setattr(args, name, list(map(tuple, value)) if name in _REPEATED else value)
     options = ReadOptions(header_rows=args.header_rows, encoding=args.encoding)
@@ -178,6 +178,4 @@ def run(args: argparse.Namespace) -> None:
         lines.append(f"Review: {command_line(args, 'serve', args.file, *columns)}")
     else:
         lines.append(f"Review: {shlex.join(['tablelink', 'serve', args.output])}")
-    # Headers must not be able to steer the terminal.
-    lines = ["".join(c if c.isprintable() else " " for c in line) for line in lines]
-    print(*lines, sep="\n", file=sys.stderr if is_piped else sys.stdout)
+    print(*map(for_terminal, lines), sep="\n", file=sys.stderr if is_piped else sys.stdout)

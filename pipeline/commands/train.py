@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from tablelink.common.errors import InputError, ModelError
-from tablelink.pipeline.commands import Subparsers, positive, share
+from tablelink.pipeline.commands import Subparsers, share, whole_number
 
 if TYPE_CHECKING:
     from tablelink.model.training.sets import LabelledSet
@@ -67,7 +67,7 @@ def add_parser(subparsers: Subparsers) -> None:
         help="also train without this share of the labels, and print the accuracy on them before "
         "and after; 0 halves the time (default: %(default)s)",
     )
-    add("--seed", type=positive, default=0, help="the random seed")
+    add("--seed", type=whole_number, default=0, help="the random seed")
     add("--device", default="cpu", help="where the networks train: cpu (default) or cuda")
     parser.set_defaults(run=run)
 

@@ -11,7 +11,7 @@ from tablelink.runs.ledger_file import own_rejections, read_ledger
 from tablelink.runs.output.results import Results, open_results, read_records
 
 Row = dict[str, Any]
-# In place of a time: that of the run of `populate` before the last.
+# As `since`, this stands for the start of the second-to-last run of `populate`.
 LAST_RUN = "last run"
 
 

@@ -60,7 +60,7 @@ def write_quickstatements(
 
 
 def _is_wikidata(results: Results) -> bool:
-    """Else CREATE would duplicate the items of all that another KB lacks."""
+    """Against another KB, a new entity may be in Wikidata, and CREATE would duplicate it."""
     linked = (read_records(links, ["entity_id"])[0].drop_null() for links, _ in results.pairs())
     return any(ITEM.fullmatch(id) for ids in linked for id in ids.unique().to_pylist())
 
@@ -73,7 +73,7 @@ def _claim(fact: Row) -> list[str]:
     """A statement after its subject; empty if QuickStatements cannot say it."""
     if not (PROPERTY.fullmatch(fact["property"]) and (object := _object(fact))):
         return []
-    # A day may only be when the page was fetched, and a link's date is rarely part of its meaning.
+    # Only numbers are dated, and only by a year: a full date may be just that of the crawl.
     is_dated = fact["datatype"] == AS_NUMBER and (fact["as_of"] or "").isdigit()
     qualifier = [_POINT_IN_TIME, _time(fact["as_of"])] if is_dated else []
     return [fact["property"], object, *qualifier, *_reference(fact)]

@@ -28,7 +28,7 @@ _BYTE_ORDER_MARK = rb"\A\xef\xbb\xbf"
 
 
 def write_csv(results: Results, folder: str, least: float) -> str:
-    """A file for each table. The ending keeps one from replacing the user's own."""
+    """A file for each table. The suffix `.linked` keeps it from replacing an input."""
 
     def write(name: str, rows: Iterable[Sequence[object]]) -> None:
         with open_export(results, f"{folder}/{name}.linked.csv", _BYTE_ORDER_MARK) as file:

@@ -31,7 +31,7 @@ def check_corpus(run: Run, receipts: Sequence[Receipt], earlier: Sequence[Receip
 
 
 def check_same_inputs(run: Run, receipts: Sequence[Receipt], earlier: Sequence[Receipt]) -> None:
-    """For a pipeline that had no plan, and so has not looked for inputs that it lacks."""
+    """For a user's own pipeline, where no planner has checked for missing inputs."""
     ours, theirs = ({p.path for r in each for p in r.unit.pieces} for each in (receipts, earlier))
     if run.output.missing != "retire" and theirs - ours:
         raise JobError(
@@ -57,7 +57,7 @@ def _check_losses(run: Run, before: Counts, after: Counts, changed: Container[st
 
 
 def _is_spoilt(before: dict[str, int], after: dict[str, int]) -> bool:
-    """Whether an input has lost records to damage, which a file that was edited has not."""
+    """Whether an input lost records through damage, and not through an edit."""
     had, has = before["records"], after.get("records", 0)
     more_rejects = after.get("rejects", 0) > before.get("rejects", 0)
     return has < had and (not has or DAMAGED in after or (more_rejects and 2 * has <= had))

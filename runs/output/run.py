@@ -26,7 +26,7 @@ REJECTED = REJECTS.insert(2, pa.field("stage", pa.string()))
 
 @dataclass(frozen=True)
 class Findings:
-    """What only the whole run shows: more rejects and totals, and files to keep beside them."""
+    """The result of a check over the whole run: more rejects and totals, and files to write."""
 
     rejects: list[pa.Table] = field(default_factory=list)
     totals: dict[str, int] = field(default_factory=dict)
@@ -102,7 +102,7 @@ class Run:
         return map(Unit.from_json, plan["units"])
 
     def take_units(self) -> Iterator[Unit]:
-        """Each next unit that no other worker of this machine has taken, so that none idles."""
+        """Claims units one by one, skipping those that another local worker has claimed."""
         for unit in self.planned_units():
             try:
                 Path(self.scratch or "", f"taken-{unit.id}").touch(exist_ok=False)

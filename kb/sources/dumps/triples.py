@@ -26,7 +26,7 @@ _OBO_ID = re.compile(r"([A-Za-z]\w*):(\w+)")
 
 @dataclass
 class _Resource:
-    # Each text follows the rank of its language and its rank within that: the smallest is the best.
+    # (rank of the language, rank within the language, text). The smallest is the best.
     titles: list[tuple[int, int, str]] = field(default_factory=list)
     abstracts: list[tuple[int, int, str]] = field(default_factory=list)
     aliases: list[str] = field(default_factory=list)
@@ -114,9 +114,9 @@ class _Piece:
                     self._resources[iri].is_property = True
             case Role.TYPE if value in vocabulary.PAGE_TYPES and vocabulary.is_wiki_page(iri):
                 pass
-            case Role.TYPE if vocabulary.is_telling_type(value):
+            case Role.TYPE if vocabulary.is_informative_type(value):
                 self._resources[iri].types.append(value)
-            case Role.SUBCLASS if vocabulary.is_telling_type(value):
+            case Role.SUBCLASS if vocabulary.is_informative_type(value):
                 rows.taxonomy.append((subject, value))
             case Role.BROADER if can_be_entity(iri):
                 self._resources[iri].types.append(value)

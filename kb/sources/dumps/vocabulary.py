@@ -117,7 +117,7 @@ def can_be_entity(iri: str) -> bool:
     return not _NOT_ENTITY.match(iri)
 
 
-def is_telling_type(name: str) -> bool:
+def is_informative_type(name: str) -> bool:
     return name not in _EMPTY_TYPES and not name.startswith(WIKIBASE_TERMS)
 
 

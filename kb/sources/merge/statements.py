@@ -1,4 +1,4 @@
-"""Giving each alias, link and value to the chunk of its entity, once."""
+"""Partitioning aliases, links and values by their entity's chunk, and removing duplicates."""
 
 from collections.abc import Callable, Iterable, Iterator
 

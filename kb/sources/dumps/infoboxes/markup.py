@@ -6,7 +6,7 @@ On infoboxes this is many times quicker than mwparserfromhell.
 import re
 from typing import NamedTuple
 
-# Ranges of private characters. One's place in its range is its place in `Markup`'s list.
+# Private-use ranges. A character's offset in its range is an index into `Markup`'s list.
 _FIRST_TEMPLATE, _FIRST_LINK = 0xF0000, 0x100000
 TEMPLATE = re.compile("[\U000f0000-\U000fffff]")
 LINK = re.compile("[\U00100000-\U0010ffff]")
