@@ -125,11 +125,21 @@ def to_number(values: Values) -> pa.Array:
     with suppress(*_NOT_OF_THAT_TYPE):
         array = values if isinstance(values, pa.Array) else pa.array(values)
         if array.type == pa.string():
+            values = array = _ungrouped(array)
             _check_points(array)
         found = array.cast(NUMBER, safe=False)
         if not pc.and_(pc.greater_equal(found, 0), pc.less(found, _LARGEST)).false_count:
             return found
     return pa.array([_number(at, value) for at, value in enumerate(_plain(values))], NUMBER)
+
+
+def _ungrouped(texts: pa.Array) -> pa.Array:
+    """One 1.234.567 or 1,234,567 shows that this mark divides thousands in the whole column."""
+    for mark in ".,":
+        grouped = pc.match_substring_regex(texts, rf"^[1-9]\d{{0,2}}([{mark}]\d{{3}})+$")
+        if pc.and_(grouped, pc.greater(pc.count_substring(texts, mark), 1)).true_count:
+            texts = pc.if_else(grouped, pc.replace_substring(texts, mark, ""), texts)
+    return texts
 
 
 def _check_points(texts: pa.Array) -> None:

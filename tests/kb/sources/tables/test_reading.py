@@ -159,3 +159,10 @@ def test_a_guessed_encoding_is_told(tmp_path, caplog, name, text):
     (tmp_path / name).write_bytes(text.encode("cp1252"))
     assert read(tmp_path / name) == EXPECTED
     assert "save it as UTF-8" in caplog.text
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_one_number_in_millions_shows_what_divides_a_columns_thousands(tmp_path, mark):
+    rows = "id;title;popularity\n1;A;17_141\n2;B;1_013_240\n3;C;\n4;D;12\n"
+    (tmp_path / "a.csv").write_text(rows.replace("_", mark))
+    assert [count for *_, count in read(tmp_path / "a.csv")[0]] == [17_141, 1_013_240, 0, 12]
