@@ -50,8 +50,11 @@ class MatchedFile:
         return f"{split_name(file.path)[0].removesuffix('-corrected')}-corrected{extension}"
 
     def link(self, corrections: Corrections) -> Linked:
-        known = Corrections(tuple(known_lines(corrections.lines, self.linker.index)))
+        known = self._known(corrections)
         return self.matching.link(self.linker, known, self.constraints, self.workers)
+
+    def _known(self, corrections: Corrections) -> Corrections:
+        return Corrections(tuple(known_lines(corrections.lines, self.linker.index)))
 
     def corrected(self, corrections: Corrections) -> tuple[str, bytes]:
         """The name and content of the file with these answers in the place of its own."""
@@ -61,7 +64,10 @@ class MatchedFile:
     def open(
         self, folder: str, chosen: str | None, own: str | None, beside: str
     ) -> tuple[pa.Table, Given]:
-        """Its links, with the `chosen` corrections, its `own`, or a new file `beside` it."""
+        """Its links, and the file that keeps the answers.
+
+        That is the one `chosen` by the user, else its `own` from the receipt, else `beside`.
+        """
         path = chosen or (own if own and can_save_to(own) else beside)
         name = self.matching.file.path
         # Its own may have been left behind when the file was moved.
@@ -78,9 +84,8 @@ class MatchedFile:
             notes.append(
                 f"{name} came without its corrections, so its answers were saved to {path}."
             )
-        return linked.links, Given(
-            file, file.read(), [*notes, *self._warnings(linked, file.read())]
-        )
+        saved = file.read()
+        return linked.links, Given(file, saved, notes + self._warnings(linked, saved))
 
     def _recovered(self, linked: Linked) -> Corrections:
         """The reviewers' answers that the file holds, where linking differs or is in doubt."""
@@ -98,9 +103,8 @@ class MatchedFile:
 
     def _warnings(self, linked: Linked, corrections: Corrections) -> list[str]:
         """Of stale lines, and of answers that differ from the file's though nobody gave them."""
-        known = Corrections(tuple(known_lines(corrections.lines, self.linker.index)))
         tables = (to_arrow([target.table]) for target in self.matching.targets)
-        stale = outcome(known, linked.lines, tables).stale
+        stale = outcome(self._known(corrections), linked.lines, tables).stale
         warnings = [f"{corrections.source}, {reject.reason}." for reject in stale[:_NAMED]]
         if len(stale) > _NAMED:
             warnings.append(f"{len(stale) - _NAMED:,} more lines are stale.")
@@ -109,10 +113,8 @@ class MatchedFile:
             held = target.held()
             for link in _links(linked, target):
                 entity = link["entity_id"] or NIL
-                if (
-                    held.get((link["row"], link["col"]), entity) != entity
-                    and link["confidence"] < 1
-                ):
+                differs = held.get((link["row"], link["col"]), entity) != entity
+                if differs and link["confidence"] < 1:
                     rows.append(f"{target.sheet} row {link['row'] + 1}".strip())
         if rows:
             warnings.append(

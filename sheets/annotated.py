@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, count, repeat
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -55,10 +55,10 @@ class Insertion:
         return replace(self, widths={}, labels=self.labels[self.added :], cells=cells)
 
     def rows(self) -> Iterator[Sequence[Value]]:
-        """Without end, since a file may go on past its grid with rows that are empty."""
+        """The new cells of each row, endlessly: a file may have empty rows past its grid."""
         blank = [None] * len(self.labels)
         heading = [*self.labels[: self.added], *blank[self.added :]]
-        for number, cells in enumerate(chain(self.cells(), iter(lambda: blank, None))):
+        for number, cells in enumerate(chain(self.cells(), repeat(blank))):
             yield heading if number == self.header_row or number in self.repeats else cells
 
     def moved(self, col: int) -> int:
@@ -89,7 +89,7 @@ class Insertion:
 
 
 class Annotated(NamedTuple):
-    """Where a table runs across, the insertion is of rows."""
+    """Where a table's entities run across, the insertion adds rows and not columns."""
 
     table: Table
     insertion: Insertion

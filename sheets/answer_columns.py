@@ -34,7 +34,7 @@ class Extras:
 
 
 def extras_in(earlier: Earlier, asked: Extras, index: Index) -> Extras:
-    """What is asked for, and what the earlier answers have, none of which may stay as it was."""
+    """Those asked for, and those of the earlier answers, which would otherwise go stale."""
     ends = [label.removeprefix(f"{earlier.stem} ") for label in earlier.places]
     fields = [end.removeprefix(f"{FIELD} ") for end in ends if end.startswith(f"{FIELD} ")]
     ranks = sum(bool(re.fullmatch(rf"{RUNNER_UP} \d id", end)) for end in ends)
@@ -60,7 +60,7 @@ def answer_columns(stem: str, links: pa.Table, rows: int, index: Index, extras: 
 
 
 def _runner_up(links: pa.Table, rank: int) -> tuple[pa.Array, pa.Array]:
-    """The id and score of the candidate that is so far behind the answer, which may be NIL."""
+    """The id and score of each runner-up of this rank, from 0. After NIL, the best is first."""
     listed = links["candidates"].combine_chunks()
     offsets = numbers(listed.offsets)
     at = offsets[:-1] + rank + numbers(links["entity_id"].is_valid())

@@ -12,20 +12,18 @@ from tablelink.sheets.entity_fields import PLAIN_NUMBER, are_codes
 
 _DATE = re.compile(r"(?:19[0-9][1-9]|19[1-9]0|2[0-9]{3})-[01][0-9]-[0-3][0-9]")
 _PHONE = re.compile(r"\+[0-9][0-9 ()./\-\xa0]*(?:(?:x|ext\.?) ?[0-9]+)?")
-# A formula acts through a function, another program or another file.
+# What calls a function, another program or another file.
 _ACTIVE = re.compile(r"\s*[=＝]|.*?(?:[^\W\d][\w.]*\s*[(（]|[|!｜！])", re.DOTALL)
 
 
 def csv_text(text: str, is_own: bool) -> str:
-    """A cell of the table. A page's is kept from becoming a formula, unless it is a telephone
-    number. One from the user's own spreadsheet is left as it was, unless it could act.
+    """Guards a cell against being read as a formula, unless it is a telephone number.
+
+    A cell of the user's own spreadsheet is guarded only if it could run something.
     """
-    safe = guarded(text)
-    return (
-        text
-        if safe is text or _PHONE.fullmatch(text) or (is_own and not _ACTIVE.match(text))
-        else safe
-    )
+    if (safe := guarded(text)) is text or _PHONE.fullmatch(text):
+        return text
+    return text if is_own and not _ACTIVE.match(text) else safe
 
 
 def write_csv_rows(

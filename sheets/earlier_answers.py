@@ -1,4 +1,4 @@
-"""Knowing the columns of an earlier match again, by their headers."""
+"""Recognising the columns of an earlier match by their headers."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class Earlier(NamedTuple):
 
 
 def answer_runs(labels: Sequence[str]) -> list[Earlier]:
-    """The answers in a row of headers, with their columns still unknown."""
+    """Each run of headers NAME id, NAME title, NAME confidence. `col` is left as None."""
     found: list[Earlier] = []
     for at, label in enumerate(labels):
         stem, end = label.removesuffix(" id"), at + len(PARTS)

@@ -48,8 +48,6 @@ class Matching:
     targets: list[Target]
     # The sheets that lack the columns.
     others: list[str]
-    # Whether the file came with a record of how it was matched.
-    is_recorded: bool = False
     extras: Extras = field(default_factory=Extras)
 
     @classmethod
@@ -68,12 +66,9 @@ class Matching:
             file, sheet, columns, evidence, recipe.labels if recipe else {}
         )
         dialect, first = file.csv and file.csv.dialect, targets[0].table
-        is_unclear = dialect and dialect.short_header and not dialect.row_names
-        if (
-            is_unclear
-            and header_row(first) == 0
-            and any(find_column(first.header, c) for c in columns)
-        ):
+        is_short = dialect and dialect.short_header and not dialect.row_names
+        is_used = header_row(first) == 0 and any(find_column(first.header, c) for c in columns)
+        if is_short and is_used:
             raise InputError(
                 f"{path}: the header has one field fewer than the rows; put a separator at its "
                 "start if the first column has no name, or at its end if the last has none"
@@ -84,7 +79,7 @@ class Matching:
                 # Corrections of cells name the table that was first matched.
                 table = replace(target.table, table_id=origin[0], source=origin[1])
                 targets[at] = replace(target, table=table)
-        return cls(file, targets, others, recipe is not None)
+        return cls(file, targets, others)
 
     def check_output(self, output: str) -> None:
         """Raises, before the work is done, if the file cannot be written under this name."""

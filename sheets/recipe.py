@@ -31,7 +31,7 @@ class Recipe:
         for name in filter(options.get, _PATHS):
             if (file := local_path(path)) and local_path(options[name]):
                 options[name] = os.path.join(os.path.dirname(file), options[name])
-        # Without a header, nothing shows where an edit has moved the answers.
+        # The recorded positions of the answers hold only while the file is unedited.
         labels = record["labels"] if record["labels"] and is_own(path) else {}
         return cls(options, {sheet: (a, b) for sheet, (a, b) in record["tables"].items()}, labels)
 

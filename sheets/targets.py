@@ -106,9 +106,8 @@ class Target:
             is_own = pc.and_(in_table, pc.equal(links["col"], col))
             for answers in earlier or [Earlier(col, new_stem, {})]:
                 wanted, places = extras_in(answers, extras, index), answers.places
-                own = (links if wanted.runners_up else links.drop_columns("candidates")).filter(
-                    is_own
-                )
+                own = links if wanted.runners_up else links.drop_columns("candidates")
+                own = own.filter(is_own)
                 new = answer_columns(answers.stem, own, len(self.table.grid), index, wanted)
                 replaced |= {places[n]: new.select([n]) for n in new.column_names if n in places}
                 if names := [name for name in new.column_names if name not in places]:
@@ -224,6 +223,7 @@ def _with_copies(found: list[Target]) -> list[Target]:
 def _having(
     path: str, found: list[Target], columns: Sequence[Column], evidence: Sequence[Column]
 ) -> list[Target]:
+    """The targets that have these columns. Raises InputError if none has."""
     needed = [*columns, *evidence]
     if all(target.lacks(needed) for target in found):
         found = [_headed_by(target, target.lacks(needed)) for target in found]
@@ -252,7 +252,7 @@ def _headed_by(target: Target, names: Sequence[Column]) -> Target:
     table = target.table
     if any(str(name).isdecimal() for name in names):
         return target
-    # Under a header that was found, only the next row is in doubt.
+    # If a header was found, the true one is at most one row further down.
     end = table.body[0] + 1 if table.header and table.body else _TOP_ROWS
     for top, row in enumerate(table.grid[:end]):
         if all(find_column(row, name) for name in names):
@@ -261,7 +261,7 @@ def _headed_by(target: Target, names: Sequence[Column]) -> Target:
 
 
 def _headed(table: Table, top: int, header: list[str]) -> Table:
-    """With its data from under row `top`."""
+    """The table with this header, and its data starting below row `top`."""
     first = table.body[0] if table.body else len(table.grid)
     gained = [row for row in range(top + 1, first) if any(table.grid[row])]
     rows = [*gained, *(row for row in table.body if row > top)]

@@ -6,15 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from tablelink.corpus.formats.references import sums_rows_above
+from tablelink.corpus.mentions.finding.vocabulary import letters_of
 from tablelink.corpus.table import Table
 
-_WORDS = """totals? totales? totaal totalt subtotals? sum summe gesamt gesamtsumme insgesamt
-    gesamtergebnis ergebnis zwischensumme somme soma somma suma summa razem celkem toplam
-    yhteensä összesen итого итог всего 合計 総計 小計 集計 合计 总计 小计 汇总 합계 소계"""
-_WORD = "|".join(_WORDS.split())
-# "Total", "Total sales", "Oregon Total:".
-_LABEL = re.compile(rf"\W*(?:{_WORD})\b|.*\b(?:{_WORD})\W*$", re.IGNORECASE)
-_LONGEST_LABEL = 80
+_WORDS = """total totals totale totales totaal totalt subtotal subtotals sum summe gesamt insgesamt
+    gesamtsumme gesamtergebnis ergebnis zwischensumme somme soma somma suma summa razem celkem
+    toplam yhteensä összesen итого итог всего 合計 総計 小計 集計 合计 总计 小计 汇总 합계 소계"""
+_LABELS = frozenset(_WORDS.split())
 _AMOUNT = re.compile(
     r"[^\w(-]{0,3}(-?[0-9][0-9.,' \xa0\u202f]{0,30}?)(?:([.,])([0-9]{1,2}|[0-9]{4,}))?\W{0,3}"
 )
@@ -37,11 +35,7 @@ def _labelled_totals(table: Table, cols: set[int]) -> set[int]:
     One of the row's numbers must be the sum of the data since the top, or since an earlier total.
     """
     grid, body = table.grid, table.body
-    labelled = [
-        at
-        for at, cells in enumerate(map(grid.__getitem__, body))
-        if any(len(cells[col]) <= _LONGEST_LABEL and _LABEL.match(cells[col]) for col in cols)
-    ]
+    labelled = sorted({at for c in cols for at, row in enumerate(body) if _is_label(grid[row][c])})
     by_formula = {body[at] for at in labelled if _has_sum_formula(table, body[at])}
     numeric = {col for at in labelled for col in np.flatnonzero(_amounts(grid[body[at]])).tolist()}
     if not numeric:
@@ -60,6 +54,12 @@ def _labelled_totals(table: Table, cols: set[int]) -> set[int]:
             start += 1
     # A number that only repeats the one above is a subtotal only in a table that has others.
     return by_formula | found if has_several_terms else by_formula
+
+
+def _is_label(cell: str) -> bool:
+    """Such as "Total", "Total sales" or "Oregon Total:"."""
+    words = letters_of(cell)
+    return bool(words) and (words[0] in _LABELS or words[-1] in _LABELS)
 
 
 def _ends_in_totals(table: Table, rows: list[int]) -> bool:

@@ -16,7 +16,7 @@ _MOST_VOTERS = 64
 
 @dataclass(frozen=True)
 class Coherence:
-    """Candidates, sorted by mention, whose mentions are sorted by group."""
+    """Candidates, sorted by mention. Mentions are sorted by group: their list or passage."""
 
     mention: np.ndarray
     entity: np.ndarray
@@ -45,11 +45,11 @@ class Coherence:
 
     def voters(self, votes: np.ndarray) -> Ragged:
         """The positions of the candidates with the most votes in each group."""
-        heard = (votes > 0) & (self.by_group(votes).ranks(_MOST_VOTERS) < _MOST_VOTERS)
-        return self.by_group(np.arange(len(votes))).where(heard)
+        is_voter = (votes > 0) & (self.by_group(votes).ranks(_MOST_VOTERS) < _MOST_VOTERS)
+        return self.by_group(np.arange(len(votes))).where(is_voter)
 
     def mean(self, sums: np.ndarray, votes: np.ndarray) -> np.ndarray:
-        """Sums over the other mentions' votes as means, which few votes pull towards 0."""
+        """Divides sums by the other mentions' votes, smoothed towards 0."""
         own = np.bincount(self.mention, votes)[self.mention]
         return sums / (np.bincount(self.group, votes)[self.group] - own + 0.5)
 

@@ -9,18 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tablelink.common.ragged import Ragged, numbers
+from tablelink.kb.build.name_table import ALIAS, FROM_ABSTRACT, SHORT_TITLE, TITLE
 from tablelink.kb.index import Index
-from tablelink.model.features.lookup_features import lookup_features
+from tablelink.kb.lookup.retrieval import ACRONYM, EXACT, HEAD, RESPELLED
 from tablelink.model.features.weights import per_mention, share_of_mention, with_columns
 from tablelink.model.tables.candidates import by_mention, renumbered
 
-_ROUTES = ("exact", "head", "respelled", "acronym")
+# How lookup found a name.
+_ROUTES = {"exact": EXACT, "head": HEAD, "respelled": RESPELLED, "acronym": ACRONYM}
 # Where an exact name comes from.
 _ORIGINS = {
-    "title": "is_title",
-    "short_title": "is_short_title",
-    "redirect": "is_alias",
-    "from_abstract": "is_from_abstract",
+    "title": TITLE,
+    "short_title": SHORT_TITLE,
+    "redirect": ALIAS,
+    "from_abstract": FROM_ABSTRACT,
 }
 # Lookup's comparison of the words.
 _MEASURES = (
@@ -61,9 +63,9 @@ _ABBREVIATION = r"^([A-Z]\.?){2,4}$"
 def name_features(index: Index, candidates: pa.Table, texts: pa.Array) -> pa.Table:
     """Adds NAME_FEATURES to the CANDIDATES of the mentions `texts`."""
     mention, entity = numbers(candidates["mention"]), numbers(candidates["entity"])
-    found = lookup_features(index, candidates)
-    exact, match, ends = found["exact"], found["match"], found["same_ends"]
-    popularity = found["popularity"].astype(np.float64)
+    origin, match, ends = (numbers(candidates[name]) for name in ("origin", "match", "same_ends"))
+    routes = {name: numbers(candidates["found"]) & bit > 0 for name, bit in _ROUTES.items()}
+    exact, popularity = routes["exact"], np.log1p(index.popularity[entity]).astype(np.float64)
     # Among the candidates that match about as well as the best.
     share = share_of_mention(mention, np.exp(popularity - 8 * (_highest(mention, match) - match)))
     one_word = ~numbers(pc.match_substring(texts, " "))[mention]
@@ -71,19 +73,19 @@ def name_features(index: Index, candidates: pa.Table, texts: pa.Array) -> pa.Tab
     words, idf = spelled.lengths, spelled.mapped(index.word_idf).maxima(0)
     inside = ~exact & (numbers(candidates["name_shared"]) > 0.999)
     whole, short = _written_alike(index, entity, texts.take(mention), exact)
-    folded_title = exact & (found["is_title"] | found["is_short_title"]) & ~whole & ~short
-    # Folding gives "TX" the title and links of "T-X". They fade unless that is the best known.
-    known = np.exp(3 * folded_title * (popularity - _highest(mention, popularity * exact)))
-    prior = share_of_mention(mention, found["prior"] * known)
+    folded_title = exact & (origin & (TITLE | SHORT_TITLE) > 0) & ~whole & ~short
+    # "TX" folds to the title "T-X". Such a match is discounted unless it is the most popular.
+    discount = np.exp(3 * folded_title * (popularity - _highest(mention, popularity * exact)))
+    prior = share_of_mention(mention, numbers(candidates["prior"]) * discount)
     obscure = obscurity(index, entity)
     abbreviation = numbers(pc.match_substring_regex(texts, _ABBREVIATION))[mention]
-    renown = share_of_mention(mention, np.exp(popularity) * (exact | found["acronym"]))
+    exact_share = share_of_mention(mention, np.exp(popularity) * (exact | routes["acronym"]))
     return with_columns(
         candidates.select(["mention", "entity", *_MEASURES]),
         prior=prior,
         log_prior=np.log1p(200 * prior) / 5,
-        **{name: found[name] for name in _ROUTES},
-        **{name: known * (exact & found[flag]) for name, flag in _ORIGINS.items()},
+        **routes,
+        **{name: discount * (exact & (origin & bit > 0)) for name, bit in _ORIGINS.items()},
         same_first=~exact & (ends % 2 > 0),
         same_last=~exact & (ends >= 2),
         name_inside=inside & (words > 1),
@@ -92,7 +94,7 @@ def name_features(index: Index, candidates: pa.Table, texts: pa.Array) -> pa.Tab
         match=match - _highest(mention, match),
         written_title=whole,
         written_short_title=short,
-        folded_title=known * folded_title,
+        folded_title=discount * folded_title,
         outranked=~exact & (_highest(mention, exact) > 0),
         popularity_share=share,
         popularity_gap=popularity - _highest(mention, popularity),
@@ -101,8 +103,8 @@ def name_features(index: Index, candidates: pa.Table, texts: pa.Array) -> pa.Tab
         obscure=obscure,
         obscure_one_word=obscure * one_word,
         obscure_qualified=obscure * short,
-        abbreviation_popularity=renown * abbreviation * exact,
-        acronym_popularity=renown * ~exact * (1 - obscure),
+        abbreviation_popularity=exact_share * abbreviation * exact,
+        acronym_popularity=exact_share * ~exact * (1 - obscure),
     )
 
 

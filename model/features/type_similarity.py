@@ -18,7 +18,8 @@ class Taxonomy(NamedTuple):
     # How many entities each class covers, out of `total`.
     counts: np.ndarray
     total: int
-    # Bit i is set in the classes at or above the pivot's class i.
+    # The pivot is the set of classes that others are compared with.
+    # Bit i is set in the classes at or above its class i.
     marks: np.ndarray
     # Each class's similarity to each of the pivot's classes, if `known`.
     lin: np.ndarray

@@ -101,8 +101,8 @@ class Scorer:
     def only(self, features: Collection[str]) -> "Scorer":
         """The part of the score that needs just these features."""
         weights = {name: weight for name, weight in self.weights.items() if name in features}
-        fed = self.network and all(name in features for name in self.network.weights)
-        return Scorer(weights, network=self.network if fed else None)
+        has_inputs = self.network and all(name in features for name in self.network.weights)
+        return Scorer(weights, network=self.network if has_inputs else None)
 
     @classmethod
     def read(cls, stored: dict[str, Any], features: Sequence[str]) -> Self:
@@ -137,29 +137,28 @@ class Scorer:
         A link, a NIL against candidates and a NIL without any are each calibrated by themselves:
         the first two by a line through the answer's log odds, the last by a constant.
         """
-        likely = probabilities(
-            Ragged(scores.offsets, self.scale * (scores.values - self.threshold))
-        )
+        logits = self.scale * (scores.values - self.threshold)
+        softmax = probabilities(Ragged(scores.offsets, logits))
         linked = scores.maxima(-np.inf) > self.threshold
-        best = Ragged(scores.offsets, likely).maxima(0)
-        probability = np.where(linked, best, 1 - np.bincount(scores.rows, likely, scores.size))
+        best = Ragged(scores.offsets, softmax).maxima(0)
+        probability = np.where(linked, best, 1 - np.bincount(scores.rows, softmax, scores.size))
         odds = np.log(probability.clip(1e-4) / (1 - probability).clip(1e-4))
-        alone = scores.lengths == 0
-        nil = ~linked & ~alone
-        return likely, linked, np.stack([linked, linked * odds, nil, nil * odds, alone], axis=1)
+        is_empty = scores.lengths == 0
+        nil = ~linked & ~is_empty
+        return softmax, linked, np.stack([linked, linked * odds, nil, nil * odds, is_empty], axis=1)
 
     def decide(self, scores: Ragged) -> Decision:
-        """Each mention's answer has its calibrated probability, and no other has as much."""
-        likely, linked, evidence = self.evidence(scores)
+        """The answer gets its calibrated probability. Its rivals are scaled to stay below that."""
+        softmax, linked, evidence = self.evidence(scores)
         confidence = 1 / (1 + np.exp(-evidence @ np.asarray(self.calibration)))
         rows = scores.rows
-        best = Ragged(scores.offsets, likely).maxima(0)
-        total = np.bincount(rows, likely, scores.size)
+        best = Ragged(scores.offsets, softmax).maxima(0)
+        total = np.bincount(rows, softmax, scores.size)
         is_answer = linked[rows] & (Ragged(scores.offsets, scores.values).ranks(1) == 0)
         room = (1 - confidence) / np.where(linked, 1 - best, total).clip(1e-6)
-        others = np.minimum(likely * np.minimum(room, 1)[rows], 0.999 * confidence[rows])
-        likely = np.where(is_answer, confidence[rows], others)
-        return Decision(likely.astype(np.float32), np.where(linked, 0, confidence))
+        others = np.minimum(softmax * np.minimum(room, 1)[rows], 0.999 * confidence[rows])
+        softmax = np.where(is_answer, confidence[rows], others)
+        return Decision(softmax.astype(np.float32), np.where(linked, 0, confidence))
 
 
 @dataclass(frozen=True)
@@ -168,7 +167,7 @@ class Weights:
 
     method: str
     stages: Mapping[str, Scorer]
-    # Those of the method's steps without weights that are used.
+    # The optional steps that are switched on. They have no weights.
     rules: Sequence[str] = ()
 
     @property

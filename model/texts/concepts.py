@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers
+from tablelink.common.ragged import Ragged, bare_kernel, kernel, numbers, offsets_of
 from tablelink.kb.vectors import SCALE
 from tablelink.model.features.coherence import Coherence
 from tablelink.model.features.relatedness import Pairs, related_pairs
@@ -34,80 +34,82 @@ class Concepts:
 
     reading: Reading
     # The candidates of all names, and the positions of those that are to be judged.
-    everyone: Coherence
+    coherence: Coherence
     judged: np.ndarray
-    # Positions in `everyone`, by text.
+    # Positions in `coherence`, by text.
     voters: Ragged
-    # From a position in `judged` to one in `everyone`.
+    # From a position in `judged` to one in `coherence`.
     related: Pairs
     linked: Pairs
 
     @classmethod
     def of(cls, reading: Reading, candidates: pa.Table) -> Self:
-        everyone, index = Coherence.of(candidates, reading.firsts.text), reading.index
-        is_judged, likely = reading.asked[everyone.mention], everyone.probability
+        coherence, index = Coherence.of(candidates, reading.firsts.text), reading.index
+        is_judged, probability = reading.asked[coherence.mention], coherence.probability
         # Where there are too many, those that were given and that recur come first.
-        merit = likely * (1 + is_judged) * np.sqrt(reading.repeats[everyone.mention])
-        # A text's only name has nobody to vote for.
-        rivalled = np.bincount(reading.firsts.text, np.diff(everyone.mentions) > 0) > 1
-        voters = everyone.voters(merit * (likely >= _LEAST_CONCEPT) * rivalled[everyone.group])
-        judged = everyone.by_group(np.arange(len(likely))).where(is_judged)
-        spelling = reading.spelling[everyone.mention]
+        priority = probability * (1 + is_judged) * np.sqrt(reading.repeats[coherence.mention])
+        # Only a text with several names needs voters.
+        has_others = np.bincount(reading.firsts.text, np.diff(coherence.mentions) > 0) > 1
+        may_vote = (probability >= _LEAST_CONCEPT) & has_others[coherence.group]
+        voters = coherence.voters(priority * may_vote)
+        judged = coherence.by_group(np.arange(len(probability))).where(is_judged)
+        spelling = reading.spelling[coherence.mention]
 
         def of_others(pairs: Pairs) -> Pairs:
             pairs = pairs._replace(right=voters.values[pairs.right])
             return pairs.where(spelling[judged.values[pairs.left]] != spelling[pairs.right])
 
-        sides = judged.mapped(everyone.entity), voters.mapped(everyone.entity)
+        sides = judged.mapped(coherence.entity), voters.mapped(coherence.entity)
         bits = _link_bits(index.out_links, *sides, np.zeros((len(index), 2), "u8")).view(np.uint8)
         left, bit = np.divmod(np.flatnonzero(np.unpackbits(bits, bitorder="little")), 64)
         linked = Pairs(left, voters.offsets[judged.rows[left]] + bit, np.ones(len(left)))
         related = related_pairs(index, *sides)
-        return cls(reading, everyone, judged.values, voters, of_others(related), of_others(linked))
+        return cls(reading, coherence, judged.values, voters, of_others(related), of_others(linked))
 
     def given(self, candidates: pa.Table) -> Self:
         """With the latest probabilities of the judged candidates."""
-        likely = self.everyone.probability.copy()
-        likely[self.judged] = numbers(candidates["probability"])
-        return replace(self, everyone=replace(self.everyone, probability=likely))
+        probability = self.coherence.probability.copy()
+        probability[self.judged] = numbers(candidates["probability"])
+        return replace(self, coherence=replace(self.coherence, probability=probability))
 
     def relatedness(self, votes: np.ndarray) -> np.ndarray:
         """The mean relatedness to the other names' candidates, weighted by `votes`."""
-        heard = np.bincount(self.voters.values, votes[self.voters.values], len(votes))
+        cast = np.bincount(self.voters.values, votes[self.voters.values], len(votes))
         sums = np.zeros(len(votes))
         sums[self.judged] = self._sums(self.related, votes[self.related.right])
-        return self.everyone.mean(sums, heard)[self.judged]
+        return self.coherence.mean(sums, cast)[self.judged]
 
     def answers_relatedness(self) -> np.ndarray:
-        return self.relatedness(self.everyone.probability * self.everyone.is_best())
+        return self.relatedness(self.coherence.probability * self.coherence.is_best())
 
     def features(self) -> dict[str, np.ndarray]:
         """CONCEPT_FEATURES and SETTING_FEATURES."""
-        reading, everyone, judged, related = self.reading, self.everyone, self.judged, self.related
-        index, likely = reading.index, everyone.probability
-        name, text = everyone.mention[judged], everyone.group[judged]
-        votes, closest = likely[related.right], np.zeros(len(judged))
+        reading, coherence = self.reading, self.coherence
+        judged, related = self.judged, self.related
+        index, probability = reading.index, coherence.probability
+        name, text = coherence.mention[judged], coherence.group[judged]
+        votes, closest = probability[related.right], np.zeros(len(judged))
         np.maximum.at(closest, related.left, related.value * votes)
-        in_sport = reading.sport.amount[everyone.group] >= LEAST_SPORT
-        sports = np.zeros((len(likely), reading.sport.shares.shape[1]), np.int16)
-        sports[in_sport] = SCALE * sports_of(index, everyone.entity[in_sport])
+        in_sport = reading.sport.amount[coherence.group] >= LEAST_SPORT
+        sports = np.zeros((len(probability), reading.sport.shares.shape[1]), np.int16)
+        sports[in_sport] = SCALE * sports_of(index, coherence.entity[in_sport])
         features = {
-            "relatedness": self.relatedness(likely),
+            "relatedness": self.relatedness(probability),
             "closest_relatedness": closest,
-            "links": np.log1p(self._sums(self.linked, likely[self.linked.right])),
-            "concepts_topic": everyone.closeness(index.topic_vectors(everyone.entity))[judged],
-            "concepts_sport": everyone.closeness(sports)[judged].clip(0, 1),
+            "links": np.log1p(self._sums(self.linked, probability[self.linked.right])),
+            "concepts_topic": coherence.closeness(index.topic_vectors(coherence.entity))[judged],
+            "concepts_sport": coherence.closeness(sports)[judged].clip(0, 1),
         }
-        offsets = Ragged.of_lengths(np.bincount(name), name).offsets
+        offsets = offsets_of(np.bincount(name))
         for measure in _COMPARED:
             best = Ragged(offsets, features[measure]).maxima(0)
             features[f"{measure}_gap"] = features[measure] - best[name]
-        concepts = np.bincount(everyone.group, likely)[text]
-        usual = np.bincount(text, features["relatedness"] * likely[judged])
+        concepts = np.bincount(coherence.group, probability)[text]
+        usual = np.bincount(text, features["relatedness"] * probability[judged])
         return features | {
             "concepts": np.log1p(concepts),
             "coverage": (concepts + 2) / (np.bincount(reading.firsts.text)[text] + 4),
-            "usual_relatedness": (usual / (np.bincount(text, likely[judged]) + 0.5))[text],
+            "usual_relatedness": (usual / (np.bincount(text, probability[judged]) + 0.5))[text],
             **self._placed(),
         }
 
@@ -116,15 +118,15 @@ class Concepts:
 
     def _placed(self) -> dict[str, np.ndarray]:
         """For a town before a region's name, as in "Paris, Texas": whether it lies there."""
-        reading, everyone, index = self.reading, self.everyone, self.reading.index
-        best = np.flatnonzero(everyone.is_best() & (everyone.probability > 0.3))
-        # The last place is that of "no qualifier".
+        reading, coherence, index = self.reading, self.coherence, self.reading.index
+        best = np.flatnonzero(coherence.is_best() & (coherence.probability > 0.3))
+        # The extra last entry serves names whose qualifier is -1.
         answer = np.full(len(reading.written) + 1, -1)
-        answer[everyone.mention[best]] = everyone.entity[best]
-        region = answer[reading.qualifier[everyone.mention[self.judged]]]
+        answer[coherence.mention[best]] = coherence.entity[best]
+        region = answer[reading.qualifier[coherence.mention[self.judged]]]
         at = np.flatnonzero(region >= 0)
         at = at[kinds_of(index, region[at]) == REGION]
-        region, entity = region[at], everyone.entity[self.judged[at]]
+        region, entity = region[at], coherence.entity[self.judged[at]]
         described = index.title_words.take(entity).then(index.text_words.take(entity))
         words = index.title_words.take(region)
         here = words.without(described).lengths < words.lengths

@@ -23,9 +23,10 @@ CUED_FEATURES = (
     "country_meant",
     "country_passed_over",
 )
-# The share of a name's prior that goes to its countries; to its teams; to those if it is playing.
+# The share of a name's prior that moves to its countries, to its teams, and to its teams where
+# the words beside it speak of playing.
 _COUNTRY_SHARE, _TEAMS_SHARE, _PLAYING_SHARE = 0.9, 0.7, 0.95
-# The share of an abbreviation's that goes by popularity.
+# The share of an abbreviation's prior that goes by popularity.
 _KNOWN_SHARE = 0.6
 _ABBREVIATION = "^([A-Z]{2,4}|[b-df-hj-np-tv-z]{2,4})$"
 # A prior from which an entity is one of a name's usual meanings.

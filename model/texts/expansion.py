@@ -22,14 +22,12 @@ def full_names(reading: Reading, candidates: pa.Table) -> tuple[np.ndarray, np.n
     size = len(reading.written)
     coherence = Coherence.of(candidates, reading.firsts.text)
     best = np.flatnonzero(coherence.is_best())
-    (probability, popularity), (titled, surely) = np.zeros((2, size)), np.zeros((2, size), bool)
+    (probability, popularity), (is_title, is_sure) = np.zeros((2, size)), np.zeros((2, size), bool)
     name = coherence.mention[best]
-    probability[name], popularity[name] = (
-        coherence.probability[best],
-        reading.index.popularity[coherence.entity[best]],
-    )
-    titled[name] = numbers(candidates["written_title"])[best]
-    surely[name] = numbers(candidates["exact"])[best] * (probability[name] > SURE)
+    probability[name] = coherence.probability[best]
+    popularity[name] = reading.index.popularity[coherence.entity[best]]
+    is_title[name] = numbers(candidates["written_title"])[best]
+    is_sure[name] = numbers(candidates["exact"])[best] * (probability[name] > SURE)
     popularity *= probability > SURE
 
     entity = np.full(size, -1)
@@ -44,24 +42,24 @@ def full_names(reading: Reading, candidates: pa.Table) -> tuple[np.ndarray, np.n
     short, full, way = short[chosen], full[chosen], way[chosen]
     capitals = np.array([reading.written[at].isupper() for at in short.tolist()], bool)
     better_known = popularity[short] > popularity[full]
-    alone = np.select(
+    stays = np.select(
         [way == LAST, way == FIRST],
         [
-            surely[short] & titled[short] & better_known,
-            surely[short] & (titled[short] | capitals | (better_known & (popularity[full] > 0))),
+            is_sure[short] & is_title[short] & better_known,
+            is_sure[short] & (is_title[short] | capitals | (better_known & (popularity[full] > 0))),
         ],
         probability[full] < SURE,
     )
     # A text names a thing in full before it shortens it, and never shortens it to a demonym.
     demonym = np.bincount(coherence.mention, numbers(candidates["demonym"]), size) > 0
-    is_thing = surely[short] & ~is_person[short] & ~(is_person & (probability > SURE))[full]
-    alone |= (way != INITIALS) & is_thing & (short < full)
-    alone |= (way == FIRST) & demonym[short]
-    # In "Lewis said" it is a person, as a full name that the KB lacks most often is.
+    is_thing = is_sure[short] & ~is_person[short] & ~(is_person & (probability > SURE))[full]
+    stays |= (way != INITIALS) & is_thing & (short < full)
+    stays |= (way == FIRST) & demonym[short]
+    # "Lewis said" needs a person. A full name that the KB lacks is taken to be one.
     may_speak = (is_person | (probability < SURE))[full]
-    alone &= (way != LAST) | (reading.cues["speaking"][short] == 0) | ~may_speak
+    stays &= (way != LAST) | (reading.cues["speaking"][short] == 0) | ~may_speak
     stands_for, ruled_out = np.arange(size), np.full(size, -1)
-    stands_for[short[~alone]] = full[~alone]
-    rival = alone & (way != INITIALS) & (entity[full] != entity[short])
+    stands_for[short[~stays]] = full[~stays]
+    rival = stays & (way != INITIALS) & (entity[full] != entity[short])
     ruled_out[short[rival]] = entity[full[rival]]
     return stands_for[stands_for], ruled_out

@@ -18,7 +18,7 @@ from tablelink.model.texts.spotting import Spans, find_spans
 from tablelink.model.texts.tokens import Tokens
 from tablelink.model.texts.variants import shortenings
 
-# From this amount of sport on, a name may stand for a team.
+# From this `Sport.amount` on, a place's name may stand for a team.
 LEAST_SPORT = 0.3
 
 
@@ -43,8 +43,8 @@ class Reading:
     # Its number of mentions, and the share of them that has each of CUES.
     repeats: np.ndarray
     cues: dict[str, np.ndarray]
-    # The same for two names that are written alike but differ in sense: a sports report's "Lyon"
-    # and "in Lyon", or "French wine" and "speaks French".
+    # A number that two names share if they are written alike but differ in sense: a sports
+    # report's "Lyon" and "in Lyon", or "French wine" and "speaks French".
     spelling: np.ndarray
     # The name that follows it after a comma, as "Texas" follows "Paris"; or -1.
     qualifier: np.ndarray
@@ -61,12 +61,12 @@ class Reading:
 
         # A headline's "LYON" is its text's "Lyon".
         strings = pa.array(spans.strings(texts), pa.string())
-        shouted = pc.and_(pc.utf8_is_upper(strings), pc.greater(pc.utf8_length(strings), 3))
-        spelled = pc.if_else(shouted, pc.utf8_title(strings), strings).dictionary_encode()
+        in_capitals = pc.and_(pc.utf8_is_upper(strings), pc.greater(pc.utf8_length(strings), 3))
+        spelled = pc.if_else(in_capitals, pc.utf8_title(strings), strings).dictionary_encode()
         spelling, _ = number_groups(spans.text, numbers(spelled.indices))
         other_sense = cues["locative"] & (sport.amount[spans.text] >= LEAST_SPORT)
         other_sense |= cues["of_language"] & numbers(pc.match_substring_regex(strings, DEMONYM))
-        order = np.argsort(numbers(shouted), kind="stable")
+        order = np.argsort(numbers(in_capitals), kind="stable")
         name, firsts = number_groups(spelling[order], other_sense[order])
         # Names keep their order within a text whatever other texts hold.
         firsts, name = np.unique(order[firsts][name][np.argsort(order)], return_inverse=True)

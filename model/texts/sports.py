@@ -25,10 +25,10 @@ SPORTS = {
     "handball": "",
     "volleyball": "",
     "afl": "",
-    # Those who play alone are listed with their countries, which are then no teams.
+    # In individual sports, a country beside a player's name is not a team.
     "tennis golf athletics cycling swimming skiing boxing": "metres seeded birdie medal medals",
 }
-# Either of the first two, where nothing says which.
+# "Football" alone may be either of the first two sports.
 _FOOTBALL, _FOOTBALL_BITS = "football", 0b11
 _ANY_SPORT = """league cup championship championships tournament playoff playoffs standings match
     matches game games season team teams club coach squad captain player players scored scorers

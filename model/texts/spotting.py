@@ -44,7 +44,7 @@ class Spans(NamedTuple):
         return first, tokens.after(self.text, self.end - 1)
 
 
-class _Looks(NamedTuple):
+class _TokenFlags(NamedTuple):
     """What each token looks like."""
 
     capitalised: np.ndarray
@@ -53,7 +53,7 @@ class _Looks(NamedTuple):
     tag: np.ndarray
     function: np.ndarray
     ordinary: np.ndarray
-    # It is a name, or part of one, whatever the KB's names are.
+    # It is a name, or part of one, even if the KB lacks that name.
     named: np.ndarray
     # It can follow the token before within any name; or within a name that the KB knows.
     follows: np.ndarray
@@ -62,28 +62,28 @@ class _Looks(NamedTuple):
 
 def find_spans(texts: list[str], tokens: Tokens, index: Index, eager: np.ndarray) -> Spans:
     """In the `eager` texts, names written in lower case are looked for too."""
-    looks = _looks(tokens, index, eager[tokens.text])
-    first, last = _phrases(tokens, looks, eager[tokens.text])
+    flags = _token_flags(tokens, index, eager[tokens.text])
+    first, last = _phrases(tokens, flags, eager[tokens.text])
 
     def spans(first: np.ndarray, last: np.ndarray) -> Spans:
         return Spans(tokens.text[first], tokens.start[first], tokens.end[last])
 
-    # Lookup ignores case and punctuation, so only a title vouches for "health care" or "Macy's".
+    # Lookup ignores case and punctuation, so "health care" or "Macy's" must be a title.
     names = exact_names(index, spans(first, last).strings(texts))
     titled = index.name_origin[names.values] & TITLE > 0
     titles = index.entity_title.take(index.name_entity[names.values])
-    owning = tokens.matching("^s$")[last]
-    titled &= ~owning[names.rows] | numbers(pc.ends_with(titles, "'s"))
-    is_plain = ~(looks.capitalised | looks.caseless)[first] | owning
+    possessive = tokens.matching("^s$")[last]
+    titled &= ~possessive[names.rows] | numbers(pc.ends_with(titles, "'s"))
+    is_plain = ~(flags.capitalised | flags.caseless)[first] | possessive
     known = np.bincount(names.rows, titled | ~is_plain[names.rows], len(first)) > 0
     first, last = first[known], last[known]
     order = np.lexsort((first, first - last))
-    first, last = _choose(first[order], last[order], looks.named, looks.follows, looks.ordinary)
+    first, last = _choose(first[order], last[order], flags.named, flags.follows, flags.ordinary)
     found = spans(first, last).take(np.argsort(first))
     return found.take(found.end - found.start > 1)
 
 
-def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
+def _token_flags(tokens: Tokens, index: Index, eager: np.ndarray) -> _TokenFlags:
     form, lowered, casing = tokens.form, tokens.lowered, casing_of(index)
     function, ordinary, proper = (
         numbers(pc.is_in(lowered, words))[form] for words in (FUNCTION_WORDS, *casing)
@@ -104,11 +104,13 @@ def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
     sentence = np.cumsum(opens) - 1
     sizes = np.bincount(sentence)
     headline = (np.bincount(sentence, capitalised) > _HEADLINE_SHARE * sizes) & (sizes > 3)
-    telling = capitalised & ~opens & ~headline[sentence]
+    mid_sentence = capitalised & ~opens & ~headline[sentence]
     spelling = tokens.text << 32 | numbers(lowered.dictionary_encode().indices)[form]
     ordinary |= np.isin(spelling, spelling[~capitalised & ~tag]) & ~proper
-    casual = eager & (np.bincount(tokens.text)[tokens.text] <= _LONGEST_POST)
-    named = capitalised & (~ordinary | np.isin(spelling, spelling[telling])) | (proper & casual)
+    in_post = eager & (np.bincount(tokens.text)[tokens.text] <= _LONGEST_POST)
+    named = capitalised & (~ordinary | np.isin(spelling, spelling[mid_sentence])) | (
+        proper & in_post
+    )
     acronym = tokens.matching(r"^(\p{Lu}\.?){2,}$") & ~headline[sentence]
     # "US" and "WHO" are names, unless all around them is in capitals too.
     function &= ~(acronym & tokens.matching("^(US|WHO|IT)$"))
@@ -116,30 +118,36 @@ def _looks(tokens: Tokens, index: Index, eager: np.ndarray) -> _Looks:
     follows &= acronym == np.roll(acronym, 1)
     caseless = tokens.matching(r"^\p{Lo}")
     named = (named | tag) & ~function
-    return _Looks(capitalised, caseless, tag, function, ordinary, named, follows, may_follow)
+    return _TokenFlags(capitalised, caseless, tag, function, ordinary, named, follows, may_follow)
 
 
-def _phrases(tokens: Tokens, looks: _Looks, eager: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _phrases(
+    tokens: Tokens, flags: _TokenFlags, eager: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The first and last tokens of what is a name if the KB says so."""
     numeral = tokens.matching(r"^\d")
-    content = ~looks.function & ~numeral & (tokens.words.lengths[tokens.form] > 0) & eager
-    marked = looks.capitalised | looks.caseless | tokens.matching(r"^[12]\d{3}$")
+    content = ~flags.function & ~numeral & (tokens.words.lengths[tokens.form] > 0) & eager
+    marked = flags.capitalised | flags.caseless | tokens.matching(r"^[12]\d{3}$")
     first = np.flatnonzero(marked | content)
-    owning = tokens.matching("^s$")
-    plain, solid = content[first], (marked & ~looks.function & ~numeral)[first]
-    alone = np.flatnonzero(looks.caseless & (tokens.end - tokens.start > 3))
+    possessive = tokens.matching("^s$")
+    plain, has_name_word = content[first], (marked & ~flags.function & ~numeral)[first]
+    alone = np.flatnonzero(flags.caseless & (tokens.end - tokens.start > 3))
     firsts, lasts = [alone], [alone]
-    may_follow = np.append(looks.may_follow, False)
+    may_follow = np.append(flags.may_follow, False)
     for length in range(1, _LONGEST_PHRASE):
         going = may_follow[first + length] & (marked[first] | (plain & (length < 3)))
         first = first[going]
         last = first + length
         plain = plain[going] & content[last]
-        solid = solid[going] | (marked[last] & ~looks.function[last] & ~numeral[last])
-        wanted = plain | (marked[first] & solid & (marked[last] | numeral[last] | owning[last]))
+        has_name_word = has_name_word[going] | (
+            marked[last] & ~flags.function[last] & ~numeral[last]
+        )
+        wanted = plain | (
+            marked[first] & has_name_word & (marked[last] | numeral[last] | possessive[last])
+        )
         # "A U.S." spells "Aus".
         wanted &= (
-            ~looks.function[first] | (tokens.end[first] - tokens.start[first] > 1) | (length > 1)
+            ~flags.function[first] | (tokens.end[first] - tokens.start[first] > 1) | (length > 1)
         )
         firsts.append(first[wanted])
         lasts.append(last[wanted])

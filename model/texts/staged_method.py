@@ -21,7 +21,7 @@ from tablelink.model.texts.kinds import KINDS, kinds_of
 from tablelink.model.texts.passages import Reading
 from tablelink.model.texts.shortlist import TEXT_NAME_FEATURES, named
 
-# Those that may count either way, and then all that the stages after the first have in common.
+# Features that may count for or against a candidate.
 SIGNED_FEATURES = (
     *TEXT_NAME_FEATURES,
     *SETTING_FEATURES,
@@ -32,6 +32,7 @@ SIGNED_FEATURES = (
     "repeats",
     "sport",
 )
+# What all stages after the first have.
 CONTEXT_FEATURES = (*SIGNED_FEATURES, *WORD_FEATURES, *CONCEPT_FEATURES)
 # No context saves a candidate that its name alone makes less likely than this.
 _HOPELESS = 0.008
@@ -59,8 +60,10 @@ class Draft(NamedTuple):
     @classmethod
     def of(cls, reading: Reading, named: pa.Table, rules: Collection[str]) -> Self:
         """The likely candidates, with their words compared. Short names give way to full ones."""
-        name, entity, likely = (numbers(named[n]) for n in ("mention", "entity", "probability"))
-        keep = (likely >= _HOPELESS) | (per_mention(named, likely).ranks(1) == 0)
+        name, entity, probability = (
+            numbers(named[n]) for n in ("mention", "entity", "probability")
+        )
+        keep = (probability >= _HOPELESS) | (per_mention(named, probability).ranks(1) == 0)
         if SHORT_NAMES in rules:
             full, ruled_out = full_names(reading, named)
             keep &= (full[name] == name) & (entity != ruled_out[name])

@@ -118,7 +118,7 @@ class Listing:
 
 
 def _trimmed(entry: Entry) -> Entry:
-    """With the sites and files of all its sources, and enough of those to tell a rejection by."""
+    """With one source for each column, which is all that rejections go by, and their `places`."""
     columns = {(cell["table_id"], cell["col"]): cell for cell in reversed(entry["sources"])}
     places = {
         host_of(cell["url"]) or cell["table_id"].partition("#")[0] for cell in columns.values()
@@ -140,10 +140,8 @@ def _row_of(table: pa.Table, cell: Json, is_old: bool) -> Json:
         rows = grid.to_pylist()
         header, texts = ([row[col] for row in rows if col < len(row)] for col in (0, record))
     else:
-        header, texts = (
-            table["header"][0].as_py(),
-            grid[record].as_py() if record < len(grid) else [],
-        )
+        header = table["header"][0].as_py()
+        texts = grid[record].as_py() if record < len(grid) else []
     # The table may have changed since a withdrawn addition came from it.
     if at >= len(texts) or (is_old and cell["mention"] not in texts[at]):
         return {}

@@ -75,10 +75,9 @@ class Choices:
         lessons: pa.Table,
         corrections: Corrections,
     ) -> list[list[Json]]:
-        """Each part's mentions, given the answers at some of their positions, their columns'
-        `lessons`, and the names that `corrections` teach.
+        """Each part's mentions as the page shows them. `pins` are its answers, by position.
 
-        Their answers are those of the run, or with `relink` those that the next run would give.
+        The links are those of the run, or with `relink` those that the next run would give.
         """
         index, sizes = self.index, [len(part.links) for part in parts]
         windows = zip(*(part.whole.window(part.links) for part in parts), strict=True)
@@ -120,9 +119,11 @@ class Choices:
         ids = [id for own in scores for id in own]
         listed = Ragged.of_lengths(np.array(list(map(len, scores))), index.find(ids))
         is_known = listed.values >= 0
-        chances = np.array([score for own in scores for score in own.values()])
+        probabilities = np.array([score for own in scores for score in own.values()])
         listed, wording = listed.where(is_known), Wording.of(index)
-        found = gather_evidence(tables, mentions, candidates, listed, chances[is_known], index)
+        found = gather_evidence(
+            tables, mentions, candidates, listed, probabilities[is_known], index
+        )
         titles = index.entity_title.take(listed.values).to_pylist()
         known = zip(found, titles, strict=True)
         evidence = (next(known) if has else (Evidence("", False, []), "") for has in is_known)

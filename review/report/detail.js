@@ -64,7 +64,6 @@ const IN_WORDS = {
   name: () => "is one of its names",
   description: (value) => `is in its description: “${value}”`,
   links: (value) => `names “${value}”, which it links to`,
-  "linked from": (value) => `names “${value}”, which links to it`,
 };
 
 function noteOn(mention) {

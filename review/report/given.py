@@ -46,7 +46,7 @@ def given_corrections(results: Results, chosen: str | None = None, earlier: str 
 
 
 def check_new_file(path: str, holder: str | None) -> None:
-    """Beside the `holder` of earlier answers, a path that names no file is taken for a slip."""
+    """If `holder` has answers already, a path that names no file is probably a typo."""
     if holder and can_save_to(path) and not os.path.exists(path):
         raise InputError(
             f"there is no file {path}, and {holder} holds answers already; leave out "

@@ -65,9 +65,7 @@ class LiveReview:
         return str(self.review.results.manifest["run"])
 
     def state(self) -> Json:
-        """Also takes up a rerun, and its corrections file. While one is under way, there is no
-        manifest.
-        """
+        """Also switches to a finished rerun. While one is under way there is no manifest."""
         folder, warnings = self.review.results.folder, []
         manifest = folder.read_json(folder.manifest)
         if not manifest:
@@ -124,7 +122,7 @@ class LiveReview:
         }
 
     def _note_on_counts(self, corrections: Corrections) -> str:
-        """Only a part that is open is linked again, though answers teach its whole series."""
+        """Answers move the links of other parts too, but only the open one is linked again."""
         teaching = self.review.teaching
         if any(
             teaching.answers(series, corrections) != teaching.answers(series, self.review.given)
@@ -159,7 +157,7 @@ class LiveReview:
         """For each answer, why it was refused, or None. One that is sent twice counts once."""
         refused: list[str | None] = [None] * len(answers)
         journal = dict(self._journal)
-        # An answer for a cell takes no turn behind the model, so it is on the disk at once.
+        # Only answers by value need the model, so others are saved without waiting for it.
         with ONE_AT_A_TIME if self.review.by_value else nullcontext(), self.file.editing() as lines:
             for at, answer in enumerate(answers):
                 try:

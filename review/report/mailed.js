@@ -22,7 +22,7 @@ function keep(answer) {
 for (const [key, answer] of storedAnswers()) {
   const { entity, before, downloaded, sent = downloaded && entity } = answer;
   const given = mentionsByKey.get(key)?.given ?? before;
-  // Once a download has gone into the corrections file, that file has the last word.
+  // Once a download has gone into the corrections file, that file's answer holds.
   const isFiled = downloaded < data.written && given !== before && (given || !sent);
   if (isFiled && sent === entity) browserStore.remove(PREFIX + key);
   else hold({ ...answer, sent });

@@ -25,7 +25,7 @@ def _place(results: Results) -> str:
 
 
 def storage_name(results: Results) -> str:
-    """What the page's answers are for, whichever run of it they were given in."""
+    """The key under which the browser keeps answers. It is the same after a rerun."""
     return digest([_place(results)])
 
 
@@ -48,18 +48,7 @@ def about_run(review: Review) -> Json:
 def render_page(data: Json, served: bool) -> bytes:
     folder = files(__package__)
     source = "served" if served else "mailed"
-    names = (
-        "dom",
-        "answers",
-        "summary",
-        "tables",
-        "grid",
-        "detail",
-        "find",
-        "widen",
-        source,
-        "keys",
-    )
+    names = f"dom answers summary tables grid detail find widen {source} keys".split()
     script = "\n".join(folder.joinpath(f"{name}.js").read_text("utf-8") for name in names)
     style = folder.joinpath("report.css").read_text("utf-8")
     page = Template(folder.joinpath("report.html").read_text("utf-8"))

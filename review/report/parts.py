@@ -39,7 +39,7 @@ class LinkedTable:
         self.arrow, self.links, self._index = arrow, links, index
         self.table: Table = from_arrow(arrow, pack=len(links) > _PACKED_LINKS)[0]
         self.has_several_columns = len(links["col"].unique()) > 1
-        # For the run's corrections, today's, and those that an answer tries.
+        # Asked in turn for the run's corrections, the current ones, and trial edits.
         self._pins = lru_cache(16)(self._find_pins)
         self._refuted = lru_cache(256)(self._find_refuted)
 
@@ -67,7 +67,7 @@ class LinkedTable:
         lines = corrections.of_table(self.table.table_id, self.table.source)
         for words, own in corrections.by_value.items():
             lines += own if words in self.places else []
-        # Without their numbers, so that an answer in another table changes nothing here.
+        # Line numbers are dropped, so that an answer in another table still hits the cache.
         lines.sort(key=lambda line: line.line)
         return self._pins(tuple(line._replace(line=0) for line in lines)) if lines else {}
 
@@ -116,7 +116,7 @@ class LinkedTable:
 def recorded(
     tables: pa.Table, links: pa.Table, sizes: Sequence[int], pinned: Sequence[str | None]
 ) -> pa.Table:
-    """The mentions of these links, of which each table has so many."""
+    """The mentions of these links. `sizes` counts each table's."""
     table = pa.array(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes))
     links = links.append_column("pinned", pa.array(pinned, pa.string()))
     return recorded_mentions(tables, links.append_column("table", table))

@@ -17,7 +17,7 @@ from tablelink.review.report.choices import Choices
 from tablelink.review.report.parts import LinkedTable, Part, Parts, Pins
 from tablelink.review.report.profiles import describe
 from tablelink.review.report.ranking import rank_tables
-from tablelink.review.report.scopes import bearing_columns
+from tablelink.review.report.scopes import evidence_columns
 from tablelink.review.report.teaching import Answers, Teaching
 from tablelink.review.report.wording import Wording, clipped
 from tablelink.runs.output.results import Results
@@ -71,11 +71,10 @@ class Review:
         """
         parts = {key: self.parts[key] for key in self.in_reading_order(keys)}
         pins = {key: part.pins(corrections) for key, part in parts.items()}
-        without, with_all = (self._weigh(parts, known) for known in (_NONE, corrections))
+        alone, informed = (self._weigh(parts, known) for known in (_NONE, corrections))
         shown = []
         for key in keys:
-            alone, informed = without[key], with_all[key]
-            mentions = list(self._mentions(parts[key], pins[key], alone, informed))
+            mentions = list(self._mentions(parts[key], pins[key], alone[key], informed[key]))
             if self.by_value:
                 self._add_scopes(parts[key], mentions, pins[key], corrections)
             shown.append(self._grid(key, parts[key], mentions))
@@ -92,11 +91,11 @@ class Review:
         return describe(self.index, entities[entities >= 0])
 
     def _weigh(self, parts: dict[int, Part], known: Corrections) -> dict[int, list[Json]]:
-        """The parts' mentions under these corrections, from the run as far as it had the same."""
+        """The parts' mentions under these corrections. Unaffected parts keep the run's links."""
         now, then = (self._causes(parts, own) for own in (known, self.given))
         changed = {key: now[key] for key in parts if now[key] != then[key]}
         found = self._weighed_as(changed, known, relink=True)
-        # The run linked a long table's rows in other company, which moves some links by itself.
+        # The run grouped a long table's rows differently, which alone moves some links.
         long = {key: then[key] for key in changed if parts[key].about["span"]}
         same = {key: then[key] for key in parts if key not in changed}
         in_run = self._weighed_as(same | long, self.given, relink=False)
@@ -125,6 +124,7 @@ class Review:
     def _mentions(
         self, part: Part, pins: Pins, alone: list[Json], informed: list[Json]
     ) -> Iterator[Json]:
+        """`alone` are linked without any answers, and `informed` with all."""
         links = part.links.select(["row", "col", "mention", "start", "end"]).to_pylist()
         for at, link in enumerate(links):
             mention = link | (alone if at in pins else informed)[at]
@@ -141,7 +141,7 @@ class Review:
     ) -> None:
         """The columns that a new answer would go by, and what an answer by value `holds` for."""
         required = [column for column, _ in self.results.manifest["settings"]["require"]]
-        scopes = bearing_columns(part.whole.table, mentions, required, Wording.of(self.index))
+        scopes = evidence_columns(part.whole.table, mentions, required, Wording.of(self.index))
         reach = Counter(pin for t in self.whole_tables for pin in t.pins(corrections).values())
         for at, (mention, scope) in enumerate(zip(mentions, scopes, strict=True)):
             mention["scope"] = scope
@@ -200,7 +200,10 @@ def _stems(table_ids: pa.Array) -> pa.Array:
 
 
 def _moved_by_answers(in_run: Json, again: Json, now: Json) -> Json:
-    """`again` is the mention linked as `now` is, but with the run's own answers."""
+    """`now` if new answers have moved the mention, and else the run's record of it.
+
+    `again` is linked as `now` is, but without the new answers, so only they make the two differ.
+    """
     is_moved = abs(now["confidence"] - again["confidence"]) >= _LEAST_SHIFT
     was_answered = again["confidence"] == 1
     if (
@@ -213,7 +216,7 @@ def _moved_by_answers(in_run: Json, again: Json, now: Json) -> Json:
 
 
 def _update(alone: Json, informed: Json) -> Json:
-    """Candidates keep their order, since a reviewer's finger may be on its way to a number."""
+    """What the answers change in a mention. Candidates keep their order, and so their keys."""
     listed = {id: [id, 0, *evidence] for id, _, *evidence in alone["candidates"]}
     for one in informed["candidates"]:
         if one[0] in (*listed, informed["answer"], *informed.get("taught", ())[:1]):

@@ -24,17 +24,17 @@ Json = dict[str, Any]
 Place = tuple[LinkedTable, int]
 
 
-def bearing_columns(
+def evidence_columns(
     table: Table, mentions: Sequence[Json], required: Iterable[str | int], wording: Wording
 ) -> list[list[int]]:
-    """For each mention, the other columns that bore on the matches of its own."""
+    """For each mention, the other columns that were evidence for its column's links."""
     width = len(table.grid[0])
     always = {at for name in required for at in find_column(table.header, name, width)}
     # An empty column gives no evidence, but its header shows that it would.
     always |= {at for at, name in enumerate(table.header) if fold(name) in wording.properties}
-    bearing = defaultdict[int, set[int]](lambda: set(always))
+    evidence = defaultdict[int, set[int]](lambda: set(always))
     for mention in mentions:
-        own = bearing[mention["col"]]
+        own = evidence[mention["col"]]
         own.update(fact[0] for *_, facts in mention["candidates"] for fact in facts)
         if mention["given_by"]:
             cells = table.grid[mention["row"]]
@@ -44,7 +44,7 @@ def bearing_columns(
         own = {mention["col"]}
         has_namesakes = sum(is_exact for *_, is_exact, _ in mention["candidates"]) > 1
         # Where the KB tells namesakes apart by no column, the reviewer may have used any.
-        return sorted(bearing[mention["col"]] - own or set(range(width * has_namesakes)) - own)
+        return sorted(evidence[mention["col"]] - own or set(range(width * has_namesakes)) - own)
 
     return list(map(scope, mentions))
 
@@ -81,7 +81,10 @@ class Scopes:
         self._before = self._pins({})
 
     def edit(self) -> Edit:
-        """Unless the user widens it, it reaches only unanswered rows that are like its own."""
+        """The widest safe edit: for alike rows, for equal rows, or else for its cell alone.
+
+        If the user widens the answer, it is for all alike rows whether that is safe or not.
+        """
         whole, cell = self._own[0], self._cell
         alike, pin = value_line(whole, cell, self._answer.scope), self._before.get(self._own)
         # The lines that earlier answers on this row became.
@@ -100,7 +103,7 @@ class Scopes:
         lines += [value_line(whole, cell), cell]
         added: list[Edit] = [{line.subject: line} for line in lines]
         trials = (first | new for new in ({}, *added) for first in (cleared, {}))
-        return next(filter(self._is_faithful, trials), {cell.subject: cell})
+        return next(filter(self._is_safe, trials), {cell.subject: cell})
 
     def changes(self, edit: Edit) -> list[tuple[Place, str | None, str | None]]:
         """The other mentions whose answers it changes, each with that before and after."""
@@ -109,9 +112,9 @@ class Scopes:
         entities = ((at, _entity(before.get(at)), _entity(after.get(at))) for at in places)
         return [(at, old, new) for at, old, new in entities if old != new and at != self._own]
 
-    def _is_faithful(self, edit: Edit) -> bool:
+    def _is_safe(self, edit: Edit) -> bool:
+        """Whether it answers its own row, and overrules no other answer and no sure link."""
         entity = self._cell.entity
-        # A row that the model is sure is another thing differs in something that bore on it.
         expected = entity, linked_entity(self._own)
         return self._entity(edit) == entity and all(
             old is None

@@ -1,6 +1,5 @@
 """Finding the tables of a run by any text in them, whatever its case and accents."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -24,10 +23,6 @@ def plain(texts: pa.Array) -> pa.Array:
     for letter, spelled in LETTERS.items():
         texts = pc.replace_substring(texts, letter, spelled)
     return pc.replace_substring_regex(texts, "  +", " ")
-
-
-def holds(texts: Iterable[str], query: str) -> bool:
-    return query in plain(pa.array(["\n".join(texts)]))[0].as_py()
 
 
 class TableSearch:

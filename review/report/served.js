@@ -12,7 +12,7 @@ const outbox = storedAnswers()
   .sort((one, other) => (one.id < other.id ? -1 : 1));
 outbox.forEach(hold);
 
-// Not under the user's fingers, or the rest of a word would run as shortcuts.
+// Not while the user types, or the rest of the word would run as shortcuts.
 function reload() {
   if (!outbox.length && document.activeElement.type !== "search") location.reload();
 }

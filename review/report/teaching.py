@@ -20,7 +20,7 @@ from tablelink.runs.file_lessons import has_series
 from tablelink.runs.output.receipts import read_receipt
 from tablelink.runs.output.results import Results
 
-# The keys of the parts whose tables learn together.
+# The keys of the parts that learn together: tables of one file with one header.
 Series = tuple[int, ...]
 # Of each answered mention in a series: its part, its place among its table's links, its entity,
 # and the number of its line.

@@ -9,6 +9,7 @@ import numpy as np
 
 from tablelink.kb.index import Index
 from tablelink.kb.words import fold
+from tablelink.sheets.entity_fields import are_codes, titles_of
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|_")
 # Five digits or more, an exponent, or the long tail of a float; then perhaps a unit.
@@ -31,10 +32,8 @@ class Wording:
 
     def _label(self, name: str) -> str:
         """A type or property in words: the title of Q5, or "football club" for dbo:FootballClub."""
-        [entity] = self._index.find([name])
-        if entity >= 0 and (title := self._index.entity_title[entity].as_py()) != name:
-            return str(title)
-        name = self._index.store.info.get("property_labels", {}).get(name, name)
+        if (title := titles_of(self._index, [name])[0]) != name:
+            return title
         words = _WORD_BREAK.sub(" ", name if " " in name else re.split("[/#:]", name)[-1]).split()
         return " ".join(word.lower() if word[1:].islower() else word for word in words)
 
@@ -55,17 +54,13 @@ class Wording:
 
     @cached_property
     def _codes(self) -> set[str]:
-        """The properties whose numbers all have one length, or may start with a zero."""
+        """The labels of the properties whose numbers are codes."""
         entities = np.arange(0, len(self._index), len(self._index) // _SAMPLE + 1)
         digits = defaultdict(list)
         for row in self._index.entity_values(entities).to_pylist():
-            if row["value"].isdecimal() and row["value"] != "0":
+            if row["value"] != "0":
                 digits[row["property"]].append(row["value"])
-        return {
-            self.label(name)
-            for name, texts in digits.items()
-            if min(texts)[0] == "0" or len(set(map(len, texts))) == 1
-        }
+        return {self.label(name) for name, texts in digits.items() if are_codes(texts)}
 
 
 def clipped(text: str, length: int = 200) -> str:

@@ -76,10 +76,8 @@ def describe(index: Index, entities: np.ndarray) -> list[Found]:
     found, abstracts = [], index.entity_abstract.take(entities).to_pylist()
     shown = profiles.describe(index, entities)
     for entity, own, abstract in zip(entities.tolist(), shown, abstracts, strict=True):
-        text, qualifier = (
-            clipped(abstract) or own["about"],
-            own["label"][len(own["title"]) + 2 : -1],
-        )
+        text = clipped(abstract) or own["about"]
+        qualifier = own["label"][len(own["title"]) + 2 : -1]
         description = text if qualifier in text else " · ".join(filter(None, [qualifier, text]))
         found.append(Found(entity, own["id"], own["title"], description))
     return found

@@ -51,14 +51,13 @@ class Query(NamedTuple):
         limit = expect(given.get("limit") or TOP_K, int | float, "limit")
         if limit < 1:
             raise InputError("limit must be above 0")
+        properties = [(pid[:MAX_TEXT], text[:MAX_TEXT]) for pid, text in properties if text]
         return cls(
             _text(given.get("query"), index),
             tuple(sorted(set(types) - {ANY_TYPE["id"]})),
             given.get("type_strict") == "all",
             int(min(limit, MAX_CANDIDATES)),
-            [(pid[:MAX_TEXT], text[:MAX_TEXT]) for pid, text in properties if text][
-                :MAX_PROPERTIES
-            ],
+            properties[:MAX_PROPERTIES],
         )
 
 

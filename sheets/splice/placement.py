@@ -45,8 +45,8 @@ class Placement(NamedTuple):
     own_sheet: str = ""
 
 
-class _Reader(NamedTuple):
-    """A formula, in a cell or wherever else."""
+class _Reference(NamedTuple):
+    """A formula or range: in a cell, a rule, a name, a chart or a pivot table."""
 
     text: str
     # The sheet of its references that name none. None stands for any.
@@ -104,7 +104,7 @@ class Layout:
         filtered = self._frames[sheet].find("{*}autoFilter[@ref]")
         if filtered is not None and Area.of(filtered.get("ref")).right < last:
             return "the sheet's filter would sort the rows without them"
-        for text, home, filled in self._readers():
+        for text, home, filled in self._references():
             if reach(text, sheet, home in (None, sheet), filled) > last:
                 return f"more columns could change the result of ={text:.80}"
         return ""
@@ -122,8 +122,8 @@ class Layout:
     def _referrer(self) -> str:
         """The first thing in the workbook that refers to a cell, in words, or ""."""
         package = self._package
-        if reader := next(self._readers(), None):
-            return f"={reader.text:.80}"
+        if reference := next(self._references(), None):
+            return f"={reference.text:.80}"
         for sheet, frame in self._frames.items():
             for element in frame.iter(etree.Element):
                 tag = etree.QName(element).localname
@@ -152,35 +152,35 @@ class Layout:
         is_split = float(element.get("xSplit", 0)) > 0
         return bool(ids) or names_cells or is_split or tag in ("sqref", "colBreaks")
 
-    def _readers(self) -> Iterator[_Reader]:
+    def _references(self) -> Iterator[_Reference]:
         package = self._package
         for sheet, frame in self._frames.items():
             for area, text, _, is_shared in self._formulas[sheet]:
                 if text:
-                    yield _Reader(text, sheet, is_shared * (area.right - area.left))
+                    yield _Reference(text, sheet, is_shared * (area.right - area.left))
             for rule in frame.iter("{*}f", "{*}formula", "{*}formula1", "{*}formula2"):
                 if rule.text and rule.text.strip():
-                    yield _Reader(rule.text, sheet, _filled(rule))
+                    yield _Reference(rule.text, sheet, _filled(rule))
             for bound in frame.iterfind(".//{*}cfvo[@val]"):
-                yield _Reader(bound.get("val"), sheet)
+                yield _Reference(bound.get("val"), sheet)
         for name in self._all("definedNames", "definedName"):
             if name.text and not name.get("name").endswith(_VIEW_NAMES):
                 # A name's relative references are relative to whichever cell uses it.
-                yield _Reader(name.text, None, COLUMNS)
+                yield _Reference(name.text, None, COLUMNS)
         for path in filter(_ATTACHED.search, package.zip.namelist()):
             for found in _ATTACHED_FORMULA.findall(package.zip.read(path).decode(errors="replace")):
                 if text := unescape("".join(found)).strip():
-                    yield _Reader(text, None)
+                    yield _Reference(text, None)
         for path in package.related(package.workbook_path, "pivotCacheDefinition").values():
             for source in package.xml(path).iterfind(".//*[@ref]"):
-                yield _Reader(source.get("ref"), source.get("sheet"))
+                yield _Reference(source.get("ref"), source.get("sheet"))
 
     def _all(self, group: str, tag: str) -> list[Element]:
         return list(self._package.workbook.iterfind(f"{{*}}{group}/{{*}}{tag}"))
 
 
 def _filled(rule: Element) -> int:
-    """A rule's formula is written for the first of the cells to which it applies."""
+    """How many further columns a rule covers. Its formula is written for the first."""
     for parent in rule.iterancestors():
         if cells := parent.get("sqref") or parent.findtext("{*}sqref"):
             area = Area.of(cells)

@@ -89,7 +89,7 @@ class _Rows:
         self._new, self._targets, self._number = new, new.targets(), 0
         self._values, self._moved = new.rows(), [new.moved(col) for col in range(COLUMNS)]
         # The column whose header gives its style to each label.
-        self._models = [after for after, width in new.widths.items() for _ in range(width)]
+        self._styled_as = [after for after, width in new.widths.items() for _ in range(width)]
 
     def rewrite(self, row: Element) -> None:
         number = int(row.get("r", self._number + 1))
@@ -123,7 +123,7 @@ class _Rows:
                 continue
             cells[col] = cell = etree.SubElement(row, f"{namespace}c")
             if at < self._new.added:
-                old = own.get(self._models[at]) if is_header else None
+                old = own.get(self._styled_as[at]) if is_header else None
             if old is not None and (style := old.get("s")):
                 cell.set("s", style)
             if value != "":

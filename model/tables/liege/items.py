@@ -16,7 +16,7 @@ from tablelink.model.features.weights import with_columns
 from tablelink.model.tables.encoding import Encoded
 from tablelink.model.tables.layout import Layout
 
-# The first can only speak for a candidate. The others may count either way.
+# FIT_FEATURES can only raise a score. DOUBT_FEATURES may count either way.
 FIT_FEATURES = (
     "header_in_text",
     "header_in_kind",
@@ -47,7 +47,7 @@ class Items:
 
     @property
     def column(self) -> np.ndarray:
-        return self.layout.column[self.layout.first_mentions]
+        return self.layout.query_columns
 
     def named(self, candidates: pa.Table) -> pa.Table:
         candidates = found_by_keys(candidates)
@@ -58,7 +58,7 @@ class Items:
         candidates, index, context = likeliest(candidates), self.index, self.context
         first_mentions, others = self.layout.first_mentions, Coherence.of(candidates, self.column)
         header = Context(self._known(context.header), self.column)
-        page = Context(self._known(context.page), self.layout.table[first_mentions])
+        page = Context(self._known(context.page), self.layout.query_tables)
         row = Context(
             self._known(context.row_words(first_mentions)), np.arange(len(first_mentions))
         )

@@ -56,7 +56,7 @@ class Liege:
         tables, mentions, candidates = joined[:3]
         scorer = self.weights.stages["list"]
         layout, items = _items(tables, mentions, candidates)
-        items = substituted(index, items, layout.column[layout.first_mentions], scorer)
+        items = substituted(index, items, layout.query_columns, scorer)
         quality = numbers(items["own"]) + scorer.only(SIMILARITIES).scores(items)
         rows = by_mention(items, len(layout.first_mentions)).take(layout.query)
         free = numbers(mentions["answer"].is_null())

@@ -9,9 +9,9 @@ import pyarrow as pa
 from tablelink.common.ragged import batches, numbers
 from tablelink.kb.lookup.grams import trigrams
 
-# At this cosine an answered text's entity is as likely as that no candidate is right.
+# Cosines: that at which `name_odds` are even, and the least at which texts are alike.
 _EVEN, _LEAST = 0.7, 0.6
-# The odds of that entity where the texts are the same.
+# `name_odds` of equal texts.
 _SAME_ODDS = 20
 # The most by which a column whose alike texts share entities raises the odds.
 _MOST_AGREEMENT = 3
@@ -48,7 +48,7 @@ def alike_pairs(texts: Sequence[str], others: Sequence[str]) -> Pairs:
 
 
 def name_odds(cosine: np.ndarray, agreement: np.ndarray) -> np.ndarray:
-    """Of an answered text's entity, against that none of a mention's candidates is right."""
+    """The odds of an alike answered text's entity against "none of the candidates"."""
     odds = _SAME_ODDS ** ((cosine - _EVEN) / (1 - _EVEN))
     return np.where(cosine < 1, odds * agreement, odds).clip(max=_SAME_ODDS)
 

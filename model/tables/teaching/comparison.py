@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
     text: pa.DictionaryArray
     is_answered: np.ndarray
     # The model's entity or -1, and the reviewer's where there is one.
-    believed: np.ndarray
+    predicted: np.ndarray
     entity: np.ndarray
     # How the model weighed each of those two.
     own: Outcomes
@@ -39,12 +39,12 @@ class Comparison(NamedTuple):
         )
         answers = dict(zip(pinned, pins["answer"].to_pylist(), strict=True))
         entity = np.array([answers.get(place, UNANSWERED) for place in places])
-        believed = chances.best() if closest else chances.best(chances.nil)
+        predicted = chances.best() if closest else chances.best(chances.nil)
         is_answered = entity != UNANSWERED
-        entity = np.where(is_answered, entity, believed)
+        entity = np.where(is_answered, entity, predicted)
         text = folded_openings(whole(mentions["mention"])).dictionary_encode()
-        own, given = _outcomes(chances, believed), _outcomes(chances, entity)
-        return cls(text, is_answered, believed, entity, own, given)
+        own, given = _outcomes(chances, predicted), _outcomes(chances, entity)
+        return cls(text, is_answered, predicted, entity, own, given)
 
     def fitted(self, rows: np.ndarray, index: Index) -> dict[str, float]:
         """The numbers of the lesson of the column that has these mentions."""
@@ -56,7 +56,7 @@ class Comparison(NamedTuple):
         rows = rows[np.sort(firsts)]
         is_answered, confidence = self.is_answered[rows], self.own.probability[rows]
         answered, reviewed = rows[is_answered], rows[is_answered | (confidence < _REVIEWED_BELOW)]
-        confirmed = int(np.count_nonzero(self.entity[answered] == self.believed[answered]))
+        confirmed = int(np.count_nonzero(self.entity[answered] == self.predicted[answered]))
         nil, missed = fit_shifts(self.given.take(answered), confirmed, self.own.take(reviewed))
         linked = rows[(self.entity[rows] >= 0) & (is_answered | (confidence > 0.5))]
         texts = self.text.take(linked).to_pylist()

@@ -1,4 +1,4 @@
-"""What answers teach the columns that they were given in, and how that moves other cells' chances.
+"""What answers teach the columns that they were given in, and how that moves other cells' links.
 
 A lesson is evidence, never a pin: it changes probabilities, which the rest of the row may outweigh.
 """
@@ -131,8 +131,8 @@ def _nearest_answers(
     is_name = knows(index, folded.dictionary)
     for lesson, rows in reach:
         answered, given = lesson["texts"], index.find(lesson["entities"])
-        bearers = exact_names(index, answered).mapped(index.name_entity)
-        is_known = np.bincount(bearers.rows, bearers.values == given[bearers.rows], len(given)) > 0
+        named = exact_names(index, answered).mapped(index.name_entity)
+        is_known = np.bincount(named.rows, named.values == given[named.rows], len(given)) > 0
         given[is_known] = -1
         distinct, same = np.unique(numbers(folded.indices)[rows], return_inverse=True)
         cells, own = Ragged.grouped(same, rows, len(distinct)), folded.dictionary.take(distinct)
@@ -155,14 +155,13 @@ def _allowed(
 ) -> np.ndarray:
     """Whether each mention's entity meets the constraints, and differs from no cell of its row."""
     tables, mentions, allowed = joined.tables, joined.mentions, entity >= 0
-    every = np.arange(len(mentions))
-    views = constraints.views(tables, mentions, index) if constraints.types else [(every, index)]
-    for rows, view in views:
+    for rows, view in constraints.views(tables, mentions, index):
         if len(view.hidden):
             allowed[rows] &= ~view.hidden[entity[rows]]
 
     table = numbers(mentions["table"])
-    is_context = np.isin(table, table[allowed]) & (every - table.searchsorted(table) < _CONTEXT)
+    place = np.arange(len(table)) - table.searchsorted(table)
+    is_context = np.isin(table, table[allowed]) & (place < _CONTEXT)
     if not len(rows := np.flatnonzero(allowed | is_context)):
         return allowed
     has_rival = (best[rows] >= 0) & (best[rows] != entity[rows])

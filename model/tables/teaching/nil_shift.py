@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-# The kinds of answer.
+# The kinds of answer: a candidate, NIL, and an entity that lookup missed.
 LISTED, ABSENT, MISSED = range(3)
 
-_GRID = np.stack(np.meshgrid(np.linspace(-6, 6, 49), np.linspace(-6, 6, 13)), axis=-1).reshape(
-    -1, 2
-)
+_GRID = np.dstack(np.meshgrid(np.linspace(-6, 6, 49), np.linspace(-6, 6, 13))).reshape(-1, 2)
 # By point of the grid and kind of answer.
 _FACTORS = np.exp(np.column_stack([np.zeros(len(_GRID)), _GRID]))
 _LOG_PRIOR = -0.5 * ((_GRID / (1.2, 1.5)) ** 2).sum(axis=1)

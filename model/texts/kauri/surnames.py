@@ -17,7 +17,7 @@ from tablelink.model.texts.kauri.posts import candidate_lists, candidates_of
 @dataclass(frozen=True)
 class Surnames:
     index: Index
-    # Sorted name keys; the entity that each most often ends the name of; its mean score there.
+    # Sorted keys of surnames; the entity whose full name most often ends in each; its mean score.
     key: np.ndarray
     entity: np.ndarray
     own: np.ndarray
@@ -56,7 +56,7 @@ class Surnames:
 
 
 def _offers(part: pa.Table) -> pa.Table:
-    """The sure entities of full names as nodes of their surnames, with scores for probabilities."""
+    """NODES of the sure entities of full names, by surname. `probability` holds their scores."""
     entities, probability, own = candidates_of(part)
     sure = (probability > SURE) & numbers(part["surname_key"].is_valid())[entities.rows]
     keys = part.select(["user_key", "surname_key"]).take(entities.rows[sure])

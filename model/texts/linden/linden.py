@@ -28,10 +28,10 @@ TOP_CONCEPTS = 3
 
 
 def concept_features(draft: Draft) -> Draft:
-    """The paper's concepts are the entities that the document's names mean on their face."""
-    concepts, everyone = draft.concepts, draft.concepts.everyone
-    sure = everyone.probability * (everyone.probability > 0.5)
-    similarity = semantic_similarity(draft.reading.index, everyone, everyone.voters(sure))
+    """The paper's concepts are the entities that the names alone make likelier than not."""
+    concepts, coherence = draft.concepts, draft.concepts.coherence
+    sure = coherence.probability * (coherence.probability > 0.5)
+    similarity = semantic_similarity(draft.reading.index, coherence, coherence.voters(sure))
     return draft.adding(
         **concepts.features(),
         semantic_associativity=concepts.relatedness(sure),
