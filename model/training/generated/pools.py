@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -59,6 +60,9 @@ def _overshadowed(index: Index) -> np.ndarray:
 def _by_edits(left: str, right: str) -> float:
     """On the scale of `fuzz.ratio`, which favours long names. This favours short ones."""
     return 100 - 12 * Levenshtein.distance(left, right) - len(left)
+
+
+_NEARNESS: list[Callable[[str, str], float]] = [fuzz.ratio, _by_edits, fuzz.token_set_ratio]
 
 
 class Pools:
@@ -167,7 +171,7 @@ class Pools:
         """Pairs of one of these and another entity whose title differs least from its own."""
         titles = self.index.entity_title.take(entities).to_pylist()
         found = self._similar(titles, 0.2)
-        scorer, pairs = self._rng.choice([fuzz.ratio, _by_edits, fuzz.token_set_ratio]), []
+        scorer, pairs = self._rng.choice(_NEARNESS), []
         others = self.index.entity_title.take(found.values).to_pylist()
         for at, entity, other in zip(
             found.rows.tolist(), found.values.tolist(), others, strict=True
