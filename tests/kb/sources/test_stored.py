@@ -14,6 +14,7 @@ from tablelink.common.errors import KbError
 from tablelink.kb.index import Index
 from tablelink.kb.sources.source import read_source
 from tablelink.kb.store import Store
+from tablelink.kb.vectors import stored_vectors
 from tablelink.pipeline.cli import main
 
 # Two small sources, and `kb build NAME --vectors vectors.txt --output NAME-index` of release 0.1.0.
@@ -97,8 +98,13 @@ def test_an_upgraded_index_is_as_one_built_from_the_source(folder, name):
     assert {file.name: file.read_bytes() for file in Path(f"{name}-index").iterdir()} == before
     assert (old.store.path, old.fingerprint) == (f"{name}-index", Store(old.store.path).fingerprint)
     for array in new.store.files:
-        if not array.startswith("source."):
+        if not array.startswith("source.") and array != "tokenizer":
             assert np.allclose(old.store.array(array), new.store.array(array), 1e-5), array
+    # The tokenizer's JSON differs by the version of the library that wrote it.
+    words = pa.array(["oslo", "norway", "unlisted"])
+    pieces = [stored_vectors(own.store).split(words).values.tolist() for own in (old, new)]
+    assert pieces[0] == pieces[1]
+    assert len(set(pieces[0])) == 3
     build(f"{name}-index --output lasting")
     assert Store("lasting").files == old.store.files
 
